@@ -1,0 +1,144 @@
+//! Which files make an output, whether it is complete, and what its pin says.
+
+mod gate;
+mod layout;
+pub mod pin;
+
+pub use layout::{Layout, Marker, Pattern};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Code, Result};
+use crate::store::{Entry, Location, Stamp};
+
+/// One file of records.
+#[derive(Clone, Debug)]
+pub struct DataFile {
+    pub location: Location,
+    /// Its path within its output.
+    pub name: String,
+    pub stamp: Stamp,
+}
+
+/// The bytes that were judged.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileDigest {
+    /// The file's path within its output.
+    pub path: String,
+    /// Its size as stored.
+    pub bytes: u64,
+    /// The SHA-256 of those bytes.
+    pub sha256: String,
+}
+
+impl DataFile {
+    /// The fields that the `key=value` folders above the file stand for.
+    pub fn partitions(&self) -> Vec<(String, String)> {
+        let decode = |text: &str| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let folders = self.name.rsplit_once('/').map_or("", |(folders, _)| folders);
+        let pairs = folders.split('/').filter_map(|folder| folder.split_once('='));
+        pairs.map(|(key, value)| (decode(key), decode(value).replace("__HIVE_DEFAULT_PARTITION__", ""))).collect()
+    }
+
+    pub fn confirm_unchanged(&self) -> Result<()> {
+        match self.location.stat()? {
+            Some(Entry::File(stamp)) if stamp == self.stamp => Ok(()),
+            _ => Err(Code::Incomplete.because(format!("{}: it changed while it was being read", self.location))),
+        }
+    }
+}
+
+/// A file or folder with a pin of its own. An output that is named file by file has several.
+#[derive(Clone, Debug)]
+pub struct Artifact {
+    /// The file, or the folder that holds the parts.
+    pub location: Location,
+    pub is_folder: bool,
+    /// The parts that were named one by one, by their paths within the folder.
+    named_parts: Option<Vec<String>>,
+}
+
+impl Artifact {
+    /// Looks up what the user named. `part-*` files of one folder make one artifact.
+    pub fn find(given: &[Location], what: &str) -> Result<Vec<Artifact>> {
+        let mut artifacts: Vec<Artifact> = Vec::new();
+        for location in given {
+            let missing = || Code::OutputMissing.because(format!("{location}: the {what} does not exist"));
+            let is_folder = location.stat()?.ok_or_else(missing)? == Entry::Folder;
+            let has_own_pin = || pin::beside(location).stat().map(|pin| pin.is_some());
+            if is_folder || !layout::is_part(&location.name()) || has_own_pin()? && given.len() == 1 {
+                artifacts.push(Artifact { location: location.clone(), is_folder, named_parts: None });
+                continue;
+            }
+            let (folder, name) = above_partitions(location);
+            let same_folder = |artifact: &&mut Artifact| artifact.location.to_string() == folder.to_string();
+            match artifacts.iter_mut().find(same_folder).and_then(|artifact| artifact.named_parts.as_mut()) {
+                Some(parts) => parts.push(name),
+                None => artifacts.push(Artifact { location: folder, is_folder: true, named_parts: Some(vec![name]) }),
+            }
+        }
+        Ok(artifacts)
+    }
+
+    /// The folder that the pin lies in, and that its paths start from.
+    pub fn folder(&self) -> Location {
+        if self.is_folder { self.location.clone() } else { self.location.parent() }
+    }
+
+    /// The data files in reading order, if the output is complete. A pin vouches for that as a marker does.
+    pub fn files(&self, layout: &Layout, pinned: bool) -> Result<Vec<DataFile>> {
+        let entries = match self.is_folder {
+            true => self.location.list()?,
+            false => self.location.stat()?.map(|entry| (self.location.name(), entry)).into_iter().collect(),
+        };
+        if self.is_folder {
+            gate::refuse_tables(&self.location, &entries)?;
+            gate::refuse_work_in_progress(&self.location, &entries)?;
+        }
+        let mut files = self.select(layout, &entries);
+        files.sort_by(|left, right| natord::compare(&left.name, &right.name).then_with(|| left.name.cmp(&right.name)));
+        let marked = gate::require_marker(self, &layout.marker, &files, &entries)?;
+        if let (true, Some(pattern)) = (files.is_empty(), &layout.pattern) {
+            return Err(Code::OutputMissing.because(format!("{}: nothing matches the path `{pattern}`", self.location)));
+        }
+        if !marked && !pinned {
+            gate::refuse_open_files(&files)?;
+        }
+        Ok(files)
+    }
+
+    fn select(&self, layout: &Layout, entries: &[(String, Entry)]) -> Vec<DataFile> {
+        let named: Option<std::collections::HashSet<&String>> = self.named_parts.as_ref().map(|parts| parts.iter().collect());
+        let is_wanted = |name: &String| match &named {
+            Some(parts) => parts.contains(name),
+            None => !self.is_folder || layout.includes(name),
+        };
+        let files = entries.iter().filter_map(|(name, entry)| match entry {
+            Entry::File(stamp) if is_wanted(name) => {
+                let location = if self.is_folder { self.location.join(name) } else { self.location.clone() };
+                Some(DataFile { location, name: name.clone(), stamp: stamp.clone() })
+            }
+            _ => None,
+        });
+        files.collect()
+    }
+
+    /// Where the files of a source with a `path` lie: in this folder, or beside this file.
+    pub fn around(&self, pattern: &Pattern) -> Result<Artifact> {
+        if self.is_folder {
+            return Ok(Artifact { named_parts: None, ..self.clone() });
+        }
+        let beside = self.folder().join(&pattern.to_string());
+        Ok(Artifact::find(&[beside], "source")?.remove(0))
+    }
+}
+
+/// The nearest folder above `location` that is no `key=value` partition, and the path from there.
+fn above_partitions(location: &Location) -> (Location, String) {
+    let (mut folder, mut name) = (location.parent(), location.name());
+    while folder.name().contains('=') {
+        name = format!("{}/{name}", folder.name());
+        folder = folder.parent();
+    }
+    (folder, name)
+}

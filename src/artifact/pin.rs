@@ -1,0 +1,135 @@
+//! The pin file: which suites apply to an output, and which bytes it had.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Artifact, DataFile, FileDigest};
+use crate::error::{Code, Error, Result};
+use crate::store::Location;
+
+const FORMAT: u32 = 1;
+pub const FOLDER_PIN: &str = "_pin.json";
+pub const ENDING: &str = ".pin.json";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    format: u32,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub run_id: Option<String>,
+    pub suites: Vec<PinnedSuite>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinnedSuite {
+    pub name: String,
+    pub version: String,
+    pub sha256: String,
+    pub params: BTreeMap<String, String>,
+    pub files: Vec<FileDigest>,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub baseline: Option<PinnedInput>,
+    pub sources: BTreeMap<String, PinnedInput>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinnedInput {
+    /// Relative to the pin. A source that lies within the output has none.
+    pub location: Option<String>,
+    pub files: Vec<FileDigest>,
+}
+
+pub fn beside(file: &Location) -> Location {
+    file.parent().join(&(file.name() + ENDING))
+}
+
+pub fn mismatch(pin: &Location, what: impl std::fmt::Display) -> Error {
+    Code::PinMismatch.because(format!("{pin}: {what}"))
+}
+
+impl Artifact {
+    pub fn pin_location(&self) -> Location {
+        if self.is_folder { self.location.join(FOLDER_PIN) } else { beside(&self.location) }
+    }
+
+    pub fn read_pin(&self) -> Result<Option<Pin>> {
+        if matches!(self.location, Location::Spooled { .. }) { Ok(None) } else { Pin::read(&self.pin_location()) }
+    }
+}
+
+impl Pin {
+    pub fn new(run_id: Option<String>, suite: PinnedSuite) -> Pin {
+        Pin { format: FORMAT, run_id, suites: vec![suite] }
+    }
+
+    pub fn read(location: &Location) -> Result<Option<Pin>> {
+        let Some(bytes) = location.read()? else { return Ok(None) };
+        match serde_json::from_slice::<Pin>(&bytes) {
+            Ok(pin) if pin.format != FORMAT => Err(mismatch(location, format!("pin format {} needs a newer regcheck", pin.format))),
+            Ok(pin) if pin.suites.is_empty() => Err(mismatch(location, "the pin is damaged: it lists no suite")),
+            Ok(pin) => Ok(Some(pin)),
+            Err(cause) => Err(mismatch(location, format!("the pin is damaged at line {}", cause.line()))),
+        }
+    }
+
+    pub fn write(&self, location: &Location) -> Result<()> {
+        let text = serde_json::to_string_pretty(self).map_err(|cause| Error::Write(cause.to_string()))?;
+        location.write((text + "\n").as_bytes())
+    }
+
+    /// What `new` would change of what this pin already says.
+    pub fn conflict_with(&self, new: &Pin) -> Option<String> {
+        if self.run_id.is_some() && new.run_id.is_some() && self.run_id != new.run_id {
+            return Some("it has another run id".into());
+        }
+        let pairs = self.suites.iter().flat_map(|old| new.suites.iter().map(move |new| (old, new)));
+        pairs.into_iter().find_map(|(old, new)| match old.name == new.name {
+            _ if old.contradicts(new) => Some("it lists other bytes".into()),
+            true if old.sha256 != new.sha256 => Some(format!("it lists {} {} with another digest", old.name, old.version)),
+            true if old != new => Some(format!("it lists {} with other files, params, sources or baseline", old.name)),
+            _ => None,
+        })
+    }
+
+    /// `new`, along with whatever this pin says that still holds.
+    pub fn merge(mut self, new: Pin) -> Pin {
+        for suite in new.suites {
+            self.suites.retain(|old| old.name != suite.name && !old.contradicts(&suite));
+            self.suites.push(suite);
+        }
+        self.suites.sort_by(|left, right| left.name.cmp(&right.name));
+        Pin { run_id: new.run_id.or(self.run_id), ..self }
+    }
+}
+
+impl PinnedSuite {
+    fn contradicts(&self, other: &PinnedSuite) -> bool {
+        let own: HashMap<&str, &FileDigest> = self.files.iter().map(|file| (file.path.as_str(), file)).collect();
+        other.files.iter().any(|file| own.get(file.path.as_str()).is_some_and(|own| *own != file))
+    }
+}
+
+/// Holds names and sizes against the pin, and returns the SHA-256 that each file must have.
+pub fn expected_hashes(pin: &Location, pinned: &[FileDigest], artifact: &Artifact, files: &[DataFile]) -> Result<Vec<String>> {
+    // A single file may be renamed together with its pin.
+    let renamed = !artifact.is_folder && pinned.len() == 1;
+    let present: HashSet<&str> = files.iter().map(|file| file.name.as_str()).collect();
+    if let Some(gone) = pinned.iter().find(|digest| !renamed && !present.contains(digest.path.as_str())) {
+        return Err(Code::Incomplete.because(format!("{}: {pin} lists {}, which is gone or was left out", artifact.location, gone.path)));
+    }
+    let by_name: HashMap<&str, &FileDigest> = pinned.iter().map(|digest| (digest.path.as_str(), digest)).collect();
+    let hashes = files.iter().map(|file| {
+        let digest = if renamed { pinned.first() } else { by_name.get(file.name.as_str()).copied() };
+        let digest = digest.ok_or_else(|| mismatch(pin, format!("it does not list {}", file.location)))?;
+        let sizes = format!("{} has {} bytes, and {} were pinned", file.location, file.stamp.size, digest.bytes);
+        match file.stamp.size.cmp(&digest.bytes) {
+            std::cmp::Ordering::Less => Err(Code::Incomplete.because(format!("{pin}: {sizes}"))),
+            std::cmp::Ordering::Greater => Err(mismatch(pin, sizes)),
+            std::cmp::Ordering::Equal => Ok(digest.sha256.clone()),
+        }
+    });
+    hashes.collect()
+}

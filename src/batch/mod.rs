@@ -1,0 +1,134 @@
+//! Rows in columns: the unit that readers produce and expressions consume.
+
+mod projection;
+
+pub use projection::{Node, Projection};
+use serde::{Deserialize, Serialize};
+
+use crate::value::pack::{Unpacker, write_size};
+use crate::value::{Arena, Value};
+
+/// Where a row comes from. Positions sort in file order, and never depend on how a file was split.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    /// Counts from 0 over the files of all inputs.
+    pub file: u32,
+    /// Counts from 1 within the file. It is 0 for a row that stands for no record.
+    pub record: u64,
+    /// Counts from 1 within the record's list under `for`, and is 0 otherwise.
+    pub element: u32,
+    /// 0 in a format that has no lines.
+    pub line: u64,
+}
+
+impl Position {
+    #[inline(always)]
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        write_size(self.file.into(), out);
+        write_size(self.record, out);
+        write_size(self.element.into(), out);
+        // A line number is seldom far past the record's, so the difference is short.
+        write_size(if self.line == 0 { 0 } else { self.line.wrapping_sub(self.record).wrapping_add(1) << 1 | 1 }, out);
+    }
+
+    #[inline(always)]
+    pub fn unpack(bytes: &mut Unpacker<'_>) -> Position {
+        let (file, record, element) = (bytes.size() as u32, bytes.size(), bytes.size() as u32);
+        let line = match bytes.size() as i64 {
+            0 => 0,
+            marked => record.wrapping_add_signed((marked >> 1) - 1),
+        };
+        Position { file, record, element, line }
+    }
+}
+
+/// The index of a column in a batch.
+pub type Slot = usize;
+
+/// One value for each row, or a single value that stands for all of them.
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    values: &'a [Value<'a>],
+    /// The same values with their cells read as numbers, where the reader has done that once for all.
+    numeric: Option<&'a [Value<'a>]>,
+}
+
+impl<'a> Column<'a> {
+    pub const MISSING: Column<'static> = Column { values: &[Value::Missing], numeric: None };
+
+    pub fn new(values: &'a [Value<'a>]) -> Self {
+        Column { values, numeric: None }
+    }
+
+    pub fn with_numeric(self, numeric: &'a [Value<'a>]) -> Self {
+        Column { numeric: Some(numeric), ..self }
+    }
+
+    pub fn constant(value: Value<'a>, arena: &'a Arena) -> Self {
+        Column::new(std::slice::from_ref(arena.alloc(value)))
+    }
+
+    #[inline(always)]
+    pub fn from_fn(rows: usize, arena: &'a Arena, value: impl FnMut(usize) -> Value<'a>) -> Self {
+        Column::new(arena.alloc_slice_fill_with(rows, value))
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Value<'a> {
+        self.values[row.min(self.values.len() - 1)]
+    }
+
+    /// The values that are stored: one, if the column is constant.
+    pub fn stored(&self) -> &'a [Value<'a>] {
+        self.values
+    }
+
+    /// The column as an operation on numbers wants it.
+    pub fn numeric(self) -> Self {
+        self.numeric.map_or(self, Column::new)
+    }
+
+    #[inline(always)]
+    pub fn map(self, arena: &'a Arena, mut function: impl FnMut(Value<'a>) -> Value<'a>) -> Self {
+        Column::new(arena.alloc_slice_fill_iter(self.values.iter().map(|value| function(*value))))
+    }
+
+    #[inline(always)]
+    pub fn zip(self, other: Self, arena: &'a Arena, mut function: impl FnMut(Value<'a>, Value<'a>) -> Value<'a>) -> Self {
+        let rows = self.values.len().max(other.values.len());
+        Column::from_fn(rows, arena, |row| function(self.get(row), other.get(row)))
+    }
+
+    pub fn gather(self, rows: &[u32], arena: &'a Arena) -> Self {
+        match self.values {
+            [_] => self,
+            values => Column::from_fn(rows.len(), arena, |at| values[rows[at] as usize]),
+        }
+    }
+}
+
+/// At least one row.
+#[derive(Clone)]
+pub struct Batch<'a> {
+    pub positions: &'a [Position],
+    pub columns: Vec<Column<'a>>,
+}
+
+impl<'a> Batch<'a> {
+    /// A batch in which every slot is missing.
+    pub fn new(positions: &'a [Position], slots: usize) -> Self {
+        Batch { positions, columns: vec![Column::MISSING; slots] }
+    }
+
+    pub fn len(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// These rows, in this order.
+    pub fn gather(&self, rows: &[u32], arena: &'a Arena) -> Batch<'a> {
+        Batch {
+            positions: arena.alloc_slice_fill_iter(rows.iter().map(|row| self.positions[*row as usize])),
+            columns: self.columns.iter().map(|column| column.gather(rows, arena)).collect(),
+        }
+    }
+}

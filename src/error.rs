@@ -1,0 +1,91 @@
+//! Every way in which a run can end with no report.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The result of anything that may end a run.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why there is no report. None of these is a pass.
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Error {
+    /// The empty result: the suite or an input is missing, incomplete or unreadable.
+    #[error("not evaluated ({}): {}", .0.code, .0.message)]
+    NotEvaluated(Reason),
+    /// The suite is invalid. The text quotes the line and points at the column.
+    #[error("{0}")]
+    InvalidSuite(String),
+    /// The request cannot be carried out as given.
+    #[error("error: {0}")]
+    Usage(String),
+    /// A report, pin or temporary file cannot be written.
+    #[error("error: {0}")]
+    Write(String),
+}
+
+impl Error {
+    /// The command's exit status for this error.
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Error::NotEvaluated(_) => 3,
+            Error::InvalidSuite(_) | Error::Usage(_) | Error::Write(_) => 2,
+        }
+    }
+
+    pub(crate) fn temporary_file(cause: impl fmt::Display) -> Error {
+        let folder = std::env::temp_dir();
+        Error::Write(format!(
+            "cannot use a temporary file in {}: {cause}; free some space, point TMPDIR elsewhere or raise --memory",
+            folder.display()
+        ))
+    }
+}
+
+/// What made a result empty.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Reason {
+    /// The kind of cause.
+    pub code: Code,
+    /// What was seen, and where.
+    pub message: String,
+}
+
+/// The kinds of empty result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Code {
+    /// The suite, or a file that it names, is absent or has no cases.
+    SuiteMissing,
+    /// The output, the baseline or a source is absent.
+    OutputMissing,
+    /// An input has no records.
+    Empty,
+    /// An input is cut short or still being written.
+    Incomplete,
+    /// An input cannot be opened, decoded or parsed, or passes a limit.
+    Unreadable,
+    /// A pin is required and there is none.
+    PinMissing,
+    /// The pin says something else.
+    PinMismatch,
+    /// The time ran out.
+    Timeout,
+    /// The run has not ended, was stopped, or ended in an error.
+    NotFinished,
+}
+
+impl Code {
+    pub(crate) fn because(self, message: impl Into<String>) -> Error {
+        Error::NotEvaluated(Reason { code: self, message: message.into() })
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}

@@ -1,0 +1,232 @@
+//! Every function: its name, its entry in the manual, and what it does.
+
+use std::cmp::Ordering;
+use std::ops::RangeInclusive;
+
+use bigdecimal::RoundingMode;
+
+use super::pattern::{Pattern, Searcher};
+use crate::json::{self, Shapes};
+use crate::value::compare::{self, Ordered, Tolerance};
+use crate::value::{Arena, Fault, Number, Reading, Time, Value, key};
+
+const MAX_SIMILARITY_LENGTH: usize = 20_000;
+const MANY: usize = usize::MAX;
+
+type Outcome<'a> = Reading<Value<'a>>;
+type Body = for<'a> fn(&[Value<'a>], &mut Call<'a>) -> Outcome<'a>;
+
+pub struct Function {
+    pub usage: &'static str,
+    pub summary: &'static str,
+    pub arity: RangeInclusive<usize>,
+    pub gives_number: bool,
+    /// Whether the second argument is a regex.
+    pub takes_pattern: bool,
+    pub body: Body,
+}
+
+/// What the rows of one batch share.
+pub struct Call<'a> {
+    pub arena: &'a Arena,
+    pub searcher: Option<Searcher<'a>>,
+    pub shapes: Option<Shapes>,
+}
+
+const fn entry(usage: &'static str, summary: &'static str, arity: RangeInclusive<usize>, body: Body) -> Function {
+    Function { usage, summary, arity, gives_number: false, takes_pattern: false, body }
+}
+
+const fn numeric(usage: &'static str, summary: &'static str, arity: RangeInclusive<usize>, body: Body) -> Function {
+    Function { gives_number: true, ..entry(usage, summary, arity, body) }
+}
+
+#[rustfmt::skip]
+pub static FUNCTIONS: [Function; 28] = [
+    numeric("abs(x)", "The size of a number", 1..=1,
+        |args, call| Ok(Value::Number(args[0].number()?.abs(call.arena)?))),
+    numeric("floor(x)", "Rounds down", 1..=1, |args, call| round(args, RoundingMode::Floor, call)),
+    numeric("ceil(x)", "Rounds up", 1..=1, |args, call| round(args, RoundingMode::Ceiling, call)),
+    numeric("round(x[, places])", "Rounds half away from zero", 1..=2,
+        |args, call| round(args, RoundingMode::HalfUp, call)),
+    numeric("mod(a, b)", "The remainder, with the sign of `a`", 2..=2,
+        |args, call| Ok(Value::Number(args[0].number()?.modulo(args[1].number()?, call.arena)?))),
+    entry("least(a, b, …)", "The least of its arguments", 2..=MANY, |args, _| extreme(args, Ordering::Less)),
+    entry("greatest(a, b, …)", "The greatest of its arguments", 2..=MANY, |args, _| extreme(args, Ordering::Greater)),
+    numeric("len(x)", "The characters of a text, or the items of a list or object", 1..=1, len),
+    entry("lower(text)", "In lower case", 1..=1, |args, call| respell(args[0], call, str::to_lowercase)),
+    entry("upper(text)", "In upper case", 1..=1, |args, call| respell(args[0], call, str::to_uppercase)),
+    entry("trim(text)", "Without white space at its ends", 1..=1,
+        |args, call| Ok(Value::Text(args[0].text(call.arena)?.trim()))),
+    entry("starts_with(text, start)", "Whether it starts so", 2..=2,
+        |args, call| Ok(Value::Bool(args[0].text(call.arena)?.starts_with(args[1].text(call.arena)?)))),
+    entry("ends_with(text, end)", "Whether it ends so", 2..=2,
+        |args, call| Ok(Value::Bool(args[0].text(call.arena)?.ends_with(args[1].text(call.arena)?)))),
+    entry("concat(a, b, …)", "The texts joined", 1..=MANY, concat),
+    entry("replace(text, old, new)", "With every `old` replaced", 3..=3, replace),
+    Function { takes_pattern: true, ..entry("extract(text, regex)", "Group 1, or else the match; null if there is none", 2..=2,
+        |args, call| search(args, call, |searcher, text| searcher.extract(text).map_or(Value::Null, Value::Text))) },
+    entry("coalesce(a, b, …)", "The first argument that is not null", 2..=MANY,
+        |args, _| Ok(args.iter().copied().find(|value| !value.is_null()).unwrap_or(Value::Null))),
+    entry("if(cond, a, b)", "`a` if the condition is true, `b` if it is false, and otherwise unknown", 3..=3, choose),
+    numeric("number(x)", "Text read as a number", 1..=1, number),
+    entry("text(x)", "Any value as text", 1..=1, |args, call| as_text(args[0], call.arena).map(Value::Text)),
+    entry("same(a, b)", "`=` with null as a value", 2..=2,
+        |args, call| compare::same(args[0], args[1], &Tolerance::NONE, call.arena).map(Value::Bool)),
+    entry("time(x[, format])", "An instant, from ISO 8601 or by a strftime format (`'%s'` reads epoch seconds)", 1..=2, time),
+    numeric("minutes(n)", "So many minutes, in seconds", 1..=1, |args, call| scale(args[0], 60, call)),
+    numeric("hours(n)", "So many hours, in seconds", 1..=1, |args, call| scale(args[0], 3_600, call)),
+    numeric("days(n)", "So many days, in seconds", 1..=1, |args, call| scale(args[0], 86_400, call)),
+    entry("json(text)", "The JSON in a text. A path can follow, as in `json(answer).label`", 1..=1, parse_json),
+    numeric("similarity(a, b)", "1 − Levenshtein distance / longer length", 2..=2, similarity),
+    numeric("cosine(a, b)", "The cosine between two lists of numbers", 2..=2, cosine),
+];
+
+/// Functions that a suite cannot name.
+pub mod internal {
+    use super::{Fault, Function, MANY, Ordered, Value, choose, entry, search};
+
+    pub static MATCHES: Function = Function {
+        takes_pattern: true,
+        ..entry("", "", 2..=2, |args, call| search(args, call, |searcher, text| Value::Bool(searcher.is_match(text))))
+    };
+
+    pub static CHOOSE: Function = entry("", "", 3..=3, choose);
+
+    /// The first argument unless it is missing, and then the second.
+    pub static PRESENT: Function = entry("", "", 2..=2, |args, _| Ok(if matches!(args[0], Value::Missing) { args[1] } else { args[0] }));
+
+    /// True if every argument has a place in an order, and otherwise an error.
+    pub static ORDERABLE: Function = entry("", "", 1..=MANY, |args, _| {
+        let fault = args.iter().find_map(|value| Ordered::of(*value).err());
+        fault.map_or(Ok(Value::Bool(true)), |fault| Err(fault.or(Some(Fault::NullInOrder))))
+    });
+
+    /// The first error among the arguments, and otherwise the last argument.
+    pub static UNLESS_ERROR: Function = entry("", "", 1..=MANY, |args, _| {
+        Ok(args.iter().copied().find(|value| matches!(value, Value::Error(_))).unwrap_or(args[args.len() - 1]))
+    });
+
+    /// True for a list, false for a null if the second argument allows that, and otherwise an error.
+    pub static HAS_ELEMENTS: Function = entry("", "", 2..=2, |args, _| match args[0] {
+        Value::List(_) => Ok(Value::Bool(true)),
+        value if value.is_null() && args[1].is_true() => Ok(Value::Bool(false)),
+        Value::Error(fault) => Err(Some(fault)),
+        _ => Err(Some(Fault::NoListForElements)),
+    });
+}
+
+impl Function {
+    pub fn name(&self) -> &'static str {
+        self.usage.split('(').next().unwrap_or_default()
+    }
+
+    pub fn named(name: &str) -> Option<&'static Function> {
+        FUNCTIONS.iter().find(|function| function.name() == name)
+    }
+}
+
+fn round<'a>(args: &[Value<'a>], mode: RoundingMode, call: &Call<'a>) -> Outcome<'a> {
+    let places = args.get(1).map_or(Ok(Number::from(0)), |places| places.number())?;
+    Ok(Value::Number(args[0].number()?.round(places.to_i64().ok_or(Fault::OutOfRange)?, mode, call.arena)?))
+}
+
+fn extreme<'a>(args: &[Value<'a>], wanted: Ordering) -> Outcome<'a> {
+    args[1..].iter().try_fold(args[0], |best, next| Ok(if compare::order(*next, best)? == wanted { *next } else { best }))
+}
+
+fn len<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
+    Ok(Value::count(match args[0] {
+        Value::List(items) => items.len(),
+        Value::Object(members) => members.len(),
+        Value::Set(keys) => keys.len(),
+        other => other.text(call.arena)?.chars().count(),
+    }))
+}
+
+fn respell<'a>(value: Value<'a>, call: &Call<'a>, change: fn(&str) -> String) -> Outcome<'a> {
+    Ok(Value::Text(call.arena.alloc_str(&change(value.text(call.arena)?))))
+}
+
+fn concat<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
+    let mut joined = bumpalo::collections::String::new_in(call.arena);
+    for part in args {
+        joined.push_str(part.text(call.arena)?);
+    }
+    Ok(Value::Text(joined.into_bump_str()))
+}
+
+fn replace<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
+    let (text, old, new) = (args[0].text(call.arena)?, args[1].text(call.arena)?, args[2].text(call.arena)?);
+    Ok(Value::Text(if old.is_empty() { text } else { call.arena.alloc_str(&text.replace(old, new)) }))
+}
+
+#[inline(always)]
+fn search<'a>(args: &[Value<'a>], call: &mut Call<'a>, find: impl Fn(&mut Searcher<'_>, &'a str) -> Value<'a>) -> Outcome<'a> {
+    let text = args[0].text(call.arena)?;
+    match &mut call.searcher {
+        Some(searcher) => Ok(find(searcher, text)),
+        None => Ok(find(&mut Pattern::new(args[1].text(call.arena)?).map_err(|_| Fault::BadPattern)?.searcher(), text)),
+    }
+}
+
+fn choose<'a>(args: &[Value<'a>], _: &mut Call<'a>) -> Outcome<'a> {
+    Ok(if args[0].boolean()? { args[1] } else { args[2] })
+}
+
+fn number<'a>(args: &[Value<'a>], _: &mut Call<'a>) -> Outcome<'a> {
+    let untyped = if let Value::Text(text) = args[0] { Value::Cell(text) } else { args[0] };
+    untyped.number().map(Value::Number)
+}
+
+fn as_text<'a>(value: Value<'a>, arena: &'a Arena) -> Reading<&'a str> {
+    match value {
+        Value::Error(fault) => Err(Some(fault)),
+        _ => key::text(value, arena).ok_or(None),
+    }
+}
+
+fn time<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
+    match *args {
+        [value, format] if !matches!(value, Value::Time(_)) => {
+            let time = Time::parse_with(as_text(value, call.arena)?, format.text(call.arena)?);
+            Ok(Value::Time(time.ok_or(Fault::NotATime)?))
+        }
+        _ => args[0].time().map(Value::Time),
+    }
+}
+
+fn scale<'a>(value: Value<'a>, factor: i64, call: &Call<'a>) -> Outcome<'a> {
+    Ok(Value::Number(value.number()?.times(Number::from(factor), call.arena)?))
+}
+
+fn parse_json<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
+    Ok(json::parse(args[0].text(call.arena)?, call.shapes.get_or_insert_default(), call.arena).map_err(|_| Fault::NotJson)?)
+}
+
+fn similarity<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
+    let (left, right) = (args[0].text(call.arena)?, args[1].text(call.arena)?);
+    let longer = left.chars().count().max(right.chars().count()).max(1);
+    if longer > MAX_SIMILARITY_LENGTH {
+        return Err(Some(Fault::TooLongForSimilarity));
+    }
+    let kept = longer - if left == right { 0 } else { strsim::levenshtein(left, right) };
+    Ok(Value::Number(Number::from(kept as i64).divided_by(Number::from(longer as i64), call.arena)?))
+}
+
+fn cosine<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
+    let (left, right) = (args[0].list(call.arena)?, args[1].list(call.arena)?);
+    if left.len() != right.len() {
+        return Err(Some(Fault::DifferentLengths));
+    }
+    let mut sums = [0.0; 3];
+    for (left, right) in left.iter().zip(right) {
+        let (left, right) = (left.number()?.to_f64(), right.number()?.to_f64());
+        sums = [sums[0] + left * right, sums[1] + left * left, sums[2] + right * right];
+    }
+    match (sums[1] * sums[2]).sqrt() {
+        0.0 => Err(Some(Fault::DivisionByZero)),
+        length if !length.is_finite() => Err(Some(Fault::OutOfRange)),
+        length => Ok(Value::Number(Number::approximate((sums[0] / length).clamp(-1.0, 1.0)))),
+    }
+}

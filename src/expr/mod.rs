@@ -1,0 +1,226 @@
+//! The expression language: its tree, its parser and its evaluator.
+
+mod eval;
+mod functions;
+mod lexer;
+mod operands;
+mod operators;
+mod parser;
+mod pattern;
+mod prepare;
+mod reads;
+mod types;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+pub use eval::evaluate;
+pub use functions::{FUNCTIONS, Function, internal};
+pub use parser::{Scope, parse, parse_path};
+pub use pattern::Pattern;
+pub use reads::Read;
+pub use types::{TESTS, Test};
+
+use crate::batch::{Column, Slot};
+use crate::fold::Aggregate;
+use crate::json::Query;
+use crate::value::pack::Owned;
+use crate::value::{Arena, Path, Step, Value};
+
+/// The parser names fields, params and aggregates. Binding turns those into slots and literals.
+#[derive(Clone)]
+pub enum Expr {
+    Literal(Owned),
+    Param(String),
+    Field(Field),
+    /// An aggregate over records. Its arguments are read from those records.
+    Aggregate(Side, &'static Aggregate, Vec<Expr>),
+    Fact(Fact),
+    Slot(Slot),
+    /// A slot whose cells will be read as numbers.
+    NumericSlot(Slot),
+    /// The element that `any` or `all` is looking at.
+    Item,
+    Apply(Op, Vec<Expr>),
+}
+
+/// Whose record a name reads.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    Own,
+    Previous,
+    Baseline,
+    Source(String),
+}
+
+/// Where a path starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Anchor {
+    /// The element under `for`, and otherwise the record.
+    Unit,
+    Record,
+    Item,
+}
+
+#[derive(Clone)]
+pub struct Field {
+    pub side: Side,
+    pub anchor: Anchor,
+    pub path: Path,
+    /// Applied as the field is read, before the row travels anywhere.
+    pub transform: Option<Arc<dyn Transform>>,
+}
+
+/// What the engine knows about a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fact {
+    InOutput,
+    InBaseline,
+    /// An earlier record has the same key.
+    Repeats,
+    FirstInGroup,
+    LastInGroup,
+    /// The packed position of the baseline's record, or of the first with this key.
+    OtherPosition,
+    File,
+}
+
+/// An operation that a case kind brings along.
+pub trait Transform: Send + Sync {
+    fn apply<'a>(&'a self, column: Column<'a>, arena: &'a Arena) -> Column<'a>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+}
+
+#[derive(Clone)]
+pub enum Op {
+    /// Its operand is shown under this label as what was observed.
+    Shown(String),
+    Not,
+    And,
+    Or,
+    /// Two operands, and then the tolerances.
+    Compare(Comparison),
+    /// A number written with `%`, which makes a tolerance relative.
+    Percent,
+    Between,
+    /// With the list's texts, if it is long and constant.
+    In(Option<Arc<HashSet<String, foldhash::fast::RandomState>>>),
+    Contains,
+    Is { test: Test, negated: bool },
+    Arithmetic(Arithmetic),
+    /// With its second argument compiled, if that is a constant regex.
+    Call(&'static Function, Option<Arc<Pattern>>),
+    /// An aggregate over one list.
+    Fold(&'static Aggregate),
+    /// `any`, or `all` if true.
+    Quantify { all: bool },
+    List,
+    Walk(Vec<Step>),
+    Query(Query),
+    Position,
+    /// The name of the row's file, by its number.
+    FileName(Arc<[String]>),
+    Transform(Arc<dyn Transform>),
+}
+
+impl Expr {
+    pub fn literal(value: Value<'_>) -> Expr {
+        Expr::Literal(Owned::new(value))
+    }
+
+    pub fn field(side: Side, anchor: Anchor, path: Path) -> Expr {
+        Expr::Field(Field { side, anchor, path, transform: None })
+    }
+
+    pub fn call(function: &'static Function, arguments: Vec<Expr>) -> Expr {
+        Expr::Apply(Op::Call(function, None), arguments)
+    }
+
+    pub fn then(self, op: Op) -> Expr {
+        Expr::Apply(op, vec![self])
+    }
+
+    pub fn and(self, other: Expr) -> Expr {
+        Expr::Apply(Op::And, vec![self, other])
+    }
+
+    pub fn or(self, other: Expr) -> Expr {
+        Expr::Apply(Op::Or, vec![self, other])
+    }
+
+    pub fn walk(self, steps: &[Step]) -> Expr {
+        if steps.is_empty() { self } else { self.then(Op::Walk(steps.to_vec())) }
+    }
+
+    pub fn operands(&self) -> &[Expr] {
+        match self {
+            Expr::Apply(_, operands) | Expr::Aggregate(_, _, operands) => operands,
+            _ => &[],
+        }
+    }
+
+    /// The expression without the labels around it.
+    pub fn bare(&self) -> &Expr {
+        match self {
+            Expr::Apply(Op::Shown(_), operands) => operands[0].bare(),
+            _ => self,
+        }
+    }
+
+    /// Whether this expression or any part of it passes the test.
+    pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+        test(self) || self.operands().iter().any(|operand| operand.any(test))
+    }
+
+    pub fn visit<'e>(&'e self, visitor: &mut impl FnMut(&'e Expr)) {
+        visitor(self);
+        self.operands().iter().for_each(|operand| operand.visit(visitor));
+    }
+
+    pub fn slots(&self) -> Vec<Slot> {
+        let mut slots = Vec::new();
+        self.visit(&mut |part| {
+            if let Expr::Slot(slot) | Expr::NumericSlot(slot) = part {
+                slots.push(*slot);
+            }
+        });
+        slots
+    }
+
+    /// The same expression, read from the record ahead.
+    pub fn on_previous(&self) -> Expr {
+        match self {
+            Expr::Field(field) if field.anchor != Anchor::Item => Expr::Field(Field { side: Side::Previous, ..field.clone() }),
+            Expr::Apply(op, operands) => {
+                let op = if let Op::Shown(label) = op { Op::Shown(format!("previous.{label}")) } else { op.clone() };
+                Expr::Apply(op, operands.iter().map(Expr::on_previous).collect())
+            }
+            _ => self.clone(),
+        }
+    }
+}
+
+/// An expression as it stands in the suite.
+#[derive(Clone)]
+pub struct Written {
+    pub expr: Expr,
+    pub text: String,
+    pub span: crate::syntax::Span,
+}

@@ -1,0 +1,119 @@
+//! What each operator makes of one row's values.
+
+use std::cmp::Ordering;
+
+use super::{Arithmetic, Comparison};
+use crate::value::compare::{Tolerance, equal, order};
+use crate::value::{Arena, Fault, Fixed, Number, Reading, Time, TimeKind, Value, key};
+
+/// `or` if `decisive` is true, and `and` if it is false. An error outranks an unknown.
+#[inline(always)]
+pub fn either(left: Reading<bool>, right: Reading<bool>, decisive: bool) -> Reading<bool> {
+    match (left, right) {
+        (Ok(truth), _) | (_, Ok(truth)) if truth == decisive => Ok(decisive),
+        (Ok(_), other) | (other, Ok(_)) => other,
+        (Err(left), Err(right)) => Err(left.or(right)),
+    }
+}
+
+/// `either` over any number of conditions.
+#[inline(always)]
+pub fn any_of(conditions: impl Iterator<Item = Reading<bool>>, decisive: bool) -> Reading<bool> {
+    let mut outcome = Ok(!decisive);
+    for condition in conditions {
+        outcome = either(outcome, condition, decisive);
+        if outcome == Ok(decisive) {
+            break;
+        }
+    }
+    outcome
+}
+
+#[inline(always)]
+pub fn compare<'a>(comparison: Comparison, left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> Reading<bool> {
+    let or_near = |ordered: bool| {
+        let has_tolerance = tolerance.absolute.is_some() || tolerance.relative.is_some();
+        ordered || has_tolerance && equal(left, right, tolerance, arena) == Ok(true)
+    };
+    match comparison {
+        Comparison::Equal => equal(left, right, tolerance, arena),
+        Comparison::NotEqual => equal(left, right, tolerance, arena).map(|equal| !equal),
+        Comparison::Less => order(left, right).map(Ordering::is_lt),
+        Comparison::Greater => order(left, right).map(Ordering::is_gt),
+        Comparison::AtMost => order(left, right).map(|order| or_near(order.is_le())),
+        Comparison::AtLeast => order(left, right).map(|order| or_near(order.is_ge())),
+    }
+}
+
+/// The tolerance that these bounds make, each marked as relative or not.
+pub fn tolerance<'a>(bounds: impl Iterator<Item = (bool, Value<'a>)>) -> Reading<Tolerance<'a>> {
+    let mut tolerance = Tolerance::NONE;
+    for (is_relative, bound) in bounds {
+        let bound = bound.number()?;
+        if bound.sign().is_none_or(Ordering::is_lt) {
+            return Err(Some(Fault::OutOfRange));
+        }
+        let widest = if is_relative { &mut tolerance.relative } else { &mut tolerance.absolute };
+        *widest = widest.filter(|other| other.compare(bound) == Some(Ordering::Greater)).or(Some(bound));
+    }
+    Ok(tolerance)
+}
+
+#[inline(always)]
+pub fn between(value: Value<'_>, low: Value<'_>, high: Value<'_>) -> Reading<bool> {
+    either(order(value, low).map(Ordering::is_ge), order(value, high).map(Ordering::is_le), false)
+}
+
+#[inline(always)]
+pub fn is_in<'a>(value: Value<'a>, list: Value<'a>, arena: &'a Arena) -> Reading<bool> {
+    match (value, list) {
+        (Value::Error(fault), _) => Err(Some(fault)),
+        (_, Value::List(items)) if !value.is_null() => any_of(items.iter().map(|item| equal(value, *item, &Tolerance::NONE, arena)), true),
+        (_, Value::List(_)) => Err(None),
+        (_, Value::Set(keys)) => Ok(keys.binary_search(&key::text(value, arena).ok_or(None)?).is_ok()),
+        _ => Err(list.obstacle(Fault::NotAList)),
+    }
+}
+
+pub fn contains<'a>(whole: Value<'a>, part: Value<'a>, arena: &'a Arena) -> Reading<bool> {
+    match whole {
+        Value::List(_) | Value::Set(_) => is_in(part, whole, arena),
+        _ => Ok(whole.text(arena)?.contains(part.text(arena)?)),
+    }
+}
+
+#[inline(always)]
+pub fn calculate<'a>(operator: Arithmetic, left: Value<'a>, right: Value<'a>, arena: &'a Arena) -> Reading<Value<'a>> {
+    let (left, right) = match (left.as_numeric(), right.as_numeric()) {
+        (Value::Number(left), Value::Number(right)) => (left, right),
+        (left, right) => return calculate_with_times(operator, left, right, arena),
+    };
+    Ok(Value::Number(match operator {
+        Arithmetic::Add => left.plus(right, arena),
+        Arithmetic::Subtract => left.minus(right, arena),
+        Arithmetic::Multiply => left.times(right, arena),
+        Arithmetic::Divide => left.divided_by(right, arena),
+    }?))
+}
+
+fn calculate_with_times<'a>(operator: Arithmetic, left: Value<'a>, right: Value<'a>, arena: &'a Arena) -> Reading<Value<'a>> {
+    let time = |value: Value<'a>| match value {
+        Value::Text(text) | Value::Cell(text) => Time::parse(text).map_or(value, Value::Time),
+        _ => value,
+    };
+    match (operator, time(left), time(right)) {
+        (_, Value::Error(fault), _) | (_, _, Value::Error(fault)) => Err(Some(fault)),
+        _ if left.is_null() || right.is_null() => Err(None),
+        (Arithmetic::Subtract, Value::Time(later), Value::Time(earlier)) => Ok(Value::Number(Number::from_fixed(later.seconds_since(earlier), arena))),
+        (Arithmetic::Add, Value::Time(time), Value::Number(seconds)) | (Arithmetic::Add, Value::Number(seconds), Value::Time(time)) => shift(time, seconds, 1, arena),
+        (Arithmetic::Subtract, Value::Time(time), Value::Number(seconds)) => shift(time, seconds, -1, arena),
+        _ => Err(left.number().and(right.number()).err().flatten()),
+    }
+}
+
+fn shift<'a>(time: Time, seconds: Number<'a>, sign: i64, arena: &'a Arena) -> Reading<Value<'a>> {
+    let nanos = seconds.times(Number::from(sign * 1_000_000_000), arena)?.round(0, bigdecimal::RoundingMode::HalfUp, arena)?;
+    let moved = nanos.fixed().and_then(|nanos| nanos.checked_add(Fixed { mantissa: time.nanos(), scale: 0 }));
+    let moved = moved.and_then(|moved| Time::from_nanos(moved.mantissa, TimeKind::Zoned));
+    Ok(Value::Time(moved.ok_or(Fault::OutOfRange)?))
+}

@@ -1,0 +1,163 @@
+//! Every aggregate: its name, its entry in the manual, and how it finishes.
+
+use std::ops::RangeInclusive;
+
+use super::{Fold, Kind, State, drift, scores};
+use crate::error::Result;
+use crate::value::pack::Owned;
+use crate::value::{Arena, Fault, Number, Value};
+
+pub struct Aggregate {
+    pub usage: &'static str,
+    pub summary: &'static str,
+    pub arity: RangeInclusive<usize>,
+    pub kind: Kind,
+    finish: Finisher,
+}
+
+enum Finisher {
+    /// Has a value even over nothing.
+    Always(for<'a> fn(&mut Fold, &Finish<'a>) -> Result<Value<'a>>),
+    /// Unknown over no values.
+    OfValues(for<'a> fn(&mut Fold, &Finish<'a>) -> Result<Value<'a>>),
+    AgainstBaseline(for<'a> fn(&mut Fold, &mut Fold, &'a Arena) -> Result<Value<'a>>),
+}
+
+pub struct Finish<'a> {
+    /// The argument that is the same for all rows: a quantile's share, or a class.
+    pub setting: Option<Value<'a>>,
+    pub arena: &'a Arena,
+}
+
+const fn entry(usage: &'static str, summary: &'static str, arity: RangeInclusive<usize>, kind: Kind, finish: Finisher) -> Aggregate {
+    Aggregate { usage, summary, arity, kind, finish }
+}
+
+use Finisher::{AgainstBaseline, Always, OfValues};
+
+#[rustfmt::skip]
+pub static AGGREGATES: [Aggregate; 17] = [
+    entry("count([x])", "The number of records, or of values that are not null",
+        0..=1, Kind::Count, Always(|fold, _| Ok(Value::count(fold.count)))),
+    entry("count_if(cond)", "How many times the condition is true",
+        1..=1, Kind::Truths, Always(|fold, _| Ok(Value::count(truths(fold))))),
+    entry("rate(cond)", "The share for which the condition is true",
+        1..=1, Kind::Truths, OfValues(|fold, finish| Ok(per_value(Number::from(truths(fold)), fold, finish)))),
+    entry("distinct(x)", "How many different values there are",
+        1..=1, Kind::Keys, Always(distinct)),
+    entry("values(x)", "The different values. The result equals a list as a set",
+        1..=1, Kind::KeyTexts, Always(values)),
+    entry("sum(x)", "The exact sum: 0 over nothing, unknown over only nulls",
+        1..=1, Kind::Sum, Always(sum)),
+    entry("mean(x)", "The mean",
+        1..=1, Kind::Sum, OfValues(|fold, finish| Ok(per_value(total(fold, finish), fold, finish)))),
+    entry("min(x)", "The least number, time or text",
+        1..=1, Kind::Least, OfValues(extreme)),
+    entry("max(x)", "The greatest number, time or text",
+        1..=1, Kind::Greatest, OfValues(extreme)),
+    entry("median(x)", "The quantile at 0.5",
+        1..=1, Kind::Numbers, OfValues(quantile)),
+    entry("quantile(x, q)", "The exact quantile, with linear interpolation",
+        2..=2, Kind::Numbers, OfValues(quantile)),
+    entry("stddev(x)", "The sample standard deviation, unknown over one value",
+        1..=1, Kind::Moments, OfValues(stddev)),
+    entry("precision(actual, predicted[, class])", "Precision for one class, or the macro average",
+        2..=3, Kind::Classes, OfValues(|fold, finish| scores::finish(fold, finish, scores::PRECISION))),
+    entry("recall(actual, predicted[, class])", "Recall for one class, or the macro average",
+        2..=3, Kind::Classes, OfValues(|fold, finish| scores::finish(fold, finish, scores::RECALL))),
+    entry("f1(actual, predicted[, class])", "F1 for one class, or the macro average",
+        2..=3, Kind::Classes, OfValues(|fold, finish| scores::finish(fold, finish, scores::F1))),
+    entry("ks(x)", "The Kolmogorov-Smirnov distance from the baseline",
+        1..=1, Kind::Numbers, AgainstBaseline(drift::ks)),
+    entry("psi(x)", "The population stability index against the baseline",
+        1..=1, Kind::Distribution, AgainstBaseline(drift::psi)),
+];
+
+impl Aggregate {
+    pub fn name(&self) -> &'static str {
+        self.usage.split('(').next().unwrap_or_default()
+    }
+
+    pub fn named(name: &str) -> Option<&'static Aggregate> {
+        AGGREGATES.iter().find(|aggregate| aggregate.name().eq_ignore_ascii_case(name))
+    }
+
+    /// How many arguments are read from each row. One more is the setting.
+    pub fn row_arguments(&self) -> usize {
+        if self.kind == Kind::Classes { 2 } else { 1 }
+    }
+
+    pub fn needs_baseline(&self) -> bool {
+        matches!(self.finish, AgainstBaseline(_))
+    }
+
+    pub fn gives_number(&self) -> bool {
+        !matches!(self.kind, Kind::Least | Kind::Greatest | Kind::KeyTexts)
+    }
+
+    /// The value of a settled fold, beside the baseline's if this aggregate needs that.
+    pub fn finish<'a>(&self, fold: &mut Fold, baseline: Option<&mut Fold>, finish: &Finish<'a>) -> Result<Value<'a>> {
+        if let Some(fault) = fold.fault.as_ref().or(baseline.as_ref().and_then(|old| old.fault.as_ref())) {
+            return Ok(Value::Error(fault.1));
+        }
+        match (&self.finish, baseline) {
+            (Always(of), _) => of(fold, finish),
+            (OfValues(of), _) if fold.count > 0 => of(fold, finish),
+            (AgainstBaseline(of), Some(old)) if fold.count > 0 && old.count > 0 => of(fold, old, finish.arena),
+            _ => Ok(Value::Null),
+        }
+    }
+}
+
+fn truths(fold: &Fold) -> i64 {
+    if let State::Truths(count) = fold.state { count as i64 } else { 0 }
+}
+
+fn total<'a>(fold: &Fold, finish: &Finish<'a>) -> Number<'a> {
+    if let State::Sum(sum) = &fold.state { sum.total(finish.arena) } else { Number::NaN }
+}
+
+fn per_value<'a>(total: Number<'a>, fold: &Fold, finish: &Finish<'a>) -> Value<'a> {
+    total.divided_by(Number::from(fold.count as i64), finish.arena).map_or_else(Value::Error, Value::Number)
+}
+
+fn sum<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
+    Ok(if fold.count == 0 && fold.nulls > 0 { Value::Null } else { Value::Number(total(fold, finish)) })
+}
+
+fn distinct<'a>(fold: &mut Fold, _: &Finish<'a>) -> Result<Value<'a>> {
+    fold.bags()[1].counts().try_fold(0, |count, item| item.map(|_| count + 1)).map(Value::integer)
+}
+
+fn values<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
+    let texts = fold.bags()[1].counts().map(|item| Ok(&*finish.arena.alloc_str(&item?.0.tail.unwrap_or_default())));
+    let mut texts = texts.collect::<Result<Vec<&str>>>()?;
+    texts.sort_unstable();
+    Ok(Value::Set(finish.arena.alloc_slice_copy(&texts)))
+}
+
+fn extreme<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
+    let State::Extremes(best, _) = &fold.state else { return Ok(Value::Null) };
+    let mut kinds = best.iter().flatten();
+    Ok(match (kinds.next(), kinds.next()) {
+        (Some(only), None) => Owned::copy_to(only, finish.arena),
+        _ => Value::Error(Fault::DifferentTypes),
+    })
+}
+
+fn quantile<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
+    let share = finish.setting.map_or(Ok(Number::Small { mantissa: 5, scale: 1 }), Value::number);
+    let is_share = |share: &Number<'_>| share.sign().zip(share.compare(Number::from(1))).is_some_and(|(low, high)| low.is_ge() && high.is_le());
+    let Some(share) = share.ok().filter(is_share) else { return Ok(Value::Error(Fault::OutOfRange)) };
+    Ok(fold.bags()[0].quantile(share, finish.arena)?.map_or_else(Value::Error, Value::Number))
+}
+
+fn stddev<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
+    let (State::Moments(sums), 2.., arena) = (&fold.state, fold.count, finish.arena) else { return Ok(Value::Null) };
+    let (count, sum, squares) = (Number::from(fold.count as i64), sums[0].total(arena), sums[1].total(arena));
+    let variance = || {
+        let spread = count.times(squares, arena)?.minus(sum.times(sum, arena)?, arena)?;
+        spread.divided_by(count.times(Number::from(fold.count as i64 - 1), arena)?, arena)
+    };
+    Ok(variance().map_or_else(Value::Error, |variance| Value::Number(variance.sqrt(arena))))
+}

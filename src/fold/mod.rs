@@ -1,0 +1,207 @@
+//! Aggregates: states that take values, merge in any order, and finish to the same result.
+
+mod bag;
+mod catalog;
+mod drift;
+mod scores;
+mod sum;
+
+use std::cmp::Ordering;
+
+use bag::Bag;
+pub use catalog::{AGGREGATES, Aggregate, Finish};
+use serde::{Deserialize, Serialize};
+use sum::Sum;
+
+use crate::batch::Position;
+use crate::error::Result;
+use crate::exchange::Memory;
+use crate::value::compare::{Ordered, unpadded_number};
+use crate::value::ordinal::Ordinal;
+use crate::value::pack::Owned;
+use crate::value::{Arena, Fault, Number, Reading, Value, key};
+
+/// What a fold has to remember.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Count,
+    Truths,
+    Sum,
+    Moments,
+    Least,
+    Greatest,
+    Numbers,
+    Keys,
+    KeyTexts,
+    Classes,
+    Distribution,
+}
+
+#[derive(Serialize, Deserialize)]
+enum State {
+    Nothing,
+    Truths(u64),
+    Sum(Sum),
+    Moments(Box<[Sum; 2]>),
+    /// The best number, time and text so far. To have more than one is an error.
+    Extremes(Box<[Option<Owned>; 3]>, bool),
+    /// Numbers, and whatever is counted by its key.
+    Bags(Box<[Bag; 2]>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Fold {
+    /// The values taken, which leaves out nulls and errors.
+    count: u64,
+    pub nulls: u64,
+    /// The first error in file order.
+    pub fault: Option<Box<(Position, Fault)>>,
+    state: State,
+}
+
+impl Kind {
+    pub fn reads_numbers(self) -> bool {
+        matches!(self, Kind::Sum | Kind::Moments | Kind::Numbers | Kind::Least | Kind::Greatest)
+    }
+
+    pub fn start(self) -> Fold {
+        let state = match self {
+            Kind::Count => State::Nothing,
+            Kind::Truths => State::Truths(0),
+            Kind::Sum => State::Sum(Sum::default()),
+            Kind::Moments => State::Moments(Box::default()),
+            Kind::Least | Kind::Greatest => State::Extremes(Box::default(), self == Kind::Greatest),
+            Kind::Numbers | Kind::Keys | Kind::KeyTexts | Kind::Classes | Kind::Distribution => State::Bags(Box::default()),
+        };
+        Fold { count: 0, nulls: 0, fault: None, state }
+    }
+}
+
+#[inline(always)]
+fn real(value: Value<'_>) -> Reading<Number<'_>> {
+    match value.number()? {
+        Number::NaN => Err(Some(Fault::NaN)),
+        number => Ok(number),
+    }
+}
+
+/// The value, unless it is null, an error or NaN.
+#[inline(always)]
+fn usable(value: Value<'_>) -> Reading<Value<'_>> {
+    match value {
+        Value::Missing | Value::Null | Value::Blank => Err(None),
+        Value::Error(fault) => Err(Some(fault)),
+        Value::Number(Number::NaN) => Err(Some(Fault::NaN)),
+        _ => Ok(value),
+    }
+}
+
+impl Fold {
+    /// Takes one row, and returns by about how many bytes the state grew. Only `Classes` reads `second`.
+    #[inline(always)]
+    pub fn add<'a>(&mut self, kind: Kind, value: Value<'a>, second: Value<'a>, at: &Position, arena: &'a Arena) -> usize {
+        match self.state.add(kind, value, second, arena) {
+            Ok(growth) => {
+                self.count += 1;
+                return growth;
+            }
+            Err(None) => self.nulls += 1,
+            Err(Some(fault)) => self.note_fault((*at, fault)),
+        }
+        0
+    }
+
+    #[cold]
+    fn note_fault(&mut self, fault: (Position, Fault)) {
+        if self.fault.as_ref().is_none_or(|first| fault < **first) {
+            self.fault = Some(Box::new(fault));
+        }
+    }
+
+    /// Makes the fold ready to be serialised or finished.
+    pub fn settle(&mut self) {
+        if let State::Bags(bags) = &mut self.state {
+            bags.iter_mut().for_each(Bag::settle);
+        }
+    }
+
+    /// Takes in a settled fold of the same kind.
+    pub fn merge(&mut self, other: Fold, memory: &Memory, arena: &Arena) -> Result<()> {
+        (self.count, self.nulls) = (self.count + other.count, self.nulls + other.nulls);
+        other.fault.into_iter().for_each(|fault| self.note_fault(*fault));
+        match (&mut self.state, other.state) {
+            (State::Truths(own), State::Truths(other)) => *own += other,
+            (State::Sum(own), State::Sum(other)) => own.merge(other),
+            (State::Moments(own), State::Moments(other)) => own.iter_mut().zip(*other).for_each(|(own, other)| own.merge(other)),
+            (State::Extremes(own, greatest), State::Extremes(other, _)) => {
+                other.iter().flatten().for_each(|best| _ = keep_extreme(own, *greatest, best.get(arena), arena));
+            }
+            (State::Bags(own), State::Bags(other)) => own.iter_mut().zip(*other).try_for_each(|(own, other)| own.merge(other, memory))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn bags(&mut self) -> &mut [Bag; 2] {
+        match &mut self.state {
+            State::Bags(bags) => bags,
+            _ => unreachable!("the catalog pairs each finish with its kind"),
+        }
+    }
+}
+
+impl State {
+    #[inline(always)]
+    fn add<'a>(&mut self, kind: Kind, value: Value<'a>, second: Value<'a>, arena: &'a Arena) -> Reading<usize> {
+        match self {
+            State::Nothing => _ = usable(value)?,
+            State::Truths(count) => *count += u64::from(value.boolean().map_err(|fault| fault.or(Some(Fault::UnknownCondition)))?),
+            State::Sum(sum) => sum.add(real(value)?),
+            State::Moments(sums) => {
+                let number = real(value)?;
+                sums[1].add(number.times(number, arena)?);
+                sums[0].add(number);
+            }
+            State::Extremes(best, greatest) => keep_extreme(best, *greatest, value, arena)?,
+            State::Bags(bags) if kind == Kind::Numbers => return Ok(bags[0].add(Ordinal::of_number(real(value)?))),
+            State::Bags(bags) => return add_to_bags(bags, kind, value, second, arena),
+        }
+        Ok(0)
+    }
+}
+
+fn add_to_bags<'a>(bags: &mut [Bag; 2], kind: Kind, value: Value<'a>, second: Value<'a>, arena: &'a Arena) -> Reading<usize> {
+    let [numbers, keys] = bags;
+    if let (Kind::Classes, Value::Error(fault)) = (kind, second) {
+        return Err(Some(fault));
+    }
+    let key = key::of_value(usable(value)?, arena);
+    let is_number = || matches!(value, Value::Number(_)) || matches!(value, Value::Cell(cell) if unpadded_number(cell).is_some());
+    Ok(match kind {
+        Kind::Classes => scores::add(keys, key, key::of_value(usable(second)?, arena)),
+        Kind::KeyTexts => keys.add(Ordinal { head: key as i128, tail: key::text(value, arena).map(Box::from) }),
+        Kind::Distribution if is_number() => numbers.add(Ordinal::of_number(real(value)?)),
+        _ => keys.add(Ordinal { head: key as i128, tail: None }),
+    })
+}
+
+#[inline]
+fn keep_extreme(best: &mut [Option<Owned>; 3], greatest: bool, value: Value<'_>, arena: &Arena) -> Reading<()> {
+    let ordered = Ordered::of(value)?;
+    let (place, value) = match ordered {
+        Ordered::Number(number) => (&mut best[0], Value::Number(number)),
+        Ordered::Time(_) => (&mut best[1], value),
+        Ordered::Text(text) => (&mut best[2], Value::Text(text)),
+    };
+    let order = place.as_ref().and_then(|old| ordered.compare(Ordered::of(old.get(arena)).ok()?));
+    let is_better = match order {
+        None => true,
+        // One instant has several spellings, and the one kept must not depend on the order of merging.
+        Some(Ordering::Equal) => matches!(ordered, Ordered::Time(_)) && Some(Owned::new(value)) < *place,
+        Some(order) => order.is_gt() == greatest,
+    };
+    if is_better {
+        *place = Some(Owned::new(value));
+    }
+    Ok(())
+}

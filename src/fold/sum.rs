@@ -1,0 +1,71 @@
+//! An exact sum, which is therefore the same in any order.
+
+use bigdecimal::BigDecimal;
+use bigdecimal::num_bigint::BigInt;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::value::{Arena, Fixed, Number};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Sum {
+    fixed: Fixed,
+    /// What did not fit `fixed`.
+    overflow: Option<Box<Big>>,
+    /// Whether there was a positive and a negative infinity.
+    infinities: [bool; 2],
+}
+
+#[derive(Default)]
+struct Big(BigDecimal);
+
+impl Serialize for Big {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (digits, scale) = self.0.as_bigint_and_scale();
+        (digits.to_signed_bytes_le(), scale).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Big {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Big, D::Error> {
+        let (digits, scale) = <(Vec<u8>, i64)>::deserialize(deserializer)?;
+        Ok(Big(BigDecimal::new(BigInt::from_signed_bytes_le(&digits), scale)))
+    }
+}
+
+impl Sum {
+    #[inline(always)]
+    pub fn add(&mut self, number: Number<'_>) {
+        match number.fixed().and_then(|fixed| self.fixed.checked_add(fixed)) {
+            Some(sum) => self.fixed = sum,
+            None => self.add_slowly(number),
+        }
+    }
+
+    #[cold]
+    fn add_slowly(&mut self, number: Number<'_>) {
+        let moved = match (number, number.fixed()) {
+            (Number::Infinity { negative }, _) => return self.infinities[usize::from(negative)] = true,
+            // Starting afresh from this number lets the next ones like it take the fast path.
+            (_, Some(fixed)) => Some(std::mem::replace(&mut self.fixed, fixed).big()),
+            (_, None) => number.big(),
+        };
+        self.overflow.get_or_insert_default().0 += moved.unwrap_or_default();
+    }
+
+    pub fn merge(&mut self, other: Sum) {
+        self.add(Number::Wide(&other.fixed));
+        if let Some(big) = other.overflow {
+            self.overflow.get_or_insert_default().0 += big.0;
+        }
+        self.infinities = [0, 1].map(|sign| self.infinities[sign] || other.infinities[sign]);
+    }
+
+    pub fn total<'a>(&self, arena: &'a Arena) -> Number<'a> {
+        match (self.infinities, &self.overflow) {
+            ([true, true], _) => Number::NaN,
+            ([false, false], None) => Number::from_fixed(self.fixed, arena),
+            ([false, false], Some(big)) => Number::from_big(&(self.fixed.big() + &big.0), arena),
+            ([_, negative], _) => Number::Infinity { negative },
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! RFC 9535 JSONPath over our values, so that numbers stay exact and nothing is copied.
+
+use std::cmp::Ordering;
+
+use regex::Regex;
+
+use super::path_syntax::{self, translate_regex};
+use crate::value::compare::{self, Tolerance};
+use crate::value::pack::Owned;
+use crate::value::{Arena, Path, Step, Value, walk};
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub(super) segments: Vec<Segment>,
+    /// Whether a filter reads `$`.
+    pub(super) needs_root: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Segment {
+    pub descends: bool,
+    pub selectors: Vec<Selector>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Selector {
+    Step(Step),
+    Slice(Option<i64>, Option<i64>, i64),
+    Filter(Filter),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Filter {
+    Any(Vec<Filter>),
+    All(Vec<Filter>),
+    Not(Box<Filter>),
+    Exists(Inner),
+    Equal(Operand, Operand),
+    Less(Operand, Operand),
+    /// The regex is compiled beforehand if the pattern is a literal.
+    Matches { text: Operand, pattern: Operand, whole: bool, compiled: Option<Regex> },
+}
+
+/// A query inside a filter.
+#[derive(Clone, Debug)]
+pub(super) struct Inner {
+    pub from_root: bool,
+    pub segments: Vec<Segment>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Operand {
+    Literal(Owned),
+    Field { from_root: bool, steps: Vec<Step> },
+    OnlyNode(Inner),
+    Count(Inner),
+    Length(Box<Operand>),
+}
+
+impl Segment {
+    pub(super) fn step(&self) -> Option<&Step> {
+        match self.selectors.as_slice() {
+            [Selector::Step(step)] if !self.descends => Some(step),
+            _ => None,
+        }
+    }
+}
+
+impl Query {
+    pub fn parse(text: &str) -> Result<Query, String> {
+        path_syntax::parse(text)
+    }
+
+    /// The same query as a plain path, if it is one.
+    pub fn as_path(&self) -> Option<Path> {
+        self.segments.iter().map(|segment| segment.step().cloned()).collect::<Option<_>>().map(Path)
+    }
+
+    /// The leading names, and the query to run on the value that they lead to.
+    pub fn split_names(&self) -> (Path, Query) {
+        let steps = self.segments.iter().map_while(Segment::step);
+        let names: Vec<Step> = steps.take_while(|step| !self.needs_root && matches!(step, Step::Name(_))).cloned().collect();
+        let rest = Query { segments: self.segments[names.len()..].to_vec(), needs_root: self.needs_root };
+        (Path(names), rest)
+    }
+
+    /// The paths that the query takes for granted: those that it follows, and those that it compares.
+    pub fn named_paths(&self) -> Vec<Path> {
+        let (mut path, mut compared) = (Path::default(), Vec::new());
+        for segment in &self.segments {
+            match (segment.step(), segment.selectors.as_slice()) {
+                (Some(step), _) => path.0.push(step.clone()),
+                (None, [Selector::Filter(filter)]) if !segment.descends => {
+                    path.0.push(Step::All);
+                    compared.extend(filter.compared().into_iter().map(|steps| path.join(steps)));
+                }
+                _ => break,
+            }
+        }
+        while path.0.last() == Some(&Step::All) {
+            path.0.pop();
+        }
+        compared.push(path);
+        compared
+    }
+
+    /// A plain path to the nodes that the query picks from, if there is one.
+    pub fn widened(&self) -> Option<Path> {
+        let step = |segment: &Segment| match (segment.step(), segment.selectors.as_slice()) {
+            (Some(step), _) => Some(step.clone()),
+            (None, [Selector::Filter(_) | Selector::Slice(..)]) if !segment.descends => Some(Step::All),
+            _ => None,
+        };
+        self.segments.iter().map(step).collect::<Option<_>>().map(Path)
+    }
+
+    pub fn select<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> &'a [Value<'a>] {
+        Search { root, arena }.nodes(&self.segments, root)
+    }
+}
+
+impl Filter {
+    fn compared(&self) -> Vec<&[Step]> {
+        let operands = match self {
+            Filter::Any(parts) | Filter::All(parts) => return parts.iter().flat_map(Filter::compared).collect(),
+            Filter::Not(inner) => return inner.compared(),
+            Filter::Exists(_) => return Vec::new(),
+            Filter::Equal(left, right) | Filter::Less(left, right) => [left, right],
+            Filter::Matches { text, pattern, .. } => [text, pattern],
+        };
+        let fields = operands.into_iter().filter_map(|operand| match operand {
+            Operand::Field { from_root: false, steps } => Some(steps.as_slice()),
+            _ => None,
+        });
+        fields.collect()
+    }
+}
+
+type Nodes<'a> = bumpalo::collections::Vec<'a, Value<'a>>;
+
+#[derive(Clone, Copy)]
+struct Search<'a> {
+    root: Value<'a>,
+    arena: &'a Arena,
+}
+
+fn children(node: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    let (items, members) = match node {
+        Value::List(items) => (items, &[][..]),
+        Value::Object(members) => (&[][..], members),
+        _ => (&[][..], &[][..]),
+    };
+    items.iter().copied().chain(members.iter().map(|(_, value)| *value))
+}
+
+impl<'a> Search<'a> {
+    fn nodes(self, segments: &'a [Segment], start: Value<'a>) -> &'a [Value<'a>] {
+        let mut nodes: &[Value<'a>] = std::slice::from_ref(self.arena.alloc(start));
+        for segment in segments {
+            let mut found = Nodes::new_in(self.arena);
+            nodes.iter().for_each(|node| self.visit(segment, *node, &mut found));
+            nodes = found.into_bump_slice();
+        }
+        nodes
+    }
+
+    fn visit(self, segment: &'a Segment, node: Value<'a>, found: &mut Nodes<'a>) {
+        for selector in &segment.selectors {
+            match (selector, node) {
+                (Selector::Step(Step::All), _) => found.extend(children(node)),
+                (Selector::Step(step), _) => match walk(node, std::slice::from_ref(step), self.arena) {
+                    Value::Missing => {}
+                    child => found.push(child),
+                },
+                (Selector::Slice(start, end, step), Value::List(items)) => slice(items, *start, *end, *step, found),
+                (Selector::Slice(..), _) => {}
+                (Selector::Filter(filter), _) => found.extend(children(node).filter(|child| self.holds(filter, *child))),
+            }
+        }
+        if segment.descends {
+            children(node).for_each(|child| self.visit(segment, child, found));
+        }
+    }
+
+    fn inner(self, query: &'a Inner, current: Value<'a>) -> &'a [Value<'a>] {
+        self.nodes(&query.segments, if query.from_root { self.root } else { current })
+    }
+
+    fn holds(self, filter: &'a Filter, current: Value<'a>) -> bool {
+        let value = |operand| self.operand(operand, current);
+        match filter {
+            Filter::Any(parts) => parts.iter().any(|part| self.holds(part, current)),
+            Filter::All(parts) => parts.iter().all(|part| self.holds(part, current)),
+            Filter::Not(inner) => !self.holds(inner, current),
+            Filter::Exists(query) => !self.inner(query, current).is_empty(),
+            Filter::Equal(left, right) => match (value(left), value(right)) {
+                (Value::Missing, other) | (other, Value::Missing) => matches!(other, Value::Missing),
+                (left, right) => compare::same(left, right, &Tolerance::NONE, self.arena) == Ok(true),
+            },
+            Filter::Less(left, right) => match (value(left), value(right)) {
+                (Value::Text(left), Value::Text(right)) => left < right,
+                (left, right) => compare::order(left, right) == Ok(Ordering::Less),
+            },
+            Filter::Matches { text, pattern, whole, compiled } => {
+                let Ok(text) = value(text).text(self.arena) else { return false };
+                let from_data = || translate_regex(value(pattern).text(self.arena).ok()?, *whole);
+                compiled.as_ref().map_or_else(|| from_data().is_some_and(|regex| regex.is_match(text)), |regex| regex.is_match(text))
+            }
+        }
+    }
+
+    fn operand(self, operand: &'a Operand, current: Value<'a>) -> Value<'a> {
+        match operand {
+            Operand::Literal(literal) => literal.get(self.arena),
+            Operand::Field { from_root, steps } => walk(if *from_root { self.root } else { current }, steps, self.arena),
+            Operand::Count(query) => Value::count(self.inner(query, current).len()),
+            Operand::OnlyNode(query) => match self.inner(query, current) {
+                [only] => *only,
+                _ => Value::Missing,
+            },
+            Operand::Length(inner) => match self.operand(inner, current) {
+                Value::Text(text) | Value::Cell(text) => Value::count(text.chars().count()),
+                container @ (Value::List(_) | Value::Object(_)) => Value::count(children(container).count()),
+                _ => Value::Missing,
+            },
+        }
+    }
+}
+
+fn slice<'a>(items: &[Value<'a>], start: Option<i64>, end: Option<i64>, step: i64, found: &mut Nodes<'a>) {
+    let length = items.len() as i64;
+    let absolute = |index: i64| if index < 0 { index + length } else { index };
+    let range = |from: i64, to: i64| {
+        let from = from.clamp(0, length);
+        items[from as usize..to.clamp(from, length) as usize].iter().copied()
+    };
+    let stride = step.unsigned_abs() as usize;
+    match step.cmp(&0) {
+        Ordering::Greater => found.extend(range(start.map_or(0, absolute), end.map_or(length, absolute)).step_by(stride)),
+        Ordering::Less => {
+            let (from, to) = (end.map_or(-1, absolute) + 1, start.map_or(length, absolute) + 1);
+            found.extend(range(from, to).rev().step_by(stride));
+        }
+        Ordering::Equal => {}
+    }
+}

@@ -1,0 +1,12 @@
+#![allow(dead_code, unused_imports)]
+mod artifact;
+mod batch;
+mod error;
+mod json;
+mod read;
+mod store;
+mod syntax;
+mod value;
+mod expr;
+mod fold;
+mod exchange;

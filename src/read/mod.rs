@@ -1,0 +1,125 @@
+//! Bytes to rows. Any number of threads can drain one file, and every byte is checked and hashed.
+
+mod bytes;
+mod cells;
+mod chunks;
+mod csv;
+mod document;
+mod json;
+mod lines;
+mod options;
+mod parquet;
+mod rows;
+mod text;
+
+pub use cells::{CellRules, CellType};
+pub use options::{Format, ReadOptions};
+pub use rows::Rows;
+
+use crate::artifact::{DataFile, FileDigest};
+use crate::batch::Projection;
+use crate::error::{Code, Error, Result};
+use crate::value::Arena;
+
+/// What to read from the files of one input.
+pub struct Request<'r> {
+    pub options: &'r ReadOptions,
+    pub projection: &'r Projection,
+    /// Whether a malformed record is handed on as such, instead of ending the run.
+    pub keeps_malformed: bool,
+    pub chunk_size: usize,
+}
+
+/// One thread's buffers, which it reuses from chunk to chunk.
+#[derive(Default)]
+pub struct Scratch {
+    buffer: Vec<u8>,
+    arena: Arena,
+}
+
+/// Takes the rows of a chunk, and says whether it wants more.
+pub type Sink<'s> = dyn for<'a> FnMut(&Rows<'a>, &'a Arena) -> Result<bool> + 's;
+
+/// A file that is being read.
+pub struct Reader<'r> {
+    context: Context<'r>,
+    hashed: bytes::Hashed,
+    kind: Kind,
+}
+
+enum Kind {
+    Text(Box<text::TextReader>),
+    Parquet(parquet::ParquetReader),
+}
+
+/// What every part of a reader knows about its file.
+struct Context<'r> {
+    request: &'r Request<'r>,
+    file: &'r DataFile,
+    number: u32,
+    partitions: Vec<(String, String)>,
+}
+
+impl Context<'_> {
+    /// An error at a line of the file, or at the file if `line` is 0.
+    fn error(&self, code: Code, line: u64, cause: impl std::fmt::Display) -> Error {
+        let line = if line > 0 { format!(":{line}") } else { String::new() };
+        code.because(format!("{}{line}: {cause}", self.file.location))
+    }
+
+    fn deliver<'a>(&'a self, mut rows: Rows<'a>, arena: &'a Arena, sink: &mut Sink<'_>) -> Result<bool> {
+        rows.add_partitions(&self.partitions, self.request, arena);
+        sink(&rows, arena)
+    }
+}
+
+impl<'r> Reader<'r> {
+    /// `number` is the file's number in the positions of its rows.
+    pub fn open(file: &'r DataFile, number: u32, request: &'r Request<'r>) -> Result<Reader<'r>> {
+        let context = Context { request, file, number, partitions: file.partitions() };
+        let hashed = bytes::Hashed::default();
+        let open = || {
+            let (format, compression) = request.options.format_of(file)?;
+            let source = file.location.open(&file.stamp)?;
+            Ok(match format {
+                Format::Parquet => Kind::Parquet(parquet::ParquetReader::open(&context, source, compression, &hashed)?),
+                _ => {
+                    let stream = bytes::decoded(hashed.wrap(source.stream()), compression, request.options.encoding);
+                    let stream = stream.map_err(|cause| bytes::describe(&context, &cause))?;
+                    Kind::Text(Box::new(text::TextReader::open(&context, format, stream)?))
+                }
+            })
+        };
+        let kind = open().or_else(|error: Error| file.confirm_unchanged().and(Err(error)))?;
+        Ok(Reader { context, hashed, kind })
+    }
+
+    /// Hands chunks to `sink` until none is left. The first fault in the file is kept for `finish`.
+    pub fn drain(&self, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
+        match &self.kind {
+            Kind::Text(reader) => reader.drain(&self.context, scratch, sink),
+            Kind::Parquet(reader) => reader.drain(&self.context, scratch, sink),
+        }
+    }
+
+    /// How many records there were and what was hashed, once every thread has left `drain`.
+    pub fn finish(&self) -> Result<(u64, FileDigest)> {
+        // A file that changed may have looked like anything, so that cause comes first.
+        self.context.file.confirm_unchanged()?;
+        let records = match &self.kind {
+            Kind::Text(reader) => reader.finish(),
+            Kind::Parquet(reader) => reader.finish(),
+        }?;
+        let (bytes, sha256) = self.hashed.digest();
+        Ok((records, FileDigest { path: self.context.file.name.clone(), bytes, sha256 }))
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.hashed.count()
+    }
+}
+
+/// A lock that a panic elsewhere does not poison, since that panic is on its way up anyway.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,79 @@
+//! How the files of one input are written.
+
+use super::CellRules;
+use super::bytes::Compression;
+use crate::artifact::DataFile;
+use crate::error::{Code, Result};
+use crate::json::Query;
+use crate::store::Location;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    JsonLines,
+    Json,
+    Csv,
+    Tsv,
+    Parquet,
+    Text,
+}
+
+impl Format {
+    pub const NAMED: [(&str, Format); 6] = [
+        ("jsonl", Format::JsonLines),
+        ("json", Format::Json),
+        ("csv", Format::Csv),
+        ("tsv", Format::Tsv),
+        ("parquet", Format::Parquet),
+        ("text", Format::Text),
+    ];
+
+    fn of_ending(ending: &str) -> Option<Format> {
+        match ending {
+            "ndjson" => Some(Format::JsonLines),
+            "txt" | "log" => Some(Format::Text),
+            _ => Format::NAMED.iter().find(|(name, _)| *name == ending).map(|(_, format)| *format),
+        }
+    }
+
+    pub fn has_cells(self) -> bool {
+        matches!(self, Format::Csv | Format::Tsv)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    pub format: Option<Format>,
+    pub records: Option<Query>,
+    pub encoding: Option<&'static encoding_rs::Encoding>,
+    pub delimiter: Option<u8>,
+    /// The column names of a file that has no header line.
+    pub header: Option<Vec<String>>,
+    pub skip_lines: u64,
+    pub cells: CellRules,
+}
+
+impl ReadOptions {
+    pub(super) fn format_of(&self, file: &DataFile) -> Result<(Format, Compression)> {
+        let name = file.location.name().to_lowercase();
+        let (name, compression) = match name.rsplit_once('.') {
+            Some((stem, "gz")) => (stem, Compression::Gzip),
+            Some((stem, "zst" | "zstd")) => (stem, Compression::Zstd),
+            _ => (name.as_str(), Compression::None),
+        };
+        let by_ending = || name.rsplit_once('.').and_then(|(_, ending)| Format::of_ending(ending));
+        let of_stream = || matches!(file.location, Location::Spooled { .. }).then_some(Format::Json);
+        let unreadable = |cause: &str| Code::Unreadable.because(format!("{}: {cause}", file.location));
+        match self.format.or_else(by_ending).or_else(of_stream) {
+            None => Err(unreadable("its ending names no known format; set `input.format`, or leave the file out with `input.path`")),
+            Some(format) if self.records.is_some() && !matches!(format, Format::Json | Format::JsonLines) => {
+                Err(unreadable("`input.records` picks records from JSON, and this file is not JSON"))
+            }
+            Some(format) => Ok((format, compression)),
+        }
+    }
+
+    /// Whether this file's values are untyped cells.
+    pub fn has_cells(&self, file: &DataFile) -> bool {
+        self.format_of(file).is_ok_and(|(format, _)| format.has_cells())
+    }
+}

@@ -1,0 +1,199 @@
+//! Parquet: row groups side by side, and only the columns that are asked for.
+
+mod convert;
+
+use std::io::{self, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Schema, TimeUnit};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::schema::types::SchemaDescriptor;
+
+use super::bytes::{Compression, Hashed};
+use super::rows::Rows;
+use super::{Context, Scratch, Sink, lock};
+use crate::batch::{Position, Projection};
+use crate::error::{Code, Error, Result};
+use crate::store::Bytes;
+use crate::value::{Arena, Path, Value, walk};
+
+const MAGIC: &[u8] = b"PAR1";
+const BATCH_ROWS: usize = 1_024;
+
+pub struct ParquetReader {
+    source: Source,
+    metadata: ArrowReaderMetadata,
+    mask: ProjectionMask,
+    hashed: Hashed,
+    /// Each row group is a task, and hashing the file is one more.
+    next_task: AtomicUsize,
+    is_stopped: AtomicBool,
+    /// The failure of the earliest task.
+    failure: Mutex<Option<(usize, Error)>>,
+}
+
+#[derive(Clone)]
+struct Source(Bytes);
+
+impl Length for Source {
+    fn len(&self) -> u64 {
+        self.0.size()
+    }
+}
+
+impl ChunkReader for Source {
+    type T = io::BufReader<Bytes>;
+
+    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
+        Ok(io::BufReader::new(self.0.at(start)))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<bytes::Bytes> {
+        if start.saturating_add(length as u64) > self.len() {
+            return Err(parquet::errors::ParquetError::EOF("a page lies past the end of the file".into()));
+        }
+        let mut content = vec![0; length];
+        self.0.at(start).read_exact(&mut content)?;
+        Ok(content.into())
+    }
+}
+
+/// Runs a call into the library, which may panic on a damaged file.
+fn attempt<T, E: ToString>(context: &Context<'_>, call: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(|| call().map_err(|cause| cause.to_string())));
+    let outcome = outcome.unwrap_or_else(|_| Err("its data is damaged".into()));
+    outcome.map_err(|cause| context.error(Code::Unreadable, 0, format!("cannot read it as Parquet: {cause}")))
+}
+
+impl ParquetReader {
+    pub fn open(context: &Context<'_>, bytes: Bytes, compression: Compression, hashed: &Hashed) -> Result<ParquetReader> {
+        if compression != Compression::None {
+            return Err(context.error(Code::Unreadable, 0, "Parquet inside gzip or zstd cannot be read in place; unpack it first"));
+        }
+        let source = Source(bytes);
+        require_footer(context, &source)?;
+        let metadata = attempt(context, || load_metadata(&source))?;
+        let mask = columns_for(context.request.projection, metadata.parquet_schema());
+        let (next_task, is_stopped, failure) = Default::default();
+        Ok(ParquetReader { source, metadata, mask, hashed: hashed.clone(), next_task, is_stopped, failure })
+    }
+
+    pub fn drain(&self, context: &Context<'_>, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
+        let groups = self.metadata.metadata().num_row_groups();
+        while !self.is_stopped.load(Ordering::Relaxed) {
+            let task = self.next_task.fetch_add(1, Ordering::Relaxed);
+            // Hashing is the second task: early, since it is the longest, but not ahead of a first look.
+            let outcome = match task {
+                _ if task > groups => break,
+                _ if task == groups.min(1) => self.hash(context),
+                _ => self.read_group(context, task.saturating_sub(1), &mut scratch.arena, sink),
+            };
+            if !matches!(outcome, Ok(true)) {
+                self.is_stopped.store(true, Ordering::Relaxed);
+            }
+            if let Err(error) = outcome {
+                let mut failure = lock(&self.failure);
+                *failure = failure.take().filter(|(earlier, _)| *earlier < task).or(Some((task, error)));
+            }
+        }
+        Ok(())
+    }
+
+    fn hash(&self, context: &Context<'_>) -> Result<bool> {
+        let mut stream = io::BufReader::with_capacity(128 << 10, self.hashed.wrap(self.source.0.clone().stream()));
+        attempt(context, || io::copy(&mut stream, &mut io::sink())).map(|_| true)
+    }
+
+    fn read_group(&self, context: &Context<'_>, group: usize, arena: &mut Arena, sink: &mut Sink<'_>) -> Result<bool> {
+        let (mut record, end) = (self.rows_before(group), self.rows_before(group + 1));
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
+        let builder = builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS);
+        let mut batches = attempt(context, || builder.build())?;
+        while let Some(batch) = attempt(context, || batches.next().transpose())? {
+            arena.reset();
+            let mut rows = attempt(context, || to_rows(&batch, context.request.projection, arena))?;
+            let numbers = record + 1..=record + batch.num_rows() as u64;
+            record = *numbers.end();
+            rows.positions.extend(numbers.map(|record| Position { file: context.number, record, ..Position::default() }));
+            if !context.deliver(rows, arena, sink)? {
+                return Ok(false);
+            }
+        }
+        attempt(context, || (record == end).then_some(true).ok_or("a row group does not hold as many rows as it says"))
+    }
+
+    fn rows_before(&self, group: usize) -> u64 {
+        self.metadata.metadata().row_groups()[..group].iter().map(|group| group.num_rows().max(0) as u64).sum()
+    }
+
+    pub fn finish(&self) -> Result<u64> {
+        match lock(&self.failure).clone() {
+            Some((_, error)) => Err(error),
+            None => Ok(self.rows_before(self.metadata.metadata().num_row_groups())),
+        }
+    }
+}
+
+fn require_footer(context: &Context<'_>, source: &Source) -> Result<()> {
+    let (size, length) = (source.len(), source.len().min(4));
+    let read = |start| attempt(context, || source.get_bytes(start, length as usize));
+    let (head, tail) = (read(0)?, read(size - length)?);
+    if head == b"PARE"[..] || tail == b"PARE"[..] {
+        Err(context.error(Code::Unreadable, 0, "it is encrypted Parquet, which regcheck does not read"))
+    } else if !MAGIC.starts_with(&head) {
+        Err(context.error(Code::Unreadable, 0, "it does not start as a Parquet file does; check `input.format`"))
+    } else if size < 12 || tail != MAGIC {
+        Err(context.error(Code::Incomplete, 0, "it ends before the Parquet footer"))
+    } else {
+        Ok(())
+    }
+}
+
+fn load_metadata(source: &Source) -> parquet::errors::Result<ArrowReaderMetadata> {
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let loaded = ArrowReaderMetadata::load(source, options.clone())?;
+    // As nanoseconds, an INT96 time such as 9999-12-31 would wrap around unnoticed.
+    let roots = loaded.parquet_schema().root_schema().get_fields();
+    let fields = loaded.schema().fields().iter().zip(roots).map(|(field, root)| match field.data_type() {
+        DataType::Timestamp(..) if root.is_primitive() && root.get_physical_type() == parquet::basic::Type::INT96 => {
+            Arc::new(field.as_ref().clone().with_data_type(DataType::Timestamp(TimeUnit::Microsecond, None)))
+        }
+        _ => field.clone(),
+    });
+    let schema = Schema::new(fields.collect::<Vec<_>>());
+    if schema.fields() == loaded.schema().fields() {
+        return Ok(loaded);
+    }
+    ArrowReaderMetadata::try_new(loaded.metadata().clone(), options.with_schema(Arc::new(schema)))
+}
+
+/// The leaves that each path leads to or, where it leads into a map, all those of its first name.
+fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> ProjectionMask {
+    let starting_with = |names: &[String]| -> Vec<usize> {
+        (0..schema.num_columns()).filter(|leaf| schema.column(*leaf).path().parts().starts_with(names)).collect()
+    };
+    let leaves = projection.paths().iter().flat_map(|path| {
+        let names: Vec<String> = path.names().map(str::to_owned).collect();
+        let ways = [&names[..], &[path.column_name()], &names[..names.len().min(1)]];
+        ways.into_iter().map(starting_with).find(|leaves| !leaves.is_empty()).unwrap_or_default()
+    });
+    ProjectionMask::leaves(schema, leaves.collect::<Vec<_>>())
+}
+
+fn to_rows<'a>(batch: &'a RecordBatch, projection: &Projection, arena: &'a Arena) -> Result<Rows<'a>, String> {
+    let fields = batch.schema_ref().fields();
+    let roots = batch.columns().iter().map(|array| convert::values(array, arena)).collect::<Result<Vec<_>, _>>()?;
+    let root = |name: &str| fields.find(name).map(|(index, _)| &roots[index]);
+    let column = |path: &Path| match (path.names().next().map(root), root(&path.column_name())) {
+        (None, _) => convert::objects(fields, &roots, batch.num_rows(), arena),
+        (_, Some(flat)) => flat.clone(),
+        (Some(Some(nested)), _) => nested.iter().map(|value| walk(*value, &path.0[1..], arena)).collect(),
+        (Some(None), _) => vec![Value::Missing; batch.num_rows()],
+    };
+    Ok(Rows { columns: projection.paths().iter().map(column).collect(), ..Rows::default() })
+}

@@ -1,0 +1,97 @@
+//! The rows of one chunk, as a reader collects them.
+
+use super::Request;
+use crate::batch::Position;
+use crate::value::{Arena, Value};
+
+#[derive(Default)]
+pub struct Rows<'a> {
+    pub positions: Vec<Position>,
+    /// One for each path of the projection.
+    pub columns: Vec<Vec<Value<'a>>>,
+    pub malformed: Vec<(Position, String)>,
+    /// Rows of nothing but delimiters, which were read as records of nulls.
+    pub empty_rows: u64,
+    /// The line ends passed so far.
+    pub(super) lines: u64,
+}
+
+/// What stops a chunk from being read.
+pub struct Flaw {
+    /// Counts from 1 within the chunk.
+    pub line: u64,
+    pub cause: String,
+    pub is_cut: bool,
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn new(columns: usize, capacity: usize) -> Self {
+        let columns = std::iter::repeat_with(|| Vec::with_capacity(capacity)).take(columns).collect();
+        Rows { positions: Vec::with_capacity(capacity), columns, ..Rows::default() }
+    }
+
+    pub fn records(&self) -> u64 {
+        (self.positions.len() + self.malformed.len()) as u64
+    }
+
+    #[inline(always)]
+    fn next_position(&self) -> Position {
+        Position { record: self.records() + 1, line: self.lines + 1, ..Position::default() }
+    }
+
+    /// Adds a record that starts on the current line. Its values are pushed to `columns`.
+    #[inline(always)]
+    pub(super) fn start_record(&mut self) {
+        self.positions.push(self.next_position());
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, row: &[Value<'a>]) {
+        self.start_record();
+        self.columns.iter_mut().zip(row).for_each(|(column, value)| column.push(*value));
+    }
+
+    pub(super) fn flaw(&self, cause: impl ToString, is_cut: bool) -> Flaw {
+        Flaw { line: self.lines + 1, cause: cause.to_string(), is_cut }
+    }
+
+    /// Notes a malformed record on the current line, or fails if such records are not wanted.
+    pub(super) fn reject(&mut self, cause: impl ToString, request: &Request<'_>) -> Result<(), Flaw> {
+        if !request.keeps_malformed {
+            return Err(self.flaw(cause, false));
+        }
+        self.malformed.push((self.next_position(), cause.to_string()));
+        Ok(())
+    }
+
+    /// Turns positions within the chunk into positions within the file.
+    pub(super) fn place(&mut self, file: u32, records_before: u64, lines_before: u64) {
+        for position in self.positions.iter_mut().chain(self.malformed.iter_mut().map(|(position, _)| position)) {
+            *position = Position { file, record: position.record + records_before, line: position.line + lines_before, element: 0 };
+        }
+    }
+
+    /// Gives each record the partition fields that it does not have itself.
+    pub(super) fn add_partitions(&mut self, partitions: &'a [(String, String)], request: &Request<'_>, arena: &'a Arena) {
+        for (key, text) in partitions {
+            let field = request.options.cells.for_column(key).read(text, arena);
+            for (path, column) in request.projection.paths().iter().zip(&mut self.columns) {
+                if path.0.is_empty() {
+                    column.iter_mut().for_each(|record| *record = with_member(*record, key, field, arena));
+                } else if path.column_name() == *key {
+                    column.iter_mut().filter(|value| matches!(value, Value::Missing)).for_each(|value| *value = field);
+                }
+            }
+        }
+    }
+}
+
+fn with_member<'a>(record: Value<'a>, name: &'a str, value: Value<'a>, arena: &'a Arena) -> Value<'a> {
+    match (record, record.member(name)) {
+        (Value::Object(members), Value::Missing) => {
+            let member = |at: usize| members.get(at).copied().unwrap_or((name, value));
+            Value::Object(arena.alloc_slice_fill_with(members.len() + 1, member))
+        }
+        _ => record,
+    }
+}

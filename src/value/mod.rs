@@ -1,0 +1,170 @@
+//! The values that records hold, and the rules for comparing them.
+
+mod arithmetic;
+pub mod compare;
+mod fault;
+pub mod key;
+mod number;
+mod numeral;
+pub mod ordinal;
+pub mod pack;
+mod path;
+pub mod render;
+mod time;
+
+pub use arithmetic::Fixed;
+pub use fault::Fault;
+pub use number::Number;
+pub use numeral::{Numeral, scan_digits};
+pub use path::{Path, Step, walk};
+pub use time::{Time, TimeKind};
+
+/// Holds whatever the values of one batch borrow.
+pub type Arena = bumpalo::Bump;
+
+/// One name and value of an object.
+pub type Member<'a> = (&'a str, Value<'a>);
+
+/// A borrowed view of one value.
+#[derive(Clone, Copy, Debug)]
+pub enum Value<'a> {
+    Missing,
+    Null,
+    /// An empty text cell: null, in a format that cannot tell null from missing or `''`.
+    Blank,
+    Error(Fault),
+    Bool(bool),
+    Number(Number<'a>),
+    Text(&'a str),
+    /// Text with no type of its own. It is read as whatever it meets.
+    Cell(&'a str),
+    Time(Time),
+    List(&'a [Value<'a>]),
+    Object(&'a [Member<'a>]),
+    /// The result of `values()`: key texts, sorted and without repeats.
+    Set(&'a [&'a str]),
+    /// Bytes that only the check which made them can read.
+    Packed(&'a [u8]),
+}
+
+/// Why a value cannot be read as some type: it is unknown (null), or an error.
+pub type Reading<T> = Result<T, Option<Fault>>;
+
+impl<'a> Value<'a> {
+    pub fn integer(integer: i64) -> Self {
+        Value::Number(Number::from(integer))
+    }
+
+    pub fn count(count: impl TryInto<i64>) -> Self {
+        Value::integer(count.try_into().unwrap_or(i64::MAX))
+    }
+
+    #[inline]
+    pub fn is_null(self) -> bool {
+        matches!(self, Value::Missing | Value::Null | Value::Blank)
+    }
+
+    #[inline]
+    pub fn is_true(self) -> bool {
+        match self {
+            Value::Bool(truth) => truth,
+            Value::Cell(_) => self.boolean() == Ok(true),
+            _ => false,
+        }
+    }
+
+    /// What stands in the way of reading this value as the type that `wanted` complains about.
+    #[inline]
+    pub fn obstacle(self, wanted: Fault) -> Option<Fault> {
+        match self {
+            Value::Missing | Value::Null | Value::Blank => None,
+            Value::Error(fault) => Some(fault),
+            Value::Cell(cell) => Some(wanted.refine(cell)),
+            _ => Some(wanted),
+        }
+    }
+
+    #[inline]
+    pub fn number(self) -> Reading<Number<'a>> {
+        let number = match self {
+            Value::Number(number) => Some(number),
+            Value::Cell(cell) => Number::from_cell(cell),
+            _ => None,
+        };
+        number.ok_or_else(|| self.obstacle(Fault::NotANumber))
+    }
+
+    #[inline]
+    pub fn boolean(self) -> Reading<bool> {
+        match self {
+            Value::Bool(truth) => Ok(truth),
+            Value::Cell(cell) if cell.trim_ascii().eq_ignore_ascii_case("true") => Ok(true),
+            Value::Cell(cell) if cell.trim_ascii().eq_ignore_ascii_case("false") => Ok(false),
+            _ => Err(self.obstacle(Fault::NotABoolean)),
+        }
+    }
+
+    /// A time counts as text, because that is how the text formats hold it.
+    #[inline]
+    pub fn text(self, arena: &'a Arena) -> Reading<&'a str> {
+        match self {
+            Value::Text(text) | Value::Cell(text) => Ok(text),
+            Value::Time(time) => Ok(arena.alloc_str(&time.to_string())),
+            _ => Err(self.obstacle(Fault::NotText)),
+        }
+    }
+
+    #[inline]
+    pub fn time(self) -> Reading<Time> {
+        match self {
+            Value::Time(time) => Ok(time),
+            Value::Text(text) | Value::Cell(text) => {
+                Time::parse(text).ok_or_else(|| Some(Fault::NotATime.refine(text)))
+            }
+            _ => Err(self.obstacle(Fault::NotATime)),
+        }
+    }
+
+    pub fn list(self, arena: &'a Arena) -> Reading<&'a [Value<'a>]> {
+        match self {
+            Value::List(items) => Ok(items),
+            Value::Set(keys) => Ok(arena.alloc_slice_fill_iter(keys.iter().map(|key| Value::Cell(key)))),
+            _ => Err(self.obstacle(Fault::NotAList)),
+        }
+    }
+
+    #[inline]
+    pub fn member(self, name: &str) -> Value<'a> {
+        match self {
+            Value::Object(members) => {
+                let found = members.iter().find(|(own, _)| *own == name);
+                found.map_or(Value::Missing, |(_, value)| *value)
+            }
+            Value::Error(_) => self,
+            _ => Value::Missing,
+        }
+    }
+
+    /// The same value, with a cell that holds a number turned into that number.
+    #[inline]
+    pub fn as_numeric(self) -> Value<'a> {
+        match self {
+            Value::Cell(cell) => Number::from_cell(cell).map_or(self, Value::Number),
+            _ => self,
+        }
+    }
+}
+
+impl<'a> From<Reading<Value<'a>>> for Value<'a> {
+    #[inline]
+    fn from(reading: Reading<Value<'a>>) -> Self {
+        reading.unwrap_or_else(|obstacle| obstacle.map_or(Value::Null, Value::Error))
+    }
+}
+
+impl From<Reading<bool>> for Value<'_> {
+    #[inline]
+    fn from(reading: Reading<bool>) -> Self {
+        reading.map(Value::Bool).into()
+    }
+}

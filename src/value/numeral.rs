@@ -1,0 +1,112 @@
+//! Reading decimal digits.
+
+use super::Number;
+
+const MAX_DIGITS: usize = 1_000;
+const MAX_EXPONENT: u64 = 9_999;
+/// Any run of this many digits fits a `u64`.
+const EXACT_DIGITS: usize = 19;
+const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+
+/// Appends the digits from `at` on to `value`, wrapping, and returns where they end.
+#[inline(always)]
+pub fn scan_digits(bytes: &[u8], mut at: usize, value: &mut u64) -> usize {
+    while let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk::<8>) {
+        let digits = u64::from_le_bytes(*word) ^ 0x3030_3030_3030_3030;
+        let others = (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080;
+        let count = others.trailing_zeros() as usize / 8;
+        if count == 0 {
+            return at;
+        }
+        *value = value.wrapping_mul(POWERS[count]).wrapping_add(eight_digits(digits << (64 - 8 * count)));
+        at += count;
+        if count < 8 {
+            return at;
+        }
+    }
+    while let Some(digit @ b'0'..=b'9') = bytes.get(at) {
+        *value = value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
+        at += 1;
+    }
+    at
+}
+
+/// The value of eight digits, one in each byte, by adding neighbours pairwise.
+#[inline(always)]
+fn eight_digits(digits: u64) -> u64 {
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    quads.wrapping_mul(10_000 << 32 | 1) >> 32
+}
+
+/// The parts of a written number. Each syntax (JSON, cells) says which of them it demands.
+#[derive(Clone, Copy)]
+pub struct Numeral {
+    pub whole_digits: usize,
+    /// `None` if there is no decimal point.
+    pub fraction_digits: Option<usize>,
+    pub end: usize,
+    mantissa: u64,
+    exponent: i64,
+}
+
+impl Numeral {
+    /// Reads an unsigned number at `start`. An exponent with no digits is left unread.
+    #[inline(always)]
+    pub fn scan(bytes: &[u8], start: usize) -> Numeral {
+        let mut mantissa = 0;
+        let point = scan_digits(bytes, start, &mut mantissa);
+        let (mut end, mut fraction_digits, mut exponent) = (point, None, 0);
+        if bytes.get(point) == Some(&b'.') {
+            end = scan_digits(bytes, point + 1, &mut mantissa);
+            fraction_digits = Some(end - point - 1);
+        }
+        if matches!(bytes.get(end), Some(b'e' | b'E')) {
+            (exponent, end) = scan_exponent(bytes, end);
+        }
+        Numeral { whole_digits: point - start, fraction_digits, end, mantissa, exponent }
+    }
+
+    #[inline(always)]
+    pub fn digits(&self) -> usize {
+        self.whole_digits + self.fraction_digits.unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub fn is_within_limits(&self) -> bool {
+        self.digits() <= MAX_DIGITS && self.exponent.unsigned_abs() <= MAX_EXPONENT
+    }
+
+    /// The number, if it is within the limits. `written` is its whole text, sign included.
+    #[inline(always)]
+    pub fn number<'a>(&self, negative: bool, written: impl Fn() -> &'a str) -> Number<'a> {
+        let fits = self.digits() <= EXACT_DIGITS || significant_digits(written()) <= EXACT_DIGITS;
+        match i64::try_from(self.mantissa) {
+            Ok(mantissa) if fits => Number::Small {
+                mantissa: if negative { -mantissa } else { mantissa },
+                scale: (self.fraction_digits.unwrap_or(0) as i64 - self.exponent) as i16,
+            },
+            _ => Number::Big(written()),
+        }
+    }
+}
+
+fn significant_digits(written: &str) -> usize {
+    let mantissa = written.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
+    mantissa.filter(u8::is_ascii_digit).skip_while(|digit| *digit == b'0').count()
+}
+
+#[cold]
+fn scan_exponent(bytes: &[u8], mark: usize) -> (i64, usize) {
+    let sign = bytes.get(mark + 1).copied();
+    let start = mark + 1 + usize::from(matches!(sign, Some(b'-' | b'+')));
+    let digits = bytes[start..].iter().take_while(|byte| byte.is_ascii_digit());
+    let (size, count) = digits.fold((0i64, 0), |(size, count), digit| {
+        (size.saturating_mul(10).saturating_add(i64::from(digit - b'0')), count + 1)
+    });
+    match (count, sign) {
+        (0, _) => (0, mark),
+        (_, Some(b'-')) => (-size, start + count),
+        _ => (size, start + count),
+    }
+}

@@ -1,0 +1,224 @@
+//! A compact byte form of values, for rows that outlive their batch.
+//!
+//! Only this program writes these bytes, so reading them does not expect damage.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Arena, Fixed, Number, Time, TimeKind, Value};
+
+const MISSING: u8 = 0;
+const NULL: u8 = 1;
+const BLANK: u8 = 2;
+const FALSE: u8 = 3;
+const TRUE: u8 = 4;
+const ERROR: u8 = 5;
+const TEXT: u8 = 6;
+const CELL: u8 = 7;
+const PACKED: u8 = 8;
+const LIST: u8 = 9;
+const OBJECT: u8 = 10;
+const SET: u8 = 11;
+const BIG: u8 = 12;
+const WIDE: u8 = 13;
+const TIME: u8 = 14;
+/// Plus the mantissa's length in bytes, from 1 to 8.
+const SMALL: u8 = 16;
+
+const TIME_KINDS: [TimeKind; 3] = [TimeKind::Date, TimeKind::NoZone, TimeKind::Zoned];
+const INTACT: &str = "packed rows are intact";
+
+#[inline(always)]
+pub fn write_size(mut size: u64, out: &mut Vec<u8>) {
+    while size >= 0x80 {
+        out.push(size as u8 | 0x80);
+        size >>= 7;
+    }
+    out.push(size as u8);
+}
+
+#[inline(always)]
+pub fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    write_size(bytes.len() as u64, out);
+    out.extend_from_slice(bytes);
+}
+
+#[inline(always)]
+fn write_tagged(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
+    out.push(tag);
+    write_bytes(bytes, out);
+}
+
+#[inline(always)]
+pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
+    match value {
+        Value::Text(text) => write_tagged(TEXT, text.as_bytes(), out),
+        Value::Cell(text) => write_tagged(CELL, text.as_bytes(), out),
+        Value::Number(Number::Small { mantissa, scale: scale @ -128..=127 }) => {
+            let folded = ((mantissa << 1) ^ (mantissa >> 63)) as u64;
+            let unused = (folded | 1).leading_zeros() as usize / 8;
+            let mut bytes = [SMALL + 8 - unused as u8, scale as u8, 0, 0, 0, 0, 0, 0, 0, 0];
+            bytes[2..].copy_from_slice(&folded.to_le_bytes());
+            out.extend_from_slice(&bytes);
+            out.truncate(out.len() - unused);
+        }
+        Value::Missing => out.push(MISSING),
+        Value::Null => out.push(NULL),
+        Value::Blank => out.push(BLANK),
+        _ => write_rarer_value(value, out),
+    }
+}
+
+fn write_rarer_value(value: Value<'_>, out: &mut Vec<u8>) {
+    match value {
+        Value::Bool(truth) => out.push(if truth { TRUE } else { FALSE }),
+        Value::Error(fault) => write_tagged(ERROR, &postcard::to_stdvec(&fault).expect(INTACT), out),
+        Value::Packed(bytes) => write_tagged(PACKED, bytes, out),
+        Value::Time(time) => {
+            out.extend([TIME, time.kind as u8]);
+            out.extend(time.nanos().to_le_bytes());
+        }
+        Value::Number(Number::Big(text)) => write_tagged(BIG, text.as_bytes(), out),
+        Value::Number(number) => match number.fixed() {
+            Some(fixed) => {
+                out.push(WIDE);
+                out.extend(fixed.mantissa.to_le_bytes());
+                out.extend(fixed.scale.to_le_bytes());
+            }
+            None => write_tagged(BIG, number.to_string().as_bytes(), out),
+        },
+        Value::List(items) => {
+            write_head(LIST, items.len(), out);
+            items.iter().for_each(|item| write_value(*item, out));
+        }
+        Value::Set(keys) => {
+            write_head(SET, keys.len(), out);
+            keys.iter().for_each(|key| write_bytes(key.as_bytes(), out));
+        }
+        Value::Object(members) => {
+            write_head(OBJECT, members.len(), out);
+            for (name, member) in members {
+                write_bytes(name.as_bytes(), out);
+                write_value(*member, out);
+            }
+        }
+        Value::Text(_) | Value::Cell(_) | Value::Missing | Value::Null | Value::Blank => write_value(value, out),
+    }
+}
+
+fn write_head(tag: u8, count: usize, out: &mut Vec<u8>) {
+    out.push(tag);
+    write_size(count as u64, out);
+}
+
+/// Reads packed bytes from the front.
+#[derive(Clone, Copy)]
+pub struct Unpacker<'a>(pub &'a [u8]);
+
+impl<'a> Unpacker<'a> {
+    #[inline(always)]
+    pub fn take(&mut self, count: usize) -> &'a [u8] {
+        let (taken, rest) = self.0.split_at(count);
+        self.0 = rest;
+        taken
+    }
+
+    #[inline(always)]
+    pub fn array<const N: usize>(&mut self) -> [u8; N] {
+        self.take(N).try_into().expect(INTACT)
+    }
+
+    #[inline(always)]
+    pub fn size(&mut self) -> u64 {
+        let (mut size, mut shift) = (0, 0);
+        loop {
+            let [byte] = self.array();
+            size |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return size;
+            }
+            shift += 7;
+        }
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self) -> &'a [u8] {
+        let count = self.size();
+        self.take(count as usize)
+    }
+
+    #[inline(always)]
+    pub fn text(&mut self) -> &'a str {
+        std::str::from_utf8(self.bytes()).expect(INTACT)
+    }
+
+    #[inline(always)]
+    pub fn value(&mut self, arena: &'a Arena) -> Value<'a> {
+        match self.array() {
+            [TEXT] => Value::Text(self.text()),
+            [CELL] => Value::Cell(self.text()),
+            [PACKED] => Value::Packed(self.bytes()),
+            [tag] if tag > SMALL => {
+                let [scale] = self.array();
+                let folded = self.little_endian(usize::from(tag - SMALL));
+                let mantissa = (folded >> 1) as i64 ^ -((folded & 1) as i64);
+                Value::Number(Number::Small { mantissa, scale: (scale as i8).into() })
+            }
+            [tag] => self.rarer_value(tag, arena),
+        }
+    }
+
+    #[inline(always)]
+    fn little_endian(&mut self, length: usize) -> u64 {
+        let word = self.0.first_chunk().map(|word| u64::from_le_bytes(*word) & (u64::MAX >> (64 - 8 * length)));
+        let bytes = self.take(length);
+        word.unwrap_or_else(|| bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)))
+    }
+
+    fn rarer_value(&mut self, tag: u8, arena: &'a Arena) -> Value<'a> {
+        match tag {
+            NULL => Value::Null,
+            BLANK => Value::Blank,
+            FALSE | TRUE => Value::Bool(tag == TRUE),
+            ERROR => Value::Error(postcard::from_bytes(self.bytes()).expect(INTACT)),
+            BIG => {
+                let text = self.text();
+                Value::Number(Number::from_cell(text).unwrap_or(Number::Big(text)))
+            }
+            WIDE => {
+                let (mantissa, scale) = (i128::from_le_bytes(self.array()), i32::from_le_bytes(self.array()));
+                Value::Number(Number::from_fixed(Fixed { mantissa, scale }, arena))
+            }
+            TIME => {
+                let [kind] = self.array();
+                let time = Time::from_nanos(i128::from_le_bytes(self.array()), TIME_KINDS[usize::from(kind)]);
+                Value::Time(time.expect(INTACT))
+            }
+            LIST => Value::List(arena.alloc_slice_fill_with(self.size() as usize, |_| self.value(arena))),
+            SET => Value::Set(arena.alloc_slice_fill_with(self.size() as usize, |_| self.text())),
+            OBJECT => Value::Object(arena.alloc_slice_fill_with(self.size() as usize, |_| (self.text(), self.value(arena)))),
+            _ => Value::Missing,
+        }
+    }
+}
+
+/// A value that borrows nothing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Owned(Vec<u8>);
+
+impl Owned {
+    pub fn new(value: Value<'_>) -> Owned {
+        let mut bytes = Vec::new();
+        write_value(value, &mut bytes);
+        Owned(bytes)
+    }
+
+    #[inline]
+    pub fn get<'a>(&'a self, arena: &'a Arena) -> Value<'a> {
+        Unpacker(&self.0).value(arena)
+    }
+
+    /// The value, borrowing only from the arena.
+    pub fn copy_to<'a>(&self, arena: &'a Arena) -> Value<'a> {
+        Unpacker(arena.alloc_slice_copy(&self.0)).value(arena)
+    }
+}

@@ -1,0 +1,140 @@
+//! Paths into a record, such as `items[*].amount`.
+
+use std::fmt;
+
+use super::{Arena, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Step {
+    Name(String),
+    /// From the end, if negative.
+    Index(i64),
+    All,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Path(pub Vec<Step>);
+
+impl Path {
+    pub fn name(name: &str) -> Path {
+        Path(vec![Step::Name(name.to_owned())])
+    }
+
+    pub fn join(&self, steps: &[Step]) -> Path {
+        Path([self.0.as_slice(), steps].concat())
+    }
+
+    /// The leading names, which a reader can resolve, and the steps after them.
+    pub fn split_names(&self) -> (Path, &[Step]) {
+        let count = self.0.iter().take_while(|step| matches!(step, Step::Name(_))).count();
+        (Path(self.0[..count].to_vec()), &self.0[count..])
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Name(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The name of the flat column that answers to this path.
+    pub fn column_name(&self) -> String {
+        self.names().collect::<Vec<_>>().join(".")
+    }
+
+    /// Whether this path is `ancestor` or lies below it. List positions are not told apart.
+    pub fn is_within(&self, ancestor: &Path) -> bool {
+        let mut own = self.names().flat_map(|name| name.split('.'));
+        ancestor.names().flat_map(|name| name.split('.')).all(|name| own.next() == Some(name))
+    }
+
+    pub fn overlaps(&self, other: &Path) -> bool {
+        self.is_within(other) || other.is_within(self)
+    }
+
+    /// Whether `value` holds anything, null included, at these steps.
+    pub fn exists_in(steps: &[Step], value: Value<'_>) -> bool {
+        match (steps, value) {
+            (_, Value::Missing) => false,
+            ([], _) => true,
+            ([Step::Name(name), rest @ ..], _) => Path::exists_in(rest, value.member(name)),
+            ([Step::All], Value::List(_)) => true,
+            ([Step::Index(index), rest @ ..], _) => Path::exists_in(rest, element(value, *index)),
+            ([Step::All, rest @ ..], Value::List(items)) => items.iter().any(|item| Path::exists_in(rest, *item)),
+            ([Step::All, rest @ ..], Value::Object(members)) => members.iter().any(|(_, value)| Path::exists_in(rest, *value)),
+            ([Step::All, ..], _) => false,
+        }
+    }
+}
+
+fn element(value: Value<'_>, index: i64) -> Value<'_> {
+    match value {
+        Value::List(items) => {
+            let from_start = if index < 0 { index + items.len() as i64 } else { index };
+            usize::try_from(from_start).ok().and_then(|at| items.get(at)).copied().unwrap_or(Value::Missing)
+        }
+        Value::Error(_) => value,
+        _ => Value::Missing,
+    }
+}
+
+/// The value at `steps` below `value`. A `[*]` gives one flat list, with null for what is lacking.
+#[inline]
+pub fn walk<'a>(mut value: Value<'a>, steps: &[Step], arena: &'a Arena) -> Value<'a> {
+    for (at, step) in steps.iter().enumerate() {
+        value = match (step, value) {
+            (Step::Name(name), _) => value.member(name),
+            (Step::Index(index), _) => element(value, *index),
+            (Step::All, Value::List(items)) => return walk_each(items, &steps[at + 1..], arena),
+            (Step::All, Value::Error(_)) => value,
+            (Step::All, _) => Value::Missing,
+        };
+    }
+    value
+}
+
+fn walk_each<'a>(items: &'a [Value<'a>], steps: &[Step], arena: &'a Arena) -> Value<'a> {
+    if steps.is_empty() {
+        return Value::List(items);
+    }
+    let flattens = steps.contains(&Step::All);
+    let mut found = bumpalo::collections::Vec::with_capacity_in(items.len(), arena);
+    for item in items {
+        match walk(*item, steps, arena) {
+            Value::List(inner) if flattens => found.extend_from_slice(inner),
+            Value::Missing => found.push(Value::Null),
+            value => found.push(value),
+        }
+    }
+    Value::List(found.into_bump_slice())
+}
+
+const RESERVED: [&str; 13] =
+    ["and", "or", "not", "between", "in", "matches", "contains", "is", "within", "true", "false", "null", "it"];
+
+impl Step {
+    /// Whether a name can be written with no backticks.
+    pub fn is_plain_name(name: &str) -> bool {
+        name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+            && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+            && !RESERVED.iter().any(|word| name.eq_ignore_ascii_case(word))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return formatter.write_str("$");
+        }
+        for (at, step) in self.0.iter().enumerate() {
+            let dot = if at > 0 { "." } else { "" };
+            match step {
+                Step::Name(name) if Step::is_plain_name(name) => write!(formatter, "{dot}{name}")?,
+                Step::Name(name) => write!(formatter, "{dot}`{}`", name.replace('`', "``"))?,
+                Step::Index(index) => write!(formatter, "[{index}]")?,
+                Step::All => formatter.write_str("[*]")?,
+            }
+        }
+        Ok(())
+    }
+}

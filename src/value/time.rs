@@ -1,0 +1,129 @@
+//! Instants, and their ISO 8601 text.
+
+use std::fmt;
+
+use jiff::SignedDuration;
+use jiff::civil::{Date, DateTime};
+use jiff::fmt::strtime::BrokenDownTime;
+
+use super::Fixed;
+
+const NANOS_PER_SECOND: i128 = 1_000_000_000;
+const EPOCH: Date = Date::constant(1970, 1, 1);
+
+/// How much of an instant was stated. It changes the text, never the order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeKind {
+    Date,
+    NoZone,
+    Zoned,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Time {
+    seconds: i64,
+    subsecond: u32,
+    pub kind: TimeKind,
+}
+
+impl Time {
+    pub fn from_nanos(nanos: i128, kind: TimeKind) -> Option<Time> {
+        let seconds = nanos.div_euclid(NANOS_PER_SECOND).try_into().ok()?;
+        Some(Time { seconds, subsecond: nanos.rem_euclid(NANOS_PER_SECOND) as u32, kind })
+    }
+
+    /// Nanoseconds since 1970.
+    #[inline]
+    pub fn nanos(self) -> i128 {
+        i128::from(self.seconds) * NANOS_PER_SECOND + i128::from(self.subsecond)
+    }
+
+    pub fn seconds_since(self, earlier: Time) -> Fixed {
+        Fixed { mantissa: self.nanos() - earlier.nanos(), scale: 9 }
+    }
+
+    /// Reads ISO 8601, and the year-first `2031/02/03`, which can mean only one day.
+    #[inline]
+    pub fn parse(text: &str) -> Option<Time> {
+        let bytes = text.trim_ascii().as_bytes();
+        let (&[y0, y1, y2, y3, mark @ (b'-' | b'/'), m0, m1, again, d0, d1], rest) = bytes.split_first_chunk()? else {
+            return None;
+        };
+        let year = two_digits(y0, y1)? * 100 + two_digits(y2, y3)?;
+        let date = Date::new(year as i16, two_digits(m0, m1)? as i8, two_digits(d0, d1)? as i8).ok()?;
+        let midnight = date.duration_since(EPOCH).as_secs();
+        match rest {
+            _ if again != mark => None,
+            [] => Some(Time { seconds: midnight, subsecond: 0, kind: TimeKind::Date }),
+            [b'T' | b't' | b' ', clock @ ..] => parse_clock(midnight, clock),
+            _ => None,
+        }
+    }
+
+    /// Reads `text` by a strftime format. What the format leaves out is midnight, in UTC.
+    pub fn parse_with(text: &str, format: &str) -> Option<Time> {
+        let parts = BrokenDownTime::parse(format, text.trim_ascii()).ok()?;
+        if let Ok(instant) = parts.to_timestamp() {
+            return Time::from_nanos(instant.as_nanosecond(), TimeKind::Zoned);
+        }
+        let kind = if parts.hour().is_some() { TimeKind::NoZone } else { TimeKind::Date };
+        Time::from_nanos(parts.to_datetime().ok()?.duration_since(DateTime::from(EPOCH)).as_nanos(), kind)
+    }
+}
+
+#[inline]
+fn two_digits(tens: u8, ones: u8) -> Option<i64> {
+    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))
+}
+
+fn parse_clock(midnight: i64, clock: &[u8]) -> Option<Time> {
+    let (&[h0, h1, b':', m0, m1], mut rest) = clock.split_first_chunk()? else { return None };
+    let (hour, minute, mut second, mut subsecond) = (two_digits(h0, h1)?, two_digits(m0, m1)?, 0, 0);
+    if let [b':', s0, s1, after @ ..] = rest {
+        (second, rest) = (two_digits(*s0, *s1)?, after);
+        if let [b'.' | b',', fraction @ ..] = rest {
+            (subsecond, rest) = parse_fraction(fraction)?;
+        }
+    }
+    let (offset, kind) = match rest {
+        [] => (0, TimeKind::NoZone),
+        zone => (parse_offset(zone.trim_ascii_start())?, TimeKind::Zoned),
+    };
+    let seconds = midnight + hour * 3600 + minute * 60 + second - offset;
+    (hour < 24 && minute < 60 && second <= 60).then_some(Time { seconds, subsecond, kind })
+}
+
+fn parse_fraction(bytes: &[u8]) -> Option<(u32, &[u8])> {
+    let count = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let kept = &bytes[..count.min(9)];
+    let value = kept.iter().fold(0, |value, digit| value * 10 + u32::from(digit - b'0'));
+    (count > 0).then(|| (value * 10u32.pow(9 - kept.len() as u32), &bytes[count..]))
+}
+
+fn parse_offset(zone: &[u8]) -> Option<i64> {
+    let (sign, hours, minutes) = match *zone {
+        [b'Z' | b'z'] | [b'U', b'T', b'C'] => return Some(0),
+        [sign, h0, h1] => (sign, two_digits(h0, h1)?, 0),
+        [sign, h0, h1, b':', m0, m1] | [sign, h0, h1, m0, m1] => (sign, two_digits(h0, h1)?, two_digits(m0, m1)?),
+        _ => return None,
+    };
+    let size = (hours < 24 && minutes < 60).then_some(hours * 3600 + minutes * 60)?;
+    match sign {
+        b'+' => Some(size),
+        b'-' => Some(-size),
+        _ => None,
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let since = SignedDuration::new(self.seconds, self.subsecond as i32);
+        match (DateTime::from(EPOCH).checked_add(since), self.kind) {
+            (Ok(civil), TimeKind::Date) => write!(formatter, "{}", civil.date()),
+            (Ok(civil), TimeKind::NoZone) => write!(formatter, "{civil}"),
+            (Ok(civil), TimeKind::Zoned) => write!(formatter, "{civil}Z"),
+            (Err(_), _) => write!(formatter, "{}.{:09} s after 1970", self.seconds, self.subsecond),
+        }
+    }
+}
