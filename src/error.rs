@@ -35,6 +35,19 @@ impl Error {
         }
     }
 
+    /// The empty result of a run that was given `limit` and took longer.
+    pub fn timeout(limit: std::time::Duration) -> Error {
+        Code::Timeout.because(format!("the run took longer than its --timeout of {}", humantime::format_duration(limit)))
+    }
+
+    /// What a report file says in place of a verdict.
+    pub fn reason(&self) -> Reason {
+        match self {
+            Error::NotEvaluated(reason) => reason.clone(),
+            other => Reason { code: Code::NotFinished, message: other.to_string() },
+        }
+    }
+
     pub(crate) fn temporary_file(cause: impl fmt::Display) -> Error {
         let folder = std::env::temp_dir();
         Error::Write(format!(

@@ -1,3 +1,5 @@
-fn main() {
-    println!("Hello, world!");
+//! The `regcheck` command.
+
+fn main() -> std::process::ExitCode {
+    regcheck::cli::run(std::env::args_os()).into()
 }

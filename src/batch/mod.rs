@@ -2,7 +2,7 @@
 
 mod projection;
 
-pub use projection::{Node, Projection};
+pub use projection::Projection;
 use serde::{Deserialize, Serialize};
 
 use crate::value::pack::{Unpacker, write_size};

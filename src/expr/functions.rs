@@ -91,6 +91,8 @@ pub mod internal {
         ..entry("", "", 2..=2, |args, call| search(args, call, |searcher, text| Value::Bool(searcher.is_match(text))))
     };
 
+    pub static IS_TRUE: Function = entry("", "", 1..=1, |args, _| Ok(Value::Bool(args[0].is_true())));
+
     pub static CHOOSE: Function = entry("", "", 3..=3, choose);
 
     /// The first argument unless it is missing, and then the second.

@@ -83,6 +83,31 @@ impl Expr {
         self.any(&|part| matches!(part, Expr::Field(Field { side: Side::Previous, .. })))
     }
 
+    /// The rows that it is about, if not all: what reads `previous.` skips a group's first record.
+    pub fn reach(&self) -> Option<Expr> {
+        self.reads_previous_itself().then(|| Expr::Fact(Fact::FirstInGroup).then(Op::Not))
+    }
+
+    fn reads_previous_itself(&self) -> bool {
+        match self {
+            Expr::Field(field) => field.side == Side::Previous,
+            Expr::Apply(_, operands) => operands.iter().any(Expr::reads_previous_itself),
+            _ => false,
+        }
+    }
+
+    /// A JSONPath such as `$.items[*]` as a plain path, which is missing and not empty where there is no list.
+    pub fn as_plain_path(&self) -> Expr {
+        match self {
+            Expr::Apply(op @ Op::Shown(_), operands) => operands[0].as_plain_path().then(op.clone()),
+            Expr::Apply(Op::Query(query), operands) => match (&operands[0], query.as_path()) {
+                (Expr::Field(field), Some(rest)) => Expr::Field(Field { path: field.path.join(&rest.0), ..field.clone() }),
+                _ => self.clone(),
+            },
+            _ => self.clone(),
+        }
+    }
+
     /// Whether it needs records to be paired with the baseline's.
     pub fn reads_pair(&self) -> bool {
         self.any(&|part| matches!(part, Expr::Field(Field { side: Side::Baseline, .. }) | Expr::Fact(Fact::InBaseline)))
@@ -108,5 +133,16 @@ impl Anchors<'_> {
             Some(base) => (base.path.clone(), false),
         };
         Some(Read { side, path, is_exact, is_tested_for_absence: false })
+    }
+}
+
+impl Read {
+    /// Stands for the elements of a list that is computed, which lie somewhere in what it reads.
+    pub fn unknown(list: &Expr) -> Read {
+        let path = match list.reads(None).as_slice() {
+            [only] => only.path.clone(),
+            _ => Path::default(),
+        };
+        Read { side: Side::Own, path, is_exact: false, is_tested_for_absence: false }
     }
 }

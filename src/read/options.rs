@@ -72,8 +72,12 @@ impl ReadOptions {
         }
     }
 
-    /// Whether this file's values are untyped cells.
-    pub fn has_cells(&self, file: &DataFile) -> bool {
-        self.format_of(file).is_ok_and(|(format, _)| format.has_cells())
+    /// The file's format, with the formats that hold the same kinds of value taken as one.
+    pub fn family(&self, file: &DataFile) -> Option<Format> {
+        self.format_of(file).ok().map(|(format, _)| match format {
+            Format::JsonLines => Format::Json,
+            Format::Tsv => Format::Csv,
+            other => other,
+        })
     }
 }

@@ -8,6 +8,9 @@ use std::sync::Arc;
 use super::{Entry, Location, Stamp};
 use crate::error::{Error, Result};
 
+/// Parts the time of a file from its identity in a stamp.
+pub const IDENTITY_MARK: char = '#';
+
 pub fn entry(metadata: &Metadata) -> Entry {
     if metadata.is_dir() {
         return Entry::Folder;
@@ -16,7 +19,7 @@ pub fn entry(metadata: &Metadata) -> Entry {
     let identity = std::os::unix::fs::MetadataExt::ino(metadata);
     #[cfg(not(unix))]
     let identity = metadata.created().ok();
-    Entry::File(Stamp { size: metadata.len(), version: format!("{:?} {identity:?}", metadata.modified().ok()) })
+    Entry::File(Stamp { size: metadata.len(), version: format!("{:?}{IDENTITY_MARK}{identity:?}", metadata.modified().ok()) })
 }
 
 pub fn stat(path: &Path) -> io::Result<Option<Entry>> {

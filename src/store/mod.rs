@@ -219,3 +219,10 @@ pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize>
     #[cfg(windows)]
     return std::os::windows::fs::FileExt::seek_read(file, buffer, offset);
 }
+
+impl Stamp {
+    /// The part that is the same from every machine.
+    pub fn portable(&self) -> (u64, &str) {
+        (self.size, self.version.split(local::IDENTITY_MARK).next().unwrap_or_default())
+    }
+}

@@ -15,7 +15,7 @@ mod time;
 pub use arithmetic::Fixed;
 pub use fault::Fault;
 pub use number::Number;
-pub use numeral::{Numeral, scan_digits};
+pub use numeral::Numeral;
 pub use path::{Path, Step, walk};
 pub use time::{Time, TimeKind};
 

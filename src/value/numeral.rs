@@ -10,7 +10,7 @@ const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_
 
 /// Appends the digits from `at` on to `value`, wrapping, and returns where they end.
 #[inline(always)]
-pub fn scan_digits(bytes: &[u8], mut at: usize, value: &mut u64) -> usize {
+fn scan_digits(bytes: &[u8], mut at: usize, value: &mut u64) -> usize {
     while let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk::<8>) {
         let digits = u64::from_le_bytes(*word) ^ 0x3030_3030_3030_3030;
         let others = (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080;

@@ -1,0 +1,95 @@
+//! `fields`: the header, or each record's top-level names.
+
+use super::{Expectation, Rule, whole_unit};
+use crate::report::{Datum, Example, Redaction};
+use crate::syntax::{Content, Invalid, Mapping, Node, Span};
+use crate::value::{Arena, Member, Path, Value};
+
+#[derive(Clone)]
+pub struct Fields {
+    span: Span,
+    required: Vec<String>,
+    is_exact: bool,
+    pub excludes: Vec<String>,
+    in_order: bool,
+}
+
+impl Fields {
+    pub const KEYS: [&str; 4] = ["exactly", "includes", "excludes", "in_order"];
+
+    pub fn parse(node: &Node) -> Result<Fields, Invalid> {
+        let mut fields = Fields { span: node.span.clone(), required: Vec::new(), is_exact: true, excludes: Vec::new(), in_order: false };
+        if !matches!(node.content, Content::Map(_)) {
+            return Fields { required: node.each(Node::string)?, ..fields }.checked();
+        }
+        let keys = Mapping::new(node, &Fields::KEYS)?;
+        fields.is_exact = keys.get("exactly").is_some();
+        if fields.is_exact && keys.get("includes").is_some() {
+            return Err(keys.error("includes", "`includes` does nothing beside `exactly`"));
+        }
+        fields.required = keys.each(if fields.is_exact { "exactly" } else { "includes" }, Node::string)?;
+        (fields.excludes, fields.in_order) = (keys.each("excludes", Node::string)?, keys.flag("in_order")?);
+        if fields.required.is_empty() && (fields.in_order || fields.excludes.is_empty()) {
+            return Err(keys.error("in_order", "this needs names under `exactly` or `includes`"));
+        }
+        fields.checked()
+    }
+
+    fn checked(self) -> Result<Fields, Invalid> {
+        let mut seen = std::collections::HashSet::new();
+        match self.required.iter().chain(&self.excludes).find(|name| !seen.insert(*name)) {
+            Some(repeated) => Err(self.span.error(format!("`{repeated}` is listed twice"))),
+            None => Ok(self),
+        }
+    }
+
+    pub fn expectation(&self) -> Expectation {
+        let verb = if self.is_exact { "are exactly" } else { "include" };
+        let order = if self.in_order { ", in this order" } else { "" };
+        let required = (!self.required.is_empty()).then(|| format!("{verb} {}{order}", self.required.join(", ")));
+        let excluded = (!self.excludes.is_empty()).then(|| format!("exclude {}", self.excludes.join(", ")));
+        let text = required.into_iter().chain(excluded).collect::<Vec<_>>().join(" and ");
+        Expectation::rule(format!("the fields {text}"), &self.span, self.clone(), vec![whole_unit()])
+    }
+
+    fn absent<'s>(&'s self, members: &'s [Member<'_>]) -> impl Iterator<Item = &'s str> {
+        self.required.iter().map(String::as_str).filter(|name| !members.iter().any(|(own, _)| own == name))
+    }
+
+    fn unwanted<'s>(&'s self, members: &'s [Member<'_>]) -> impl Iterator<Item = &'s str> {
+        let lists = |list: &[String], name: &str| list.iter().any(|listed| listed == name);
+        members.iter().map(|(name, _)| *name).filter(move |name| lists(&self.excludes, name) || self.is_exact && !lists(&self.required, name))
+    }
+
+    /// Whether the required names are all there, in their order.
+    fn are_in_order(&self, members: &[Member<'_>]) -> bool {
+        let mut names = members.iter();
+        self.required.iter().all(|required| names.any(|(name, _)| name == required))
+    }
+}
+
+impl Rule for Fields {
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &'a Arena) -> bool {
+        let Value::Object(members) = arguments[0] else { return false };
+        let has_required = self.are_in_order(members) || !self.in_order && self.absent(members).next().is_none();
+        has_required && if self.is_exact { members.len() == self.required.len() } else { self.unwanted(members).next().is_none() }
+    }
+
+    fn explain<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, example: &mut Example, arena: &'a Arena) {
+        let Value::Object(members) = arguments[0] else { return example.add_note("it is not an object") };
+        let are_content = redaction.paths.contains(&Path::default());
+        let show = |names: Vec<&str>| match are_content {
+            true => Datum::masked(),
+            false => Datum::new(Value::List(arena.alloc_slice_fill_iter(names.into_iter().map(Value::Text)))),
+        };
+        for (label, names) in [("absent", self.absent(members).collect::<Vec<_>>()), ("unexpected", self.unwanted(members).collect())] {
+            if !names.is_empty() {
+                example.observed.insert(label.into(), show(names));
+            }
+        }
+        if example.observed.is_empty() {
+            example.observed.insert("fields".into(), show(members.iter().map(|(name, _)| *name).collect()));
+            example.add_note("they are in another order");
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The kinds of case. Each lowers to expectations over rows, and knows nothing of files, threads, `when` or `allow`.
+
+mod fields;
+pub mod schema;
+mod sorted;
+mod transitions;
+pub mod unchanged;
+
+use std::sync::Arc;
+
+pub use fields::Fields;
+pub use sorted::OrderKey;
+pub use transitions::Transitions;
+
+use crate::expr::{Anchor, Expr, Side, Written};
+use crate::report::{Example, Redaction};
+use crate::syntax::Span;
+use crate::value::{Arena, Path, Value};
+
+#[derive(Clone)]
+pub enum Kind {
+    Each(Vec<Written>),
+    Overall(Vec<Written>),
+    Schema(schema::Schema),
+    Fields(Fields),
+    Unique(Vec<Written>),
+    Sorted(Vec<OrderKey>),
+    Transitions(Box<Transitions>),
+    Unchanged(unchanged::Options),
+    WellFormed(Span),
+    /// A `find` with no kind.
+    Present,
+}
+
+/// How the engine has to lay out the rows that a kind judges.
+pub enum Arrangement {
+    Records,
+    /// One row for each group, holding its aggregates.
+    Groups,
+    /// The records whose key an earlier one has.
+    Repeats(Vec<Expr>),
+    /// Each record beside the one ahead. The expectation sets aside those that have no place in the order.
+    Sequence(Option<Expectation>),
+    /// Each record beside the baseline's. With a key of its own, the two sides are multisets of that key.
+    Pairs { multiset_key: Option<Expr>, named: Vec<Path> },
+    Malformed,
+}
+
+pub struct Lowered {
+    pub arrangement: Arrangement,
+    pub expectations: Vec<Expectation>,
+}
+
+#[derive(Clone)]
+pub struct Expectation {
+    pub text: String,
+    pub span: Span,
+    /// The rule's arguments. With no rule, the first is the condition and the others are only shown.
+    pub arguments: Vec<Expr>,
+    pub rule: Option<Arc<dyn Rule>>,
+    /// The rows that it is about, if not all.
+    pub applies: Option<Expr>,
+}
+
+/// A test that the expression language does not have.
+pub trait Rule: Send + Sync {
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], arena: &'a Arena) -> bool;
+
+    /// Says what was wrong. It runs only for the violations that are shown.
+    fn explain<'a>(&'a self, _: &[Value<'a>], _: &Redaction, _: &mut Example, _: &'a Arena) {}
+
+    /// Adds a violation to the summary of changes. It runs for each.
+    fn measure<'a>(&'a self, _: &[Value<'a>], _: &Redaction, _: &mut Option<unchanged::Summary>, _: &'a Arena) {}
+}
+
+/// What is known about the data before it is read.
+#[derive(Clone, Default)]
+pub struct Survey {
+    /// Top-level names that many records are likely to have.
+    pub names: Vec<String>,
+    pub has_cells: bool,
+    pub mixes_formats: bool,
+}
+
+impl Expectation {
+    pub fn condition(text: impl Into<String>, span: &Span, condition: Expr) -> Expectation {
+        let applies = condition.reach();
+        Expectation { text: text.into(), span: span.clone(), arguments: vec![condition], rule: None, applies }
+    }
+
+    fn rule(text: impl Into<String>, span: &Span, rule: impl Rule + 'static, arguments: Vec<Expr>) -> Expectation {
+        Expectation { text: text.into(), span: span.clone(), arguments, rule: Some(Arc::new(rule)), applies: None }
+    }
+}
+
+/// The record or, under `for`, the element.
+fn whole_unit() -> Expr {
+    Expr::field(Side::Own, Anchor::Unit, Path::default())
+}
+
+pub fn texts(written: &[Written]) -> String {
+    written.iter().map(|item| item.text.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+impl Kind {
+    pub fn lower(&self, survey: &Survey) -> Lowered {
+        let conditions = |written: &[Written]| {
+            written.iter().map(|item| Expectation::condition(&item.text, &item.span, item.expr.clone())).collect()
+        };
+        let never = || Expr::literal(Value::Bool(false));
+        let (arrangement, expectations) = match self {
+            Kind::Each(written) => (Arrangement::Records, conditions(written)),
+            Kind::Overall(written) => (Arrangement::Groups, conditions(written)),
+            Kind::Schema(schema) => (Arrangement::Records, vec![schema.expectation()]),
+            Kind::Fields(fields) => (Arrangement::Records, vec![fields.expectation()]),
+            Kind::Sorted(keys) => return sorted::lower(keys),
+            Kind::Transitions(transitions) => (Arrangement::Sequence(None), transitions.expectations()),
+            Kind::Unchanged(options) => return options.lower(survey),
+            Kind::Present => (Arrangement::Records, Vec::new()),
+            Kind::WellFormed(span) => (Arrangement::Malformed, vec![Expectation::condition("every record can be parsed", span, never())]),
+            Kind::Unique(keys) => {
+                let parts: Vec<Expr> = keys.iter().map(|key| key.expr.clone()).collect();
+                let mut expectation = Expectation::condition(format!("unique: {}", texts(keys)), &keys[0].span, never());
+                expectation.arguments.extend(parts.clone());
+                (Arrangement::Repeats(parts), vec![expectation])
+            }
+        };
+        Lowered { arrangement, expectations }
+    }
+
+    /// The expressions that the user wrote for this kind.
+    pub fn written(&self) -> Vec<&Written> {
+        match self {
+            Kind::Each(written) | Kind::Overall(written) | Kind::Unique(written) => written.iter().collect(),
+            Kind::Sorted(keys) => keys.iter().map(|key| &key.written).collect(),
+            Kind::Transitions(transitions) => vec![&transitions.field],
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! Finds where two records differ, under the options.
+
+use std::ops::ControlFlow::{self, Continue};
+
+use super::options::{Bound, Options};
+use super::{Survey, canonical};
+use crate::value::compare::{self, Tolerance, unpadded_number};
+use crate::value::{Arena, Member, Path, Step, Value};
+
+/// The options' paths as a tree. A dot inside a name counts as a step, as in a CSV header.
+#[derive(Clone, Default)]
+struct Rules {
+    children: Vec<(Step, Rules)>,
+    is_excepted: bool,
+    is_chosen: bool,
+    is_unordered: bool,
+    bound: Option<Bound>,
+}
+
+impl Rules {
+    fn mark(&mut self, steps: &[Step], change: &impl Fn(&mut Rules)) {
+        let Some((step, rest)) = steps.split_first() else { return change(self) };
+        if !self.children.iter().any(|(own, _)| own == step) {
+            let inherited = self.find(|own| *own == Step::All).filter(|_| matches!(step, Step::Index(_)));
+            self.children.push((step.clone(), inherited.cloned().unwrap_or_default()));
+        }
+        let reaches = |own: &Step| own == step || *step == Step::All && matches!(own, Step::Index(_));
+        self.children.iter_mut().filter(|(own, _)| reaches(own)).for_each(|(_, child)| child.mark(rest, change));
+    }
+
+    #[inline]
+    fn find(&self, test: impl Fn(&Step) -> bool) -> Option<&Rules> {
+        self.children.iter().find(|(step, _)| test(step)).map(|(_, child)| child)
+    }
+}
+
+pub struct Comparison {
+    rules: Rules,
+    all_numbers: Option<Bound>,
+    pub has_cells: bool,
+    pub mixes_formats: bool,
+}
+
+/// The options in force at one place of a record.
+#[derive(Clone, Copy)]
+pub struct Cursor<'r> {
+    rules: Option<&'r Rules>,
+    bound: Option<&'r Bound>,
+    /// False on the way to a field under `only`.
+    pub is_compared: bool,
+}
+
+impl<'r> Cursor<'r> {
+    /// `None` if nothing at or below the next place is compared.
+    #[inline]
+    fn enter(self, rules: Option<&'r Rules>) -> Option<Cursor<'r>> {
+        match rules {
+            None => self.is_compared.then_some(Cursor { rules, ..self }),
+            Some(own) if own.is_excepted => None,
+            Some(own) => Some(Cursor { rules, bound: own.bound.as_ref().or(self.bound), is_compared: self.is_compared || own.is_chosen }),
+        }
+    }
+
+    #[inline]
+    pub fn member(self, name: &str) -> Option<Cursor<'r>> {
+        if self.rules.is_none() {
+            return Some(self);
+        }
+        name.split('.').try_fold(self, |cursor, part| {
+            cursor.enter(cursor.rules.and_then(|rules| rules.find(|step| matches!(step, Step::Name(own) if own == part))))
+        })
+    }
+
+    #[inline]
+    pub fn item(self, index: Option<usize>) -> Option<Cursor<'r>> {
+        let own = |rules: &'r Rules| rules.find(|step| index.is_some_and(|index| *step == Step::Index(index as i64)));
+        self.enter(self.rules.and_then(|rules| own(rules).or_else(|| rules.find(|step| *step == Step::All))))
+    }
+
+    pub fn is_unordered(self) -> bool {
+        self.rules.is_some_and(|rules| rules.is_unordered)
+    }
+
+    pub fn has_rules(self) -> bool {
+        self.rules.is_some() || self.bound.is_some()
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Turn<'a> {
+    Name(&'a str),
+    Index(usize),
+}
+
+/// The way from the record to a value, as a list on the stack.
+#[derive(Clone, Copy)]
+struct Trail<'a, 't>(Option<(&'t Trail<'a, 't>, Turn<'a>)>);
+
+pub struct Change<'a, 't> {
+    trail: Trail<'a, 't>,
+    pub old: Value<'a>,
+    pub new: Value<'a>,
+}
+
+impl<'a> Change<'a, '_> {
+    /// Where it is. Without positions, the changes in one list add up under `[*]`.
+    pub fn path(&self, with_positions: bool) -> Path {
+        let turns = std::iter::successors(self.trail.0, |(before, _)| before.0).map(|(_, turn)| match turn {
+            Turn::Name(name) => Step::Name(name.to_owned()),
+            Turn::Index(index) if with_positions => Step::Index(index as i64),
+            Turn::Index(_) => Step::All,
+        });
+        let mut steps: Vec<Step> = turns.collect();
+        steps.reverse();
+        Path(steps)
+    }
+
+    pub fn top_level_name(&self) -> Option<&'a str> {
+        if let Some((Trail(None), Turn::Name(name))) = self.trail.0 { Some(name) } else { None }
+    }
+}
+
+impl Comparison {
+    pub fn new(options: &Options, survey: &Survey) -> Comparison {
+        let mut rules = Rules { is_chosen: options.only.is_empty(), ..Rules::default() };
+        let mut mark = |path: &Path, change: &dyn Fn(&mut Rules)| rules.mark(&split_at_dots(path), &change);
+        options.only.iter().for_each(|path| mark(path, &|rules| rules.is_chosen = true));
+        options.except.iter().for_each(|path| mark(path, &|rules| rules.is_excepted = true));
+        for path in &options.unordered {
+            mark(&Path(path.0.strip_suffix(&[Step::All]).unwrap_or(&path.0).to_vec()), &|rules| rules.is_unordered = true);
+        }
+        let mut all_numbers = None;
+        for (path, bound) in &options.within {
+            match path {
+                Some(path) => mark(path, &|rules| rules.bound = Some(bound.clone())),
+                None => all_numbers = Some(bound.clone()),
+            }
+        }
+        Comparison { rules, all_numbers, has_cells: survey.has_cells, mixes_formats: survey.mixes_formats }
+    }
+
+    pub fn start(&self) -> Cursor<'_> {
+        Cursor { rules: Some(&self.rules), bound: self.rules.bound.as_ref(), is_compared: self.rules.is_chosen }
+    }
+
+    pub fn tolerates_all_numbers(&self) -> bool {
+        self.all_numbers.is_some()
+    }
+
+    /// The record with the dotted names of a CSV header, if it has to meet one.
+    pub fn flattened<'a>(&self, record: Value<'a>, arena: &'a Arena) -> Value<'a> {
+        match record {
+            Value::Object(members) if self.has_cells && members.iter().any(|(_, value)| matches!(value, Value::Object([_, ..]))) => {
+                let mut flat = bumpalo::collections::Vec::new_in(arena);
+                flatten("", members, &mut flat, arena);
+                Value::Object(flat.into_bump_slice())
+            }
+            _ => record,
+        }
+    }
+
+    pub fn for_each_change<'a>(&'a self, new: Value<'a>, old: Value<'a>, arena: &'a Arena, visit: &mut dyn FnMut(Change<'a, '_>) -> ControlFlow<()>) -> ControlFlow<()> {
+        Walk { comparison: self, arena, visit }.values(self.start(), Trail(None), new, old)
+    }
+}
+
+fn flatten<'a>(prefix: &str, members: &[Member<'a>], flat: &mut bumpalo::collections::Vec<'a, Member<'a>>, arena: &'a Arena) {
+    for (name, value) in members {
+        let name = if prefix.is_empty() { *name } else { bumpalo::format!(in arena, "{}.{}", prefix, name).into_bump_str() };
+        match value {
+            Value::Object(inner @ [_, ..]) => flatten(name, inner, flat, arena),
+            _ => flat.push((name, *value)),
+        }
+    }
+}
+
+fn split_at_dots(path: &Path) -> Vec<Step> {
+    let steps = path.0.iter().flat_map(|step| match step {
+        Step::Name(name) => name.split('.').map(|part| Step::Name(part.to_owned())).collect(),
+        _ => vec![step.clone()],
+    });
+    steps.collect()
+}
+
+struct Walk<'a, 'v> {
+    comparison: &'a Comparison,
+    arena: &'a Arena,
+    visit: &'v mut dyn FnMut(Change<'a, '_>) -> ControlFlow<()>,
+}
+
+impl<'a> Walk<'a, '_> {
+    fn values(&mut self, cursor: Cursor<'a>, trail: Trail<'a, '_>, new: Value<'a>, old: Value<'a>) -> ControlFlow<()> {
+        let members = |value: Value<'a>| if let Value::Object(members) = value { members } else { &[] };
+        let items = |value: Value<'a>| if let Value::List(items) = value { items } else { &[] };
+        let is_same = match (new, old) {
+            (Value::List(_), Value::List(_)) if cursor.is_unordered() => {
+                let fingerprint = |list| canonical::fingerprint(self.comparison, cursor, list, self.arena);
+                fingerprint(new) == fingerprint(old)
+            }
+            (Value::Object(new), Value::Object(old)) => return self.objects(cursor, trail, new, old),
+            (Value::List(new), Value::List(old)) => return self.lists(cursor, trail, new, old),
+            _ if cursor.is_compared => self.are_same(cursor, new, old),
+            _ => {
+                self.objects(cursor, trail, members(new), members(old))?;
+                return self.lists(cursor, trail, items(new), items(old));
+            }
+        };
+        if is_same { Continue(()) } else { (self.visit)(Change { trail, old, new }) }
+    }
+
+    fn are_same(&self, cursor: Cursor<'a>, new: Value<'a>, old: Value<'a>) -> bool {
+        match (new, old) {
+            (Value::Blank, other) | (other, Value::Blank) => other.is_null() || matches!(other, Value::Text("")),
+            (Value::Missing, Value::Missing) | (Value::Null, Value::Null) => true,
+            (Value::Cell(cell), Value::Number(_)) | (Value::Number(_), Value::Cell(cell)) if unpadded_number(cell).is_none() => false,
+            _ => {
+                let tolerance = match (cursor.bound, &self.comparison.all_numbers) {
+                    (Some(bound), _) => bound.tolerance(false, self.arena),
+                    (None, Some(bound)) => bound.tolerance(true, self.arena),
+                    (None, None) => Tolerance::NONE,
+                };
+                compare::equal(new, old, &tolerance, self.arena) == Ok(true)
+            }
+        }
+    }
+
+    fn lists(&mut self, cursor: Cursor<'a>, trail: Trail<'a, '_>, new: &[Value<'a>], old: &[Value<'a>]) -> ControlFlow<()> {
+        for index in 0..new.len().max(old.len()) {
+            let item = |items: &[Value<'a>]| items.get(index).copied().unwrap_or(Value::Missing);
+            if let Some(cursor) = cursor.item(Some(index)) {
+                self.values(cursor, Trail(Some((&trail, Turn::Index(index)))), item(new), item(old))?;
+            }
+        }
+        Continue(())
+    }
+
+    fn objects(&mut self, cursor: Cursor<'a>, trail: Trail<'a, '_>, new: &[Member<'a>], old: &[Member<'a>]) -> ControlFlow<()> {
+        let arena = self.arena;
+        let mut member = |name: &'a str, new, old| match cursor.member(name) {
+            Some(cursor) => self.values(cursor, Trail(Some((&trail, Turn::Name(name)))), new, old),
+            None => Continue(()),
+        };
+        // Names nearly always come in the same order. Only the rest is sorted to be matched up.
+        let aligned = new.iter().zip(old).take_while(|(new, old)| std::ptr::eq(new.0, old.0) || new.0 == old.0).count();
+        new[..aligned].iter().zip(old).try_for_each(|(new, old)| member(new.0, new.1, old.1))?;
+        let mut old = compare::by_name(&old[aligned..], arena).iter().peekable();
+        for (name, value) in compare::by_name(&new[aligned..], arena) {
+            while let Some((lost, value)) = old.next_if(|(other, _)| other < name) {
+                member(lost, Value::Missing, *value)?;
+            }
+            member(name, *value, old.next_if(|(other, _)| other == name).map_or(Value::Missing, |(_, value)| *value))?;
+        }
+        old.try_for_each(|(lost, value)| member(lost, Value::Missing, *value))
+    }
+}

@@ -1,0 +1,149 @@
+//! `unchanged`: the output equals the baseline.
+
+mod canonical;
+mod compare;
+mod options;
+mod snapshot;
+mod summary;
+mod text_diff;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use compare::{Change, Comparison};
+pub use options::Options;
+use snapshot::Snapshots;
+pub use summary::Summary;
+
+use super::{Arrangement, Expectation, Lowered, Rule, Survey};
+use crate::expr::{Anchor, Expr, Fact, Field, Op, Side};
+use crate::report::{Datum, Difference, Example, Redaction};
+use crate::value::{Arena, Path, Value};
+
+const MAX_DIFFERENCES_SHOWN: usize = 10;
+
+impl Options {
+    pub fn lower(&self, survey: &Survey) -> Lowered {
+        let comparison = Arc::new(Comparison::new(self, survey));
+        let snapshots = Arc::new(Snapshots::new(comparison.clone(), &survey.names));
+        let snapshot = |side| Expr::Field(Field { side, anchor: Anchor::Record, path: Path::default(), transform: Some(snapshots.clone()) });
+        let arguments = vec![snapshot(Side::Own), snapshot(Side::Baseline), Expr::Fact(Fact::Repeats)];
+        let canonical = Op::Transform(Arc::new(canonical::Canonical(comparison.clone())));
+        let multiset_key = self.any_order.then(|| Expr::field(Side::Own, Anchor::Record, Path::default()).then(canonical));
+        let rule = Unchanged { options: self.clone(), comparison, snapshots };
+        Lowered {
+            arrangement: Arrangement::Pairs { multiset_key, named: self.named_paths() },
+            expectations: vec![Expectation::rule(self.describe(), &self.span, rule, arguments)],
+        }
+    }
+}
+
+struct Unchanged {
+    options: Options,
+    comparison: Arc<Comparison>,
+    snapshots: Arc<Snapshots>,
+}
+
+enum Pair<'a> {
+    Both { new: &'a [u8], old: &'a [u8] },
+    New(&'a [u8]),
+    Lost(&'a [u8]),
+    Duplicate,
+}
+
+impl<'a> Pair<'a> {
+    #[inline(always)]
+    fn of(arguments: &[Value<'a>]) -> Pair<'a> {
+        match *arguments {
+            [Value::Packed(new), Value::Packed(old), Value::Bool(false)] => Pair::Both { new, old },
+            [Value::Packed(new), _, Value::Bool(false)] => Pair::New(new),
+            [_, Value::Packed(old), Value::Bool(false)] => Pair::Lost(old),
+            _ => Pair::Duplicate,
+        }
+    }
+}
+
+impl Unchanged {
+    fn for_each_change<'a>(&'a self, new: &'a [u8], old: &'a [u8], arena: &'a Arena, mut visit: impl FnMut(Change<'a, '_>) -> ControlFlow<()>) -> ControlFlow<()> {
+        self.snapshots.parts_to_compare(new, old, arena).try_for_each(|(new, old)| self.comparison.for_each_change(new, old, arena, &mut visit))
+    }
+
+    /// With no key to name it by, a record that is on one side only is shown itself.
+    fn show_record(&self, snapshot: &[u8], redaction: &Redaction, example: &mut Example, arena: &Arena) {
+        for (name, value) in self.snapshots.members(snapshot, arena).into_iter().take(MAX_DIFFERENCES_SHOWN) {
+            let path = name.map(Path::name).unwrap_or_default();
+            example.observed.insert(label(&path), if redaction.covers(&path) { Datum::masked() } else { Datum::new(value) });
+        }
+    }
+}
+
+/// A top-level name stands as it is, as in a header.
+fn label(path: &Path) -> String {
+    if path.0.len() == 1 && path.names().count() == 1 { path.column_name() } else { path.to_string() }
+}
+
+fn difference(change: &Change<'_, '_>, redaction: &Redaction) -> Difference {
+    let (path, datum) = (change.path(true), |value| (!matches!(value, Value::Missing)).then(|| Datum::new(value)));
+    let edits = text_diff::edits(change.old, change.new);
+    let mut difference = Difference { path: label(&redaction.visible(&path)), old: datum(change.old), new: datum(change.new), edits };
+    if redaction.covers(&path) {
+        difference.mask();
+    }
+    difference
+}
+
+impl Rule for Unchanged {
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], arena: &'a Arena) -> bool {
+        match Pair::of(arguments) {
+            Pair::Both { new, old } => self.options.any_order || self.for_each_change(new, old, arena, |_| ControlFlow::Break(())).is_continue(),
+            Pair::New(_) => self.options.allows_new,
+            Pair::Lost(_) => self.options.allows_lost,
+            Pair::Duplicate => false,
+        }
+    }
+
+    fn explain<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, example: &mut Example, arena: &'a Arena) {
+        let pair = Pair::of(arguments);
+        example.add_note(match pair {
+            Pair::Both { .. } => "changed",
+            Pair::New(_) => "new",
+            Pair::Lost(_) => "lost",
+            Pair::Duplicate => "duplicate",
+        });
+        match pair {
+            Pair::New(only) | Pair::Lost(only) if example.key.is_empty() || self.options.any_order => self.show_record(only, redaction, example, arena),
+            Pair::Both { new, old } => {
+                let _ = self.for_each_change(new, old, arena, |change| {
+                    let difference = difference(&change, redaction);
+                    let sides = [(difference.path.clone(), &difference.new), (format!("baseline.{}", difference.path), &difference.old)];
+                    example.observed.extend(sides.map(|(label, value)| (label, value.clone().unwrap_or_else(|| Datum::new(Value::Null)))));
+                    example.differences.push(difference);
+                    if example.differences.len() < MAX_DIFFERENCES_SHOWN { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                });
+            }
+            _ => {}
+        }
+    }
+
+    fn measure<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, summary: &mut Option<Summary>, arena: &'a Arena) {
+        let summary = summary.get_or_insert_default();
+        match Pair::of(arguments) {
+            Pair::New(_) => summary.new += 1,
+            Pair::Lost(_) => summary.lost += 1,
+            Pair::Duplicate => summary.duplicate += 1,
+            Pair::Both { new, old } => {
+                summary.changed += 1;
+                let _ = self.for_each_change(new, old, arena, |change| {
+                    match change.top_level_name().filter(|_| redaction.paths.is_empty() && !redaction.everything) {
+                        Some(name) => summary.add(name, Some((change.old, change.new)), arena),
+                        None => {
+                            let path = change.path(false);
+                            summary.add(&label(&redaction.visible(&path)), (!redaction.covers(&path)).then_some((change.old, change.new)), arena);
+                        }
+                    }
+                    ControlFlow::Continue(())
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Adds up the changes, the same in whatever order they come.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::report::{Changes, Datum, FieldChanges, Flip};
+use crate::value::pack::Owned;
+use crate::value::{Arena, Number, Value};
+
+const MAX_FLIPS: usize = 100;
+/// Objects that are used as maps have no end of names. The first ones by code point are kept.
+const MAX_FIELDS: usize = 1_000;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub(super) changed: u64,
+    pub(super) lost: u64,
+    pub(super) new: u64,
+    pub(super) duplicate: u64,
+    fields: BTreeMap<String, Field>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Field {
+    count: u64,
+    /// The number of the changed record that was counted last, so that a record counts once.
+    last_record: u64,
+    deviation: Option<Owned>,
+    /// Sorted by old and new value. `None` once there are too many.
+    flips: Option<Vec<Flip>>,
+}
+
+impl Default for Field {
+    fn default() -> Field {
+        Field { count: 0, last_record: 0, deviation: None, flips: Some(Vec::new()) }
+    }
+}
+
+impl Field {
+    fn add_flip(&mut self, flip: Flip) {
+        let Some(flips) = &mut self.flips else { return };
+        match flips.binary_search_by(|known| (&known.old, &known.new).cmp(&(&flip.old, &flip.new))) {
+            Ok(at) => flips[at].count += flip.count,
+            Err(_) if flips.len() == MAX_FLIPS => self.flips = None,
+            Err(at) => flips.insert(at, flip),
+        }
+    }
+
+    fn add_deviation(&mut self, gap: Number<'_>, arena: &Arena) {
+        let widest = self.deviation.as_ref().and_then(|widest| widest.get(arena).number().ok());
+        if !matches!(gap, Number::NaN) && widest.is_none_or(|widest| gap.compare(widest).is_some_and(|order| order.is_gt())) {
+            self.deviation = Some(Owned::new(Value::Number(gap)));
+        }
+    }
+
+    fn add_values<'a>(&mut self, old: Value<'a>, new: Value<'a>, arena: &'a Arena) {
+        if let (Value::Number(old), Value::Number(new)) = (old.as_numeric(), new.as_numeric())
+            && let Ok(gap) = new.minus(old, arena).and_then(|gap| gap.abs(arena))
+        {
+            self.add_deviation(gap, arena);
+        }
+        if self.flips.is_some() {
+            let datum = |value| if matches!(value, Value::Missing) { Datum::text("(missing)") } else { Datum::new(value) };
+            self.add_flip(Flip { old: datum(old), new: datum(new), count: 1 });
+        }
+    }
+}
+
+impl Summary {
+    /// Notes a change in the current record, with its old and new value unless they are redacted.
+    pub(super) fn add<'a>(&mut self, name: &str, values: Option<(Value<'a>, Value<'a>)>, arena: &'a Arena) {
+        let field = match self.fields.get_mut(name) {
+            Some(field) => field,
+            None => self.fields.entry(name.to_owned()).or_default(),
+        };
+        field.count += u64::from(std::mem::replace(&mut field.last_record, self.changed) != self.changed);
+        values.into_iter().for_each(|(old, new)| field.add_values(old, new, arena));
+        self.trim();
+    }
+
+    fn trim(&mut self) {
+        while self.fields.len() > MAX_FIELDS {
+            self.fields.pop_last();
+        }
+    }
+
+    pub fn merge(&mut self, other: Summary) {
+        (self.changed, self.lost) = (self.changed + other.changed, self.lost + other.lost);
+        (self.new, self.duplicate) = (self.new + other.new, self.duplicate + other.duplicate);
+        let arena = Arena::new();
+        for (name, other) in other.fields {
+            let field = self.fields.entry(name).or_default();
+            field.count += other.count;
+            other.deviation.iter().filter_map(|gap| gap.get(&arena).number().ok()).for_each(|gap| field.add_deviation(gap, &arena));
+            match other.flips {
+                Some(flips) => flips.into_iter().for_each(|flip| field.add_flip(flip)),
+                None => field.flips = None,
+            }
+        }
+        self.trim();
+    }
+
+    pub fn finish(&self, shows_values: bool) -> Changes {
+        let arena = Arena::new();
+        let fields = self.fields.iter().map(|(name, field)| {
+            let mut flips = field.flips.clone().filter(|_| shows_values).unwrap_or_default();
+            flips.sort_by_key(|flip| Reverse(flip.count));
+            let largest_deviation = field.deviation.as_ref().filter(|_| shows_values).map(|gap| Datum::new(gap.get(&arena)));
+            (name.clone(), FieldChanges { count: field.count, largest_deviation, flips })
+        });
+        let mut changes = Changes { changed: self.changed, lost: self.lost, new: self.new, duplicate: self.duplicate, fields: fields.collect() };
+        changes.fields.sort_by_key(|_, field| Reverse(field.count));
+        changes
+    }
+}

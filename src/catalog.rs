@@ -1,0 +1,58 @@
+//! A folder of suites, from which a pin picks one by its digest.
+
+use std::path::{Path, PathBuf};
+
+use crate::artifact::Artifact;
+use crate::artifact::pin::{self, PinnedSuite};
+use crate::error::{Code, Error, Result};
+use crate::store::Location;
+use crate::suite::Suite;
+
+pub struct Catalog {
+    folder: PathBuf,
+    pub suites: Vec<Suite>,
+    /// Every file that is, or is named by, something that might be a suite.
+    pub files: Vec<PathBuf>,
+}
+
+pub fn may_be_suite(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
+}
+
+impl Catalog {
+    /// Loads each suite at or under `folder`. Includes, schemas and fixtures lie there too, so other files are passed over.
+    pub fn load(folder: &Path) -> Result<Catalog> {
+        if !folder.exists() {
+            return Err(Code::SuiteMissing.because(format!("{}: it does not exist", folder.display())));
+        }
+        let mut catalog = Catalog { folder: folder.to_owned(), suites: Vec::new(), files: Vec::new() };
+        let found = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().flatten();
+        for path in found.map(walkdir::DirEntry::into_path).filter(|path| may_be_suite(path) && path.is_file()) {
+            let (suite, named) = Suite::load_and_list(&path);
+            catalog.suites.extend(suite.ok());
+            catalog.files.extend(named.into_iter().chain([path]));
+        }
+        Ok(catalog)
+    }
+
+    pub fn find(&self, pin: &Location, pinned: &PinnedSuite) -> Result<&Suite> {
+        self.suites.iter().find(|suite| suite.identity().sha256 == pinned.sha256).ok_or_else(|| {
+            let PinnedSuite { name, version, sha256, .. } = pinned;
+            pin::mismatch(pin, format!("no valid suite in {} has the digest {sha256:.12} of {name} {version}", self.folder.display()))
+        })
+    }
+
+    /// The one suite that this output is pinned to.
+    pub fn pick(&self, outputs: &[PathBuf]) -> Result<Suite> {
+        let first = outputs.first().filter(|path| path.as_os_str() != "-").ok_or_else(|| Error::Usage("a folder of suites needs an output with a pin".into()))?;
+        let output = Artifact::find(&[Location::parse(first)?], "output")?.remove(0);
+        let location = output.pin_location();
+        let pin = output.read_pin()?.ok_or_else(|| Code::PinMissing.because(format!("{location} does not exist, so nothing picks a suite from {}", self.folder.display())))?;
+        let found: Vec<&Suite> = pin.suites.iter().filter_map(|pinned| self.find(&location, pinned).ok()).collect();
+        match found.as_slice() {
+            [] => self.find(&location, &pin.suites[0]).cloned(),
+            [only] => Ok((*only).clone()),
+            _ => Err(Error::Usage(format!("{location} lists several suites in {}; name one of them, or use `regcheck sweep`", self.folder.display()))),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! The command line, and its help.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{Error, Format, Request, Result};
+
+const AFTER_HELP: &str = "\
+Examples:
+  regcheck init out.csv > suite.yaml              draft a suite, then review it
+  regcheck check suite.yaml out.csv               judge an output
+  regcheck pin suite.yaml out/ --run-id 42        tie the suite to these bytes
+  regcheck diff old.csv new.parquet --key id      compare two outputs
+
+Exit status:
+  0  passed
+  1  failed
+  2  wrong usage, an invalid suite, or a report that cannot be written
+  3  not evaluated: an input is missing, incomplete, unreadable or does not match its pin
+  4  inconclusive: nothing failed, but a case was blocked or none applied";
+
+/// Applies a fixed, versioned regression suite to a batch job's output.
+#[derive(Parser)]
+#[command(name = "regcheck", bin_name = "regcheck", version, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Judge an output by a suite
+    #[command(after_help = AFTER_HELP)]
+    Check(Check),
+    /// Record the suite's digest and the output's bytes beside the output
+    Pin(Pin),
+    /// Say whether suites are valid, with their name, version and digest
+    Lint {
+        /// Suite files
+        #[arg(required = true, value_name = "SUITE")]
+        suites: Vec<PathBuf>,
+    },
+    /// Compare an output with a baseline, with no suite
+    Diff(Diff),
+    /// Print a draft suite for an output, to be reviewed
+    Init {
+        /// A file, folder or URL
+        output: PathBuf,
+    },
+    /// Re-verify every pinned output under a folder
+    Sweep(Sweep),
+    /// Show how each case has fared over JSON reports, oldest first
+    History {
+        /// JSON reports
+        #[arg(required = true, value_name = "REPORT")]
+        reports: Vec<PathBuf>,
+        /// text, json or html
+        #[arg(long, default_value = "text", hide_possible_values = true)]
+        format: Format,
+    },
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// A suite file, or a folder from which the output's pin picks one
+    pub suite: PathBuf,
+    /// A file, several files, a folder, an s3://, gs:// or az:// URL, or - for standard input
+    #[arg(required = true, value_name = "OUTPUT")]
+    pub outputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub context: Context,
+    /// Run only this case, section or tag, with its preconditions and what it needs
+    #[arg(long, value_name = "ID|SECTION|TAG")]
+    pub only: Vec<String>,
+    /// Give the empty result if the output has no pin
+    #[arg(long, conflicts_with = "ignore_pin")]
+    pub require_pin: bool,
+    /// Judge whatever the pin says; the report notes it
+    #[arg(long)]
+    pub ignore_pin: bool,
+    #[command(flatten)]
+    pub reporting: Reporting,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Pin {
+    /// A suite file
+    pub suite: PathBuf,
+    /// A file, folder or URL
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub context: Context,
+    /// Change what the pin already says
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The earlier output
+    pub baseline: PathBuf,
+    /// The later output
+    pub output: PathBuf,
+    /// Pair records by this field, and not by position; repeat it for a compound key
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    pub key: Vec<String>,
+    /// A tolerance such as score=0.01, score=2% or '*=1e-9'
+    #[arg(long, value_name = "FIELD=TOLERANCE", value_parser = assignment)]
+    pub within: Vec<(String, String)>,
+    /// Leave this field out
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    pub except: Vec<String>,
+    #[command(flatten)]
+    pub reporting: Reporting,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Sweep {
+    /// A folder that holds every suite version in use
+    pub suites: PathBuf,
+    /// The folder or URL to search for pins
+    pub root: PathBuf,
+    /// A glob from ROOT that must match, and whose matches must be pinned
+    #[arg(long, value_name = "GLOB")]
+    pub expect: Vec<String>,
+    /// A value for the suites that declare this param
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub params: Vec<(String, String)>,
+    /// Write each output's report into this folder
+    #[arg(long, value_name = "FOLDER")]
+    pub report_dir: Option<PathBuf>,
+    /// The format of those reports
+    #[arg(long, default_value = "json", requires = "report_dir")]
+    pub report_format: Format,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Context {
+    /// An earlier output to compare with
+    #[arg(long, value_name = "PATH")]
+    baseline: Option<PathBuf>,
+    /// Where a source of the suite is
+    #[arg(long = "source", value_name = "NAME=PATH", value_parser = assignment)]
+    sources: Vec<(String, String)>,
+    /// A value for a param of the suite
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
+    params: Vec<(String, String)>,
+    /// The id of the job's run
+    #[arg(long, value_name = "ID")]
+    run_id: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Reporting {
+    /// The format of standard output
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+    /// Also write a report, in the format of its ending: .json .xml .md .html .prom .txt
+    #[arg(long = "report", value_name = "FILE")]
+    pub reports: Vec<PathBuf>,
+    /// Write every violation to a .jsonl or .csv file
+    #[arg(long, value_name = "FILE")]
+    pub violations: Option<PathBuf>,
+    /// How many violations of each expectation to show
+    #[arg(long, value_name = "N", default_value_t = Request::default().examples)]
+    pub examples: usize,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Limits {
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<std::num::NonZeroUsize>,
+    /// What keys, groups and pairs may take before they spill to temporary files
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = |size: &str| parse_size::parse_size(size))]
+    memory: u64,
+    /// Give the empty result after this long, such as 90s or 10m
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    timeout: Option<Duration>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+}
+
+fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    humantime::parse_duration(&if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() })
+}
+
+pub fn by_name(flag: &str, pairs: &[(String, String)]) -> Result<BTreeMap<String, String>> {
+    let contradicts = |(name, value): &&(String, String)| pairs.iter().any(|other| other.0 == *name && other.1 != *value);
+    match pairs.iter().find(contradicts) {
+        Some((name, _)) => Err(Error::Usage(format!("{flag} {name} is given twice"))),
+        None => Ok(pairs.iter().cloned().collect()),
+    }
+}
+
+impl Limits {
+    pub fn request(&self, outputs: Vec<PathBuf>) -> Request {
+        Request { outputs, threads: self.threads.map_or(0, usize::from), memory: self.memory, timeout: self.timeout, ..Request::default() }
+    }
+}
+
+impl Context {
+    /// The request with all that was given, and whether any of that contradicts itself.
+    pub fn add_to(&self, request: Request) -> (Request, Result<()>) {
+        let sources = self.sources.iter().map(|(name, path)| (name.clone(), path.into())).collect();
+        let params = self.params.iter().cloned().collect();
+        let agrees = by_name("--source", &self.sources).and(by_name("--param", &self.params)).map(drop);
+        (Request { baseline: self.baseline.clone(), run_id: self.run_id.clone(), sources, params, ..request }, agrees)
+    }
+}

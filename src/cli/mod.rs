@@ -1,0 +1,69 @@
+//! The command: arguments, the terminal and exit codes. It is public only so that the Python package can run it.
+
+mod args;
+mod judge;
+mod sweep;
+mod terminal;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use args::{Cli, Command};
+use clap::{CommandFactory, Parser};
+use terminal::{print, supervise};
+
+use crate::report::History;
+use crate::report::words::printable;
+use crate::{Error, Result, Suite};
+
+/// Runs the command, and returns its exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    match Cli::try_parse_from(arguments) {
+        Ok(cli) => dispatch(cli.command).unwrap_or_else(|error| terminal::complain(&error)),
+        Err(error) => {
+            let _ = error.print();
+            if error.use_stderr() { 2 } else { 0 }
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<u8> {
+    match command {
+        Command::Check(check) => judge::check(check),
+        Command::Diff(diff) => judge::diff(diff),
+        Command::Sweep(sweep) => sweep::run(&sweep),
+        Command::Pin(options) => pin(options),
+        Command::Lint { suites } => Ok(suites.iter().map(lint).min_by_key(|status| (*status == 0, *status)).unwrap_or(0)),
+        Command::Init { output } => print(&crate::draft(&output)?).map(|()| 0),
+        Command::History { reports, format } => {
+            let text = History::load(&reports)?.render(format).ok_or_else(|| Error::Usage("a history is text, json or html".into()))?;
+            print(&text).map(|()| 0)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "regcheck", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| 0)
+        }
+    }
+}
+
+fn describe(suite: &Suite) -> String {
+    let identity = suite.identity();
+    printable(&format!("{} {} (digest {})", identity.name, identity.version, identity.sha256))
+}
+
+fn pin(options: args::Pin) -> Result<u8> {
+    let (request, given) = options.context.add_to(options.limits.request(vec![options.output]));
+    let suite = given.and_then(|()| Suite::load(&options.suite))?;
+    let pinned = describe(&suite);
+    let location = supervise(request, move |request| crate::pin(&suite, request, options.force))?;
+    print(&format!("pinned {pinned} in {}\n", printable(&location.to_string_lossy()))).map(|()| 0)
+}
+
+fn lint(path: &PathBuf) -> u8 {
+    let line = |suite: Suite| {
+        let cases = crate::report::words::counted(suite.case_count() as u64, "case");
+        format!("{}: {}, {cases}\n", printable(&path.to_string_lossy()), describe(&suite))
+    };
+    Suite::load(path).and_then(|suite| print(&line(suite))).map_or_else(|error| terminal::complain(&error), |()| 0)
+}

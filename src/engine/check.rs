@@ -1,0 +1,193 @@
+//! Judges a batch, and explains the few violations that are shown.
+
+use indexmap::IndexMap;
+
+use super::plan::{Check, Shown, Test};
+use super::worker::Worker;
+use crate::batch::{Batch, Column, Position, Slot};
+use crate::error::Result;
+use crate::expr::{Expr, Fact, evaluate};
+use crate::report::{Datum, Example, Place};
+use crate::value::pack::Unpacker;
+use crate::value::{Arena, Value};
+
+const SKIPPED: u8 = 0;
+const HELD: u8 = 1;
+const BROKEN: u8 = 2;
+
+/// A test's arguments over a batch, and its mark for each row.
+struct Judged<'a> {
+    test: &'a Test,
+    arguments: &'a [Column<'a>],
+    marks: &'a [u8],
+}
+
+fn judge<'a>(test: &'a Test, batch: &Batch<'a>, arena: &'a Arena) -> Judged<'a> {
+    let used = if test.rule.is_some() { &test.arguments[..] } else { &test.arguments[..1] };
+    let arguments = &*arena.alloc_slice_fill_iter(used.iter().map(|argument| evaluate(argument, batch, arena)));
+    let mark = |holds: bool| if holds { HELD } else { BROKEN };
+    let mut values = vec![Value::Missing; arguments.len()];
+    let marks = match &test.rule {
+        None => arena.alloc_slice_fill_with(batch.len(), |row| mark(arguments[0].get(row).is_true())),
+        Some(rule) => arena.alloc_slice_fill_with(batch.len(), |row| {
+            values.iter_mut().zip(arguments).for_each(|(value, column)| *value = column.get(row));
+            mark(rule.holds(&values, arena))
+        }),
+    };
+    if let Some(applies) = test.applies.as_ref().map(|applies| evaluate(applies, batch, arena)) {
+        marks.iter_mut().enumerate().filter(|(row, _)| !applies.get(*row).is_true()).for_each(|(_, mark)| *mark = SKIPPED);
+    }
+    Judged { test, arguments, marks }
+}
+
+impl<'a> Judged<'a> {
+    fn values(&self, row: usize, arena: &'a Arena) -> &'a [Value<'a>] {
+        arena.alloc_slice_fill_iter(self.arguments.iter().map(|column| column.get(row)))
+    }
+}
+
+fn count(marks: &[u8], wanted: impl Fn(u8) -> bool) -> u64 {
+    marks.iter().map(|mark| u32::from(wanted(*mark))).sum::<u32>().into()
+}
+
+impl Worker<'_> {
+    pub fn check<'a>(&mut self, check: &'a Check, batch: &Batch<'a>, arena: &'a Arena) -> Result<()> {
+        let judged: Vec<Judged<'a>> = check.tests.iter().map(|test| judge(test, batch, arena)).collect();
+        let worst = arena.alloc_slice_fill_copy(batch.len(), if judged.is_empty() { HELD } else { SKIPPED });
+        for judged in &judged {
+            worst.iter_mut().zip(judged.marks).for_each(|(worst, mark)| *worst = (*worst).max(*mark));
+            self.tally(check, judged, batch, arena);
+        }
+        let (tally, violations) = (&mut self.state.tallies[check.case], count(worst, |mark| mark == BROKEN));
+        tally.examined += if check.is_aside { violations } else { count(worst, |mark| mark != SKIPPED) };
+        tally.violations += violations;
+        if violations > 0 && self.job.export.is_some() {
+            for row in (0..batch.len()).filter(|row| worst[*row] == BROKEN) {
+                let broken: Vec<&Judged<'a>> = judged.iter().filter(|judged| judged.marks[row] == BROKEN).collect();
+                let example = self.explain(check, &broken, batch, row, arena);
+                self.export(check.case, broken.iter().map(|judged| judged.test.expectation), batch.positions[row], example)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn tally<'a>(&mut self, check: &'a Check, judged: &Judged<'a>, batch: &Batch<'a>, arena: &'a Arena) {
+        let (limit, violations) = (self.job.example_limit(), count(judged.marks, |mark| mark == BROKEN));
+        let mut own = std::mem::take(&mut self.state.tallies[check.case].counts[judged.test.expectation]);
+        (own.judged, own.violations) = (own.judged + count(judged.marks, |mark| mark != SKIPPED), own.violations + violations);
+        if check.judges_groups && check.group.is_empty() {
+            own.whole = Some(self.explain(check, &[judged], batch, 0, arena));
+        }
+        for row in (0..if violations > 0 { batch.len() } else { 0 }).filter(|row| judged.marks[*row] == BROKEN) {
+            let position = &batch.positions[row];
+            if let Some(rule) = &judged.test.rule {
+                rule.measure(judged.values(row, arena), &check.redaction, &mut own.changes, arena);
+            }
+            if !check.judges_groups {
+                own.spread.add(position);
+            }
+            if own.wants(position, limit) {
+                own.keep(*position, self.explain(check, &[judged], batch, row, arena), limit);
+            }
+        }
+        self.state.tallies[check.case].counts[judged.test.expectation] = own;
+    }
+
+    fn explain<'a>(&self, check: &'a Check, broken: &[&Judged<'a>], batch: &Batch<'a>, row: usize, arena: &'a Arena) -> Example {
+        let row_of = Row { batch, row, arena };
+        let mut example = if check.judges_groups { Example::default() } else { self.example_at(&batch.positions[row]) };
+        (example.key, example.group) = (row_of.show(&check.key), row_of.show(&check.group));
+        if let Value::Packed(other) = batch.columns[Fact::OtherPosition as Slot].get(row) {
+            let is_pair = matches!(batch.columns[Fact::InBaseline as Slot].get(row), Value::Bool(_));
+            *if is_pair { &mut example.baseline } else { &mut example.first } = Some(self.place(&Position::unpack(&mut Unpacker(other))));
+        }
+        for judged in broken {
+            self.observe(judged, &row_of, &mut example);
+            if let Some(rule) = &judged.test.rule {
+                rule.explain(judged.values(row, arena), &check.redaction, &mut example, arena);
+            }
+        }
+        if let Some(list) = &check.list {
+            let inside = example.path.take().filter(|path| path != "$").map(|path| format!(".{path}")).unwrap_or_default();
+            example.path = Some(element_path(list, batch.positions[row].element) + &inside);
+        }
+        example
+    }
+
+    fn observe<'a>(&self, judged: &Judged<'a>, row_of: &Row<'a, '_>, example: &mut Example) {
+        let fault = judged.arguments[0].get(row_of.row).boolean().err().flatten().filter(|_| judged.test.rule.is_none());
+        fault.into_iter().for_each(|fault| example.add_note(fault));
+        for shown in &judged.test.shown {
+            let (label, value) = (&shown.label, row_of.value(&shown.expr));
+            example.observed.insert(label.clone(), datum(shown, value));
+            match (value, shown.remark.map(|slot| row_of.batch.columns[slot].get(row_of.row))) {
+                (Value::Missing, _) => example.add_note(format_args!("{label} is missing")),
+                (_, Some(Value::Number(nulls))) => example.add_note(format_args!("{label} skipped {nulls} null")),
+                (_, Some(Value::Packed(first))) => {
+                    example.add_note(format_args!("{label} met that first at {}", self.place(&Position::unpack(&mut Unpacker(first)))));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn place(&self, position: &Position) -> Place {
+        let file = self.job.inputs.files[position.file as usize].shown.clone();
+        Place { file, record: position.record, line: Some(position.line).filter(|line| *line > 0) }
+    }
+
+    fn example_at(&self, position: &Position) -> Example {
+        let Place { file, record, line } = self.place(position);
+        Example { file: Some(file), record: Some(record), line, ..Example::default() }
+    }
+
+    /// Counts the records of a chunk for a `well_formed` case.
+    pub fn check_form(&mut self, check: &Check, records: u64, malformed: &[(Position, String)]) -> Result<()> {
+        let limit = self.job.example_limit();
+        for (position, cause) in malformed {
+            let example = Example { note: Some(cause.clone()), ..self.example_at(position) };
+            self.export(check.case, [0].into_iter(), *position, example.clone())?;
+            let own = &mut self.state.tallies[check.case].counts[0];
+            own.spread.add(position);
+            if own.wants(position, limit) {
+                own.keep(*position, example, limit);
+            }
+        }
+        let tally = &mut self.state.tallies[check.case];
+        (tally.examined, tally.violations) = (tally.examined + records, tally.violations + malformed.len() as u64);
+        (tally.counts[0].judged, tally.counts[0].violations) = (tally.examined, tally.violations);
+        Ok(())
+    }
+}
+
+struct Row<'a, 'b> {
+    batch: &'b Batch<'a>,
+    row: usize,
+    arena: &'a Arena,
+}
+
+impl<'a> Row<'a, '_> {
+    fn value(&self, expr: &'a Expr) -> Value<'a> {
+        match expr {
+            Expr::Slot(slot) => self.batch.columns[*slot].get(self.row),
+            _ => evaluate(expr, &self.batch.gather(&[self.row as u32], self.arena), self.arena).get(0),
+        }
+    }
+
+    fn show(&self, all: &'a [Shown]) -> IndexMap<String, Datum> {
+        all.iter().map(|shown| (shown.label.clone(), datum(shown, self.value(&shown.expr)))).collect()
+    }
+}
+
+fn datum(shown: &Shown, value: Value<'_>) -> Datum {
+    if shown.is_masked { Datum::masked() } else { Datum::new(value) }
+}
+
+/// `element` counts from 1, and positions in a path from 0.
+fn element_path(list: &str, element: u32) -> String {
+    match list.matches("[*]").count() {
+        0 if !list.ends_with([']', ')']) => format!("{list}[{}]", element - 1),
+        1 => list.replace("[*]", &format!("[{}]", element - 1)),
+        _ => format!("{list} #{element}"),
+    }
+}

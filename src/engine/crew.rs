@@ -1,0 +1,84 @@
+//! The threads of a run, and how scans and stages are shared among them.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::Job;
+use super::plan::{Scan, Stage};
+use super::reduce::{Buffers, Part};
+use super::scan::Scanner;
+use super::state::State;
+use super::worker::{Violation, Worker};
+use crate::error::{Error, Result};
+use crate::exchange::{PARTITIONS, Run, Sorter};
+
+/// Small partitions are reduced together, up to about this size.
+const TASK_SIZE: usize = 256 << 10;
+
+pub struct Crew<'j> {
+    job: &'j Job,
+    pool: Option<rayon::ThreadPool>,
+    workers: Vec<Worker<'j>>,
+}
+
+impl<'j> Crew<'j> {
+    pub fn new(job: &'j Job) -> Result<Self> {
+        let is_small = job.inputs.files.iter().map(|file| file.data.stamp.size).sum::<u64>() < job.request.chunk_size as u64 / 4;
+        let threads = if is_small { 1 } else { job.threads };
+        let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build()).transpose();
+        let pool = pool.map_err(|cause| Error::Usage(format!("cannot start {threads} threads: {cause}")))?;
+        Ok(Crew { job, pool, workers: (0..threads).map(|_| Worker::new(job)).collect() })
+    }
+
+    fn on_each(&mut self, work: impl Fn(&mut Worker<'j>) -> Result<()> + Sync) -> Result<()> {
+        let round = |worker: &mut Worker<'j>| work(worker).and_then(|()| worker.flush());
+        match &self.pool {
+            Some(pool) => pool.install(|| self.workers.par_iter_mut().with_max_len(1).try_for_each(round)),
+            None => self.workers.iter_mut().try_for_each(round),
+        }
+    }
+
+    pub fn scan(&mut self, files: &[usize], scans: &[Scan]) -> Result<()> {
+        let requests = self.job.read_requests(scans);
+        let scanner = Scanner::new(self.job, &requests, files);
+        let flushed = self.on_each(|worker| {
+            scanner.work(worker, scans);
+            Ok(())
+        });
+        scanner.finish().and(flushed)
+    }
+
+    pub fn reduce(&mut self, round: usize, runs: &[Vec<Run>], partitions: std::ops::Range<usize>) -> Result<()> {
+        let stages = self.job.plan.stages.iter().filter(|stage| stage.round == round);
+        let tasks: Vec<(&Stage, Part<'_>)> = stages.flat_map(|stage| split(stage, Part { runs, partitions: partitions.clone() }).map(move |part| (stage, part))).collect();
+        let next = AtomicUsize::new(0);
+        self.on_each(|worker| {
+            let mut buffers = Buffers::default();
+            while let Some((stage, part)) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
+                worker.reduce(stage, part, &mut buffers).inspect_err(|_| next.store(tasks.len(), Ordering::Relaxed))?;
+            }
+            Ok(())
+        })
+    }
+
+    pub fn take_runs(&mut self) -> impl Iterator<Item = (usize, Run)> {
+        self.workers.iter_mut().flat_map(|worker| worker.runs.drain(..))
+    }
+
+    pub fn finish(self) -> (State, Sorter<Violation>) {
+        let (mut state, mut violations) = (State::new(&self.job.plan), Sorter::default());
+        for worker in self.workers {
+            state.merge(worker.state, self.job.example_limit());
+            violations.append(worker.violations);
+        }
+        (state, violations)
+    }
+}
+
+/// Splits a stage's work into parts of about `TASK_SIZE`.
+fn split<'p>(stage: &Stage, whole: Part<'p>) -> impl Iterator<Item = Part<'p>> + use<'p> {
+    let size: usize = stage.reducer.exchanges().into_iter().map(|exchange| whole.size(exchange)).sum();
+    let (width, end) = ((whole.partitions.len() * TASK_SIZE / size.max(1)).clamp(1, PARTITIONS), whole.partitions.end);
+    whole.partitions.step_by(width).map(move |start| Part { runs: whole.runs, partitions: start..end.min(start + width) })
+}

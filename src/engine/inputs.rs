@@ -1,0 +1,237 @@
+//! Finds the files of the output, the baseline and the sources, and holds them against the pin.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::{PinPolicy, Request};
+use crate::artifact::pin::{self, Pin, PinnedInput, PinnedSuite};
+use crate::artifact::{Artifact, DataFile, FileDigest};
+use crate::error::{Code, Error, Result};
+use crate::report::{MASK, PinStatus};
+use crate::store::{Location, Stamp};
+use crate::suite::{Definition, InputSpec, Origin, Source};
+use crate::syntax::unknown;
+
+pub const OUTPUT: usize = 0;
+pub const BASELINE: usize = 1;
+pub const FIRST_SOURCE: usize = 2;
+
+pub struct Inputs {
+    /// The output, the baseline, and then the sources. One that was not given is `None`.
+    pub tables: Vec<Option<Table>>,
+    pub files: Vec<InputFile>,
+    pub outputs: Vec<Artifact>,
+    pub run_id: Option<String>,
+    /// The params that were given or pinned.
+    pub params: BTreeMap<String, String>,
+    pub pin: PinStatus,
+}
+
+pub struct Table {
+    pub name: String,
+    pub locations: Vec<Location>,
+    pub spec: InputSpec,
+    pub files: Range<usize>,
+    folders: Vec<Artifact>,
+}
+
+impl Table {
+    pub fn location(&self) -> String {
+        self.locations.iter().map(Location::to_string).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Lists the folders again, since a job may have added or replaced parts while others were read.
+    pub fn confirm_unchanged(&self, files: &[InputFile]) -> Result<()> {
+        let known: HashMap<String, &Stamp> = files.iter().map(|file| (file.data.location.to_string(), &file.data.stamp)).collect();
+        for folder in &self.folders {
+            let listed = folder.files(&self.spec.layout, true)?;
+            if let Some(other) = listed.iter().find(|file| known.get(&file.location.to_string()) != Some(&&file.stamp)) {
+                return Err(Code::Incomplete.because(format!("{}: it appeared or changed while its folder was being read", other.location)));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct InputFile {
+    pub data: DataFile,
+    pub table: usize,
+    /// Its name in reports.
+    pub shown: String,
+    /// Each pin that lists it, and the SHA-256 there.
+    pub pinned: Vec<(Location, String)>,
+}
+
+/// A pin's entry for the suite that is being run.
+struct Entry {
+    location: Location,
+    folder: Location,
+    suite: PinnedSuite,
+}
+
+/// The files that a pin lists for one artifact.
+type Listed<'p> = (&'p Location, &'p [FileDigest]);
+
+impl Inputs {
+    pub fn find(suite: &Definition, request: &Request) -> Result<Inputs> {
+        refuse_undeclared(suite, request)?;
+        let given = request.outputs.iter().map(|path| Location::parse(path)).collect::<Result<Vec<_>>>()?;
+        let outputs = Artifact::find(&given, "output")?;
+        let (run_id, params) = (request.run_id.clone(), request.params.clone());
+        let mut inputs = Inputs { tables: Vec::new(), files: Vec::new(), outputs: outputs.clone(), run_id, params, pin: PinStatus::Ignored };
+        let entries = outputs.iter().map(|output| inputs.consult_pin(suite, request, output)).collect::<Result<Vec<_>>>()?;
+        if request.pin != PinPolicy::Ignore {
+            inputs.pin = if entries.iter().all(Option::is_some) { PinStatus::Verified } else { PinStatus::None };
+        }
+        let listed = entries.iter().map(|entry| entry.iter().map(|entry| (&entry.location, &entry.suite.files[..])).collect());
+        let name = suite.input.name.as_deref().unwrap_or("output");
+        inputs.add(name, given, &suite.output_spec(), outputs.into_iter().zip(listed).collect())?;
+        let entry = entries.iter().flatten().next();
+        inputs.add_baseline(suite, request, entry)?;
+        suite.sources.iter().try_for_each(|source| inputs.add_source(source, request, entry))?;
+        inputs.files.iter_mut().for_each(|file| file.shown = hide_redacted_folders(suite, &file.shown));
+        Ok(inputs)
+    }
+
+    fn consult_pin(&mut self, suite: &Definition, request: &Request, output: &Artifact) -> Result<Option<Entry>> {
+        let location = output.pin_location();
+        let pin = match if request.pin == PinPolicy::Ignore { return Ok(None) } else { output.read_pin()? } {
+            Some(pin) => pin,
+            None if request.pin == PinPolicy::Honour && !suite.require_pin => return Ok(None),
+            None => return Err(Code::PinMissing.because(format!("{}: a pin is required, and {location} does not exist", output.location))),
+        };
+        let pinned = entry_for(suite, &pin).map_err(|what| pin::mismatch(&location, what))?;
+        if let Some(id) = &pin.run_id
+            && self.run_id.get_or_insert_with(|| id.clone()) != id
+        {
+            return Err(pin::mismatch(&location, format!("it is for the run {id}, not {}", self.run_id.as_deref().unwrap_or_default())));
+        }
+        for (name, value) in &pinned.params {
+            if self.params.entry(name.clone()).or_insert_with(|| value.clone()) != value {
+                return Err(pin::mismatch(&location, format!("it sets the param {name} to {value}")));
+            }
+        }
+        Ok(Some(Entry { location, folder: output.folder(), suite: pinned.clone() }))
+    }
+
+    fn add(&mut self, name: &str, locations: Vec<Location>, spec: &InputSpec, parts: Vec<(Artifact, Vec<Listed<'_>>)>) -> Result<()> {
+        let (first, has_several) = (self.files.len(), parts.len() > 1);
+        let folders = parts.iter().map(|(artifact, _)| artifact).filter(|artifact| artifact.is_folder).cloned().collect();
+        for (artifact, listings) in parts {
+            let files = artifact.files(&spec.layout, !listings.is_empty())?;
+            let mut pinned = vec![Vec::new(); files.len()];
+            for (pin, listed) in listings {
+                let hashes = pin::expected_hashes(pin, listed, &artifact, &files)?;
+                pinned.iter_mut().zip(hashes).for_each(|(pinned, hash)| pinned.push((pin.clone(), hash)));
+            }
+            for (mut data, pinned) in files.into_iter().zip(pinned) {
+                if has_several {
+                    data.name = data.location.to_string();
+                }
+                self.files.push(InputFile { shown: data.name.clone(), data, table: self.tables.len(), pinned });
+            }
+        }
+        self.tables.push(Some(Table { name: name.to_owned(), locations, spec: spec.clone(), files: first..self.files.len(), folders }));
+        Ok(())
+    }
+
+    fn add_baseline(&mut self, suite: &Definition, request: &Request, entry: Option<&Entry>) -> Result<()> {
+        let pinned = entry.filter(|_| request.baseline.is_none()).and_then(|entry| Some((entry, entry.suite.baseline.as_ref()?)));
+        let Some(location) = locate(request.baseline.as_deref(), pinned, suite.baseline.as_deref())? else {
+            self.tables.push(None);
+            return Ok(());
+        };
+        let artifact = Artifact::find(std::slice::from_ref(&location), "baseline")?.remove(0);
+        let (own_pin, own_location) = (if request.pin == PinPolicy::Ignore { None } else { artifact.read_pin()? }, artifact.pin_location());
+        let own = own_pin.as_ref().and_then(|pin| pin.suites.iter().find(|own| own.name == suite.identity.name).or(pin.suites.first()));
+        let listings = listing(pinned).into_iter().chain(own.map(|own| (&own_location, &own.files[..]))).collect();
+        self.add("baseline", vec![location], &suite.output_spec(), vec![(artifact, listings)])
+    }
+
+    fn add_source(&mut self, source: &Source, request: &Request, entry: Option<&Entry>) -> Result<()> {
+        let pinned = entry.and_then(|entry| Some((entry, entry.suite.sources.get(&source.name)?)));
+        let given = request.sources.get(&source.name).map(Path::new);
+        let mut spec = source.spec.clone();
+        let location = match &source.origin {
+            Origin::Fixture(path) => Some(Location::Local(path.clone())),
+            _ => locate(given, pinned, None)?,
+        };
+        let artifacts = match (location, &source.origin) {
+            (Some(location), _) => Artifact::find(&[location], &format!("source {}", source.name))?,
+            (None, Origin::Within(pattern)) => vec![self.outputs[0].around(pattern)?],
+            (None, Origin::View) => {
+                let output = &self.table(OUTPUT).spec;
+                spec.layout = output.layout.clone();
+                (spec.read.format, spec.read.encoding) = (spec.read.format.or(output.read.format), spec.read.encoding.or(output.read.encoding));
+                self.outputs.clone()
+            }
+            (None, _) => {
+                self.tables.push(None);
+                return Ok(());
+            }
+        };
+        let listings: Vec<_> = listing(pinned.filter(|_| artifacts.len() == 1)).into_iter().collect();
+        let locations = artifacts.iter().map(|artifact| artifact.location.clone()).collect();
+        self.add(&source.name, locations, &spec, artifacts.into_iter().map(|artifact| (artifact, listings.clone())).collect())
+    }
+
+    /// A table that the plan reads, and that was therefore given.
+    pub fn table(&self, number: usize) -> &Table {
+        self.tables[number].as_ref().expect("a case that needs an absent table is blocked before it is planned")
+    }
+
+    /// Each param's value, in the suite's order.
+    pub fn all_params(&self, suite: &Definition) -> IndexMap<String, String> {
+        let values = suite.params.iter().filter_map(|param| Some((param.name.clone(), self.params.get(&param.name).or(param.default.as_ref())?.clone())));
+        values.collect()
+    }
+}
+
+/// A path as it may be shown, since a partition folder's name is a field's value.
+pub fn hide_redacted_folders(suite: &Definition, path: &str) -> String {
+    let hide = |name: &str| match name.split_once('=') {
+        Some((key, _)) if suite.redacted_paths().any(|field| field.column_name() == key) => format!("{key}={MASK}"),
+        _ => name.to_owned(),
+    };
+    path.split('/').map(hide).collect::<Vec<_>>().join("/")
+}
+
+fn listing<'p>(pinned: Option<(&'p Entry, &'p PinnedInput)>) -> Option<Listed<'p>> {
+    pinned.map(|(entry, input)| (&entry.location, &input.files[..]))
+}
+
+fn locate(given: Option<&Path>, pinned: Option<(&Entry, &PinnedInput)>, default: Option<&Path>) -> Result<Option<Location>> {
+    let from_pin = || pinned.and_then(|(entry, input)| Some(entry.folder.resolve(input.location.as_deref()?)));
+    given.map(Location::parse).or_else(from_pin).or_else(|| default.map(Location::parse)).transpose()
+}
+
+fn entry_for<'p>(suite: &Definition, pin: &'p Pin) -> Result<&'p PinnedSuite, String> {
+    let identity = &suite.identity;
+    match pin.suites.iter().find(|pinned| pinned.name == identity.name) {
+        Some(pinned) if pinned.sha256 == identity.sha256 && pinned.version == identity.version => Ok(pinned),
+        Some(pinned) => Err(format!(
+            "it is for {} {} with the digest {:.12}, and this is {} with {:.12}; use the pinned suite, or --ignore-pin",
+            pinned.name, pinned.version, pinned.sha256, identity.version, identity.sha256
+        )),
+        None => Err(format!("it does not list the suite {}; add that with `regcheck pin`, or use --ignore-pin", identity.name)),
+    }
+}
+
+fn refuse_undeclared(suite: &Definition, request: &Request) -> Result<()> {
+    if request.outputs.is_empty() {
+        return Err(Error::Usage("no output was named".into()));
+    }
+    let params: Vec<&str> = suite.params.iter().map(|param| param.name.as_str()).collect();
+    if let Some(name) = request.params.keys().find(|name| !params.contains(&name.as_str())) {
+        return Err(Error::Usage(unknown("param", name, &params)));
+    }
+    let sources: Vec<&str> = suite.sources.iter().map(|source| source.name.as_str()).collect();
+    request.sources.keys().try_for_each(|name| match suite.sources.iter().find(|source| source.name == *name) {
+        None => Err(Error::Usage(unknown("source", name, &sources))),
+        Some(Source { origin: Origin::Fixture(_), .. }) => Err(Error::Usage(format!("the source {name} is a fixture, which is part of the suite"))),
+        Some(_) => Ok(()),
+    })
+}

@@ -1,0 +1,159 @@
+//! A suite, its inputs and their plan, run on this machine's threads.
+
+use std::io::Write;
+use std::time::Instant;
+
+use super::inputs::{BASELINE, Inputs, OUTPUT};
+use super::plan::{End, Key, Plan, Scan};
+use super::state::State;
+use super::worker::Violation;
+use super::crew::Crew;
+use super::{PinPolicy, Request, verdict};
+use crate::batch::Position;
+use crate::error::{Code, Error, Result};
+use crate::exchange::{Memory, PARTITIONS, Run, Sorter, Spill};
+use crate::report::{Export, Outcome, Report};
+use crate::store::write_atomically;
+use crate::suite::Suite;
+
+const MAX_THREADS: usize = 1_024;
+
+/// A run that is ready to start: its inputs are found, gated and held against the pin, and its plan is made.
+pub struct Job {
+    pub(super) suite: Suite,
+    pub(super) request: Request,
+    pub(super) inputs: Inputs,
+    pub(super) plan: Plan,
+    pub(super) memory: Memory,
+    pub(super) export: Option<Export>,
+    /// For each file, the records in the files before it. Only pairing by position needs them.
+    pub(super) records_before: Vec<u64>,
+    pub(super) threads: usize,
+    started: Instant,
+}
+
+impl Job {
+    /// Prepares a run. No record is judged yet.
+    pub fn new(suite: &Suite, request: &Request) -> Result<Job> {
+        let started = Instant::now();
+        let export = request.violations.as_deref().map(Export::of_path).transpose()?;
+        let cases = super::plan::select_cases(&suite.0, &request.only)?;
+        let inputs = Inputs::find(&suite.0, request)?;
+        let plan = Plan::new(&suite.0, &inputs, &cases)?;
+        Ok(Job { export, started, ..Job::assemble(suite, request, inputs, plan) })
+    }
+
+    /// A run that only reads and hashes, and looks at no pin of the output's.
+    pub(super) fn without_cases(suite: &Suite, request: &Request) -> Result<Job> {
+        let inputs = Inputs::find(&suite.0, &Request { pin: PinPolicy::Ignore, ..request.clone() })?;
+        let plan = Plan::without_cases(&suite.0, &inputs)?;
+        Ok(Job::assemble(suite, request, inputs, plan))
+    }
+
+    fn assemble(suite: &Suite, request: &Request, inputs: Inputs, plan: Plan) -> Job {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = if request.threads == 0 { cores() } else { request.threads.min(MAX_THREADS) };
+        let (memory, records_before) = (Memory::new(request.memory, threads), vec![0; inputs.files.len()]);
+        Job { suite: suite.clone(), request: request.clone(), inputs, plan, memory, export: None, records_before, threads, started: Instant::now() }
+    }
+
+    /// Reads everything, and gives the report.
+    pub fn run(mut self) -> Result<Report> {
+        let counted = self.count(&self.files_to_count())?;
+        self.set_counts(&counted);
+        let (state, mut violations) = self.compute()?;
+        let report = verdict::report(&self, &state)?;
+        if let Some((format, path)) = self.export.zip(self.request.violations.as_ref()) {
+            let masks_all = verdict::unmatched_redaction(&self, &state).is_some();
+            let write = |out: &mut dyn Write| write_violations(format, &mut violations, &report, masks_all, out);
+            write_atomically(path, write).map_err(|cause| Error::Write(format!("cannot write {}: {cause}", path.display())))?;
+        }
+        Ok(report)
+    }
+
+    pub(super) fn compute(&self) -> Result<(State, Sorter<Violation>)> {
+        self.request.control.start(self.inputs.files.iter().map(|file| file.data.stamp.size).sum());
+        let (mut crew, mut runs) = (Crew::new(self)?, Vec::new());
+        runs.resize_with(self.plan.exchanges.len(), Vec::new);
+        crew.scan(&Vec::from_iter(0..self.inputs.files.len()), &self.plan.scans)?;
+        for round in 1..=self.plan.rounds() {
+            crew.take_runs().for_each(|(exchange, run)| runs[exchange].push(run));
+            crew.reduce(round, &runs, 0..PARTITIONS)?;
+            let finished = runs.iter_mut().zip(&self.plan.exchanges).filter(|(_, exchange)| exchange.round == round);
+            finished.flat_map(|(runs, _)| runs.drain(..)).for_each(|run| self.memory.release(run.resident_size()));
+        }
+        let (state, violations) = crew.finish();
+        self.confirm(&state)?;
+        Ok((state, violations))
+    }
+
+    /// The last part of the gate: every table has records, and nothing has changed since it was listed.
+    pub(super) fn confirm(&self, state: &State) -> Result<()> {
+        self.may_go_on()?;
+        if let Some(unread) = (0..self.inputs.files.len()).find(|file| !state.files.contains_key(file)) {
+            return Err(Code::NotFinished.because(format!("{} was not read", self.inputs.files[unread].data.location)));
+        }
+        for table in self.inputs.tables.iter().flatten() {
+            table.confirm_unchanged(&self.inputs.files[table.files.clone()])?;
+            if !table.spec.allow_empty && table.files.clone().all(|file| state.files[&file].0 == 0) {
+                let records = if table.spec.read.records.is_some() { " at `input.records`" } else { "" };
+                return Err(Code::Empty.because(format!("{}: it has no records{records}; if that can be right, set `input.allow_empty`", table.location())));
+            }
+        }
+        Ok(())
+    }
+
+    /// The files whose records must be counted before records can be paired by position.
+    pub fn files_to_count(&self) -> Vec<usize> {
+        let pairs_by_position = self.plan.scans[OUTPUT].flows.iter().any(|(_, flow)| matches!(&flow.end, End::Send(send) if matches!(send.key, Key::Ordinal)));
+        let tables = [OUTPUT, BASELINE].into_iter().filter(|_| pairs_by_position).map(|table| &self.inputs.table(table).files);
+        tables.flat_map(|files| files.start..files.end.saturating_sub(1)).collect()
+    }
+
+    /// Counts the records of these files.
+    pub fn count(&self, files: &[usize]) -> Result<Vec<(usize, u64)>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut crew = Crew::new(self)?;
+        crew.scan(files, &self.plan.scans.iter().map(|_| Scan::default()).collect::<Vec<_>>())?;
+        Ok(crew.finish().0.files.into_iter().map(|(file, (records, _))| (file, records)).collect())
+    }
+
+    /// Takes the counts of all of [`Job::files_to_count`], in that order.
+    pub fn set_counts(&mut self, counts: &[(usize, u64)]) {
+        counts.iter().for_each(|(file, records)| self.records_before[file + 1] = self.records_before[*file] + records);
+    }
+
+    pub(super) fn ordinal(&self, position: &Position) -> u64 {
+        self.records_before[position.file as usize] + position.record
+    }
+
+    /// A blocked case names its repeated key by an example, so one is always kept.
+    pub(super) fn example_limit(&self) -> usize {
+        self.request.examples.max(1)
+    }
+
+    pub(super) fn may_go_on(&self) -> Result<()> {
+        self.request.may_go_on(self.started)
+    }
+
+    /// Keeps sorted rows in memory if the budget has room, and otherwise in a temporary file.
+    pub(super) fn store(&self, exchange: usize, offsets: Vec<usize>, sorted: &[u8], spill: &mut Spill) -> Result<Run> {
+        match self.memory.reserve(sorted.len(), self.plan.exchanges[exchange].is_bulky) {
+            true => Ok(Run::resident(offsets, sorted)),
+            false => Ok(Run::spilled(offsets, spill.write(sorted)?)),
+        }
+    }
+}
+
+fn write_violations(format: Export, violations: &mut Sorter<Violation>, report: &Report, masks_all: bool, out: &mut dyn Write) -> std::io::Result<()> {
+    out.write_all(format.header().as_bytes())?;
+    for violation in violations.sorted() {
+        let violation = violation.map_err(std::io::Error::other)?;
+        if report.cases[violation.case].outcome != Outcome::Blocked {
+            out.write_all(violation.masked_line.as_ref().filter(|_| masks_all).unwrap_or(&violation.line).as_bytes())?;
+        }
+    }
+    Ok(())
+}

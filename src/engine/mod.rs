@@ -1,0 +1,22 @@
+//! Runs a suite: finds the inputs, plans, scans, reduces and gives the verdict.
+
+mod check;
+mod crew;
+mod distributed;
+mod groups;
+mod inputs;
+mod job;
+mod pinning;
+mod plan;
+mod reduce;
+mod request;
+mod sample;
+mod scan;
+mod state;
+mod verdict;
+mod worker;
+
+pub use distributed::{Block, Partial};
+pub use job::Job;
+pub use pinning::pin;
+pub use request::{Control, PinPolicy, Request};

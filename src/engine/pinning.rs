@@ -1,0 +1,53 @@
+//! Writes a pin.
+
+use std::path::PathBuf;
+
+use super::inputs::{BASELINE, FIRST_SOURCE, OUTPUT};
+use super::{Job, Request};
+use crate::artifact::pin::{Pin, PinnedInput, PinnedSuite};
+use crate::error::{Code, Error, Result};
+use crate::report::SuiteIdentity;
+use crate::store::Location;
+use crate::suite::{Origin, Suite};
+
+/// Records the suite's digest and the output's bytes beside the output, and returns where.
+///
+/// The output is read whole, and one that is incomplete is refused. Changing what a pin already says takes `force`.
+pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
+    let job = Job::without_cases(suite, request)?;
+    let is_stream = |location: &Location| matches!(location, Location::Spooled { .. });
+    let has_stream = job.inputs.tables.iter().flatten().flat_map(|table| &table.locations).any(is_stream);
+    let ([output], false) = (job.inputs.outputs.as_slice(), has_stream) else {
+        return Err(Error::Usage("a pin is for one file or folder, and none of its inputs can be a stream".into()));
+    };
+    let state = job.compute()?.0;
+    let pinned = |table: usize, is_elsewhere: bool| {
+        let table = job.inputs.tables[table].as_ref()?;
+        let location = is_elsewhere.then(|| table.locations[0].relative_to(&output.folder()));
+        Some(PinnedInput { location, files: table.files.clone().map(|file| state.files[&file].1.clone()).collect() })
+    };
+    let sources = suite.0.sources.iter().zip(FIRST_SOURCE..).filter(|(source, _)| !matches!(source.origin, Origin::Fixture(_)));
+    let SuiteIdentity { name, version, sha256 } = suite.identity().clone();
+    let entry = PinnedSuite {
+        name,
+        version,
+        sha256,
+        params: request.params.clone(),
+        files: pinned(OUTPUT, false).map(|input| input.files).unwrap_or_default(),
+        baseline: pinned(BASELINE, true),
+        sources: sources.filter_map(|(source, table)| Some((source.name.clone(), pinned(table, request.sources.contains_key(&source.name))?))).collect(),
+    };
+    let location = output.pin_location();
+    combine(&location, Pin::new(request.run_id.clone(), entry), force)?.write(&location)?;
+    Ok(location.to_string().into())
+}
+
+fn combine(location: &Location, new: Pin, force: bool) -> Result<Pin> {
+    let refuse = |why: String| Error::Usage(format!("{location} exists, and {why}; to change it, add --force"));
+    match Pin::read(location) {
+        Ok(None) => Ok(new),
+        Ok(Some(old)) => old.conflict_with(&new).filter(|_| !force).map_or_else(|| Ok(old.merge(new)), |why| Err(refuse(why))),
+        Err(Error::NotEvaluated(reason)) if reason.code == Code::PinMismatch => force.then_some(new).ok_or_else(|| refuse("it cannot be read".into())),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,201 @@
+//! Turns a stream into flows and stages, from its end back to its scans, so that rows carry only what is read later.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use super::stream::{Feed, Filler, Lookup, Stream};
+use super::{Check, End, Exchange, FACT_SLOTS, Flow, FoldResult, Folding, Grouping, Inlet, Key, Plan, Reducer, Send, Stage, Step};
+use crate::batch::Slot;
+use crate::engine::inputs::{BASELINE, OUTPUT};
+use crate::expr::{Expr, Fact, Op, Transform};
+use crate::value::Value;
+use crate::value::pack::Owned;
+
+const PAIR_FACTS: [Fact; 4] = [Fact::InOutput, Fact::InBaseline, Fact::Repeats, Fact::OtherPosition];
+
+pub struct Compiler<'c> {
+    pub plan: &'c mut Plan,
+    pub case: usize,
+    pub fillers: &'c [Filler],
+    pub transform: Option<Arc<dyn Transform>>,
+}
+
+/// The slots that what follows will read.
+#[derive(Clone, Default)]
+struct Needs {
+    slots: BTreeSet<Slot>,
+    numeric: BTreeSet<Slot>,
+}
+
+/// The part of a flow that is already compiled.
+struct Rest {
+    steps: VecDeque<Step>,
+    end: End,
+    needs: Needs,
+}
+
+impl Needs {
+    fn add<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr>) {
+        let mut note = |part: &Expr| match part {
+            Expr::Slot(slot) => _ = self.slots.insert(*slot),
+            Expr::NumericSlot(slot) => _ = (self.slots.insert(*slot), self.numeric.insert(*slot)),
+            _ => {}
+        };
+        expressions.into_iter().for_each(|expr| expr.visit(&mut note));
+    }
+
+    fn add_check(&mut self, check: Option<&Check>) {
+        self.add(check.iter().flat_map(|check| check.expressions()));
+        self.slots.extend(check.iter().flat_map(|check| check.shown()).filter_map(|shown| shown.remark));
+    }
+}
+
+impl Rest {
+    fn new(end: End, needs: Needs) -> Rest {
+        Rest { steps: VecDeque::new(), end, needs }
+    }
+}
+
+impl Compiler<'_> {
+    pub fn check(&mut self, rows: Stream, check: Check) {
+        let mut needs = Needs::default();
+        needs.add_check(Some(&check));
+        self.stream(rows, Rest::new(End::Check(check), needs));
+    }
+
+    pub fn repeats(&mut self, rows: Stream, key: Vec<Expr>, check: Check) {
+        let mut needs = Needs::default();
+        needs.add_check(Some(&check));
+        let (rows, round) = self.send(rows, Key::Values(key), None, needs.slots.into_iter().map(|slot| (slot, slot)).collect());
+        self.stage(Reducer::Repeats { rows, check }, round, Rest::new(End::Nothing, Needs::default()));
+    }
+
+    /// Compiles `stream` to feed `rest`, and returns the round in which its rows come.
+    fn stream(&mut self, stream: Stream, mut rest: Rest) -> usize {
+        let (rows, step) = match stream {
+            Stream::Scan(table) => return self.scan(table, rest),
+            Stream::Pairs { key, on_repeat } => return self.pairs(key, on_repeat, rest),
+            Stream::Lookup(lookup) => return self.lookup(*lookup, rest),
+            Stream::Sequence { rows, by, order, on_mixed } => return self.sequence(*rows, by, order, on_mixed, rest),
+            Stream::Groups { feeds, labels, results } => return self.groups(feeds, labels, results, rest),
+            Stream::Mark { rows, slot } => {
+                rest.needs.slots.remove(&slot);
+                (rows, Step::Compute(slot, Expr::literal(Value::Bool(true))))
+            }
+            Stream::Select { rows, condition, on_error, counts_as } => {
+                rest.needs.numeric.clear();
+                rest.needs.add([&condition]);
+                rest.needs.add_check(on_error.as_ref());
+                (rows, Step::Select { condition, on_error, counts_as })
+            }
+            Stream::Explode { rows, list } => {
+                let elements = self.take(&mut rest.needs, |filler| if let Filler::Element(path) = filler { Some(path.clone()) } else { None });
+                rest.needs.add([&list]);
+                (rows, Step::Explode { list, elements })
+            }
+        };
+        rest.steps.push_front(step);
+        self.stream(*rows, rest)
+    }
+
+    /// Takes the slots whose filler `pick` accepts out of `needs`.
+    fn take<T>(&self, needs: &mut Needs, pick: impl Fn(&Filler) -> Option<T>) -> Vec<(Slot, T)> {
+        let taken: Vec<_> = needs.slots.iter().filter_map(|slot| Some((*slot, pick(&self.fillers[*slot])?))).collect();
+        taken.iter().for_each(|(slot, _)| _ = needs.slots.remove(slot));
+        taken
+    }
+
+    fn scan(&mut self, table: usize, mut rest: Rest) -> usize {
+        let transformed = self.take(&mut rest.needs, |filler| if let Filler::Transformed(field) = filler { Some(*field) } else { None });
+        for ((slot, field), transform) in transformed.into_iter().zip(&self.transform) {
+            rest.steps.push_front(Step::Compute(slot, Expr::Slot(field).then(Op::Transform(transform.clone()))));
+            rest.needs.slots.insert(field);
+        }
+        let fields = self.take(&mut rest.needs, |filler| if let Filler::Field(path) = filler { Some(path.clone()) } else { None });
+        debug_assert!(rest.needs.slots.iter().all(|slot| *slot < FACT_SLOTS), "a slot is read and never filled");
+        let scan = &mut self.plan.scans[table];
+        let columns: Vec<_> = fields.iter().map(|(slot, path)| (*slot, scan.projection.add(path))).collect();
+        columns.iter().filter(|(slot, _)| rest.needs.numeric.contains(slot)).for_each(|(_, column)| scan.projection.mark_numeric(*column));
+        scan.flows.push((columns, Flow { case: self.case, steps: rest.steps.into(), end: rest.end }));
+        0
+    }
+
+    fn exchange(&mut self) -> usize {
+        self.plan.exchanges.push(Exchange { round: 0, is_bulky: self.transform.is_some() });
+        self.plan.exchanges.len() - 1
+    }
+
+    /// `slots` pairs the slot that a value arrives in with the slot that it leaves from.
+    fn outlet(&mut self, key: Key, order: Option<Vec<(Expr, bool)>>, slots: Vec<(Slot, Slot)>) -> (Inlet, Send, Needs) {
+        let (exchange, (to, from)): (usize, (Vec<Slot>, Vec<Slot>)) = (self.exchange(), slots.into_iter().unzip());
+        let mut needs = Needs { slots: from.iter().copied().collect(), ..Needs::default() };
+        needs.add(order.iter().flatten().map(|(expr, _)| expr));
+        if let Key::Values(parts) = &key {
+            needs.add(parts);
+        }
+        (Inlet { exchange, slots: to }, Send { exchange, key, order, slots: from }, needs)
+    }
+
+    fn send(&mut self, rows: Stream, key: Key, order: Option<Vec<(Expr, bool)>>, slots: Vec<(Slot, Slot)>) -> (Inlet, usize) {
+        let (inlet, send, needs) = self.outlet(key, order, slots);
+        (inlet, self.stream(rows, Rest::new(End::Send(send), needs)))
+    }
+
+    fn stage(&mut self, reducer: Reducer, after_round: usize, rest: Rest) -> usize {
+        let round = after_round + 1;
+        reducer.exchanges().into_iter().for_each(|exchange| self.plan.exchanges[exchange].round = round);
+        self.plan.stages.push(Stage { round, reducer, then: Flow { case: self.case, steps: rest.steps.into(), end: rest.end } });
+        round
+    }
+
+    /// The needed slots that pass through a stage, which leaves out the facts that it states itself.
+    fn passing(needs: &Needs, facts: &[Fact]) -> Vec<(Slot, Slot)> {
+        needs.slots.iter().filter(|slot| !facts.iter().any(|fact| *fact as Slot == **slot)).map(|slot| (*slot, *slot)).collect()
+    }
+
+    fn pairs(&mut self, key: Key, on_repeat: Option<Check>, mut rest: Rest) -> usize {
+        rest.needs.add_check(on_repeat.as_ref());
+        let old_slots = self.take(&mut rest.needs, |filler| if let Filler::Old(slot) = filler { Some(*slot) } else { None });
+        let (new, _) = self.send(Stream::Scan(OUTPUT), key.clone(), None, Compiler::passing(&rest.needs, &PAIR_FACTS));
+        let (old, _) = self.send(Stream::Scan(BASELINE), key, None, old_slots);
+        self.stage(Reducer::Pairs { new, old, on_repeat }, 0, rest)
+    }
+
+    fn lookup(&mut self, lookup: Lookup, mut rest: Rest) -> usize {
+        rest.needs.add_check(lookup.on_repeat.as_ref());
+        let joined = self.take(&mut rest.needs, |filler| match filler {
+            Filler::Joined(number, slot) if *number == lookup.number => Some(*slot),
+            _ => None,
+        });
+        let absent_value = |from: &Slot| lookup.absent.iter().find(|(slot, _)| slot == from).map(|(_, value)| value.clone());
+        let absent = joined.iter().map(|(_, from)| absent_value(from).unwrap_or_else(|| Owned::new(Value::Missing))).collect();
+        let (rows, rows_round) = self.send(lookup.rows, Key::Values(lookup.row_key), None, Compiler::passing(&rest.needs, &[]));
+        let (table, table_round) = self.send(lookup.table, Key::Values(lookup.table_key), None, joined);
+        self.stage(Reducer::Lookup { rows, table, absent, on_repeat: lookup.on_repeat }, rows_round.max(table_round), rest)
+    }
+
+    fn sequence(&mut self, rows: Stream, by: Vec<Expr>, order: Vec<(Expr, bool)>, on_mixed: Option<Check>, mut rest: Rest) -> usize {
+        rest.needs.add_check(on_mixed.as_ref());
+        let previous = self.take(&mut rest.needs, |filler| if let Filler::Previous(slot) = filler { Some(*slot) } else { None });
+        rest.needs.slots.extend(previous.iter().map(|(_, slot)| slot));
+        let slots = Compiler::passing(&rest.needs, &[Fact::FirstInGroup, Fact::LastInGroup]);
+        let (order_keys, stays_in_order) = (order.len(), by.is_empty() && order.is_empty() && rows.is_in_file_order());
+        let (inlet, send, mut needs) = self.outlet(Key::Values(by), Some(order), slots);
+        let end = if stays_in_order { End::InOrder { edges: send, stage: self.plan.stages.len() } } else { End::Send(send) };
+        needs.numeric = if stays_in_order { rest.needs.numeric.clone() } else { BTreeSet::new() };
+        // A stream in file order has no stages, so the number above is this stage's.
+        let round = self.stream(rows, Rest::new(end, needs));
+        self.stage(Reducer::Sequence { rows: inlet, previous, order_keys, on_mixed }, round, rest)
+    }
+
+    fn groups(&mut self, feeds: Vec<Feed>, labels: Vec<Slot>, results: Vec<FoldResult>, rest: Rest) -> usize {
+        let (mut grouping, mut round) = (Grouping { feeds: Vec::new(), labels, results }, 0);
+        for Feed { rows, by, folds } in feeds {
+            let (exchange, mut needs) = (self.exchange(), Needs::default());
+            needs.add(by.iter().chain(folds.iter().flat_map(|fold| fold.arguments.iter().chain(&fold.applies))));
+            grouping.feeds.push((exchange, folds.iter().map(|fold| fold.kind).collect()));
+            round = round.max(self.stream(rows, Rest::new(End::Fold(Folding { exchange, by, folds }), needs)));
+        }
+        self.stage(Reducer::Groups(grouping), round, rest)
+    }
+}

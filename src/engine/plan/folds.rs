@@ -1,0 +1,125 @@
+//! Plans aggregates: which rows feed each fold, and how a record gets at another table's aggregate.
+
+use super::bind::{Builder, Pipe, View};
+use super::stream::{Feed, Filler, Lookup, Stream};
+use super::{FoldInput, FoldResult};
+use crate::batch::Slot;
+use crate::engine::inputs::{BASELINE, OUTPUT};
+use crate::expr::{Anchor, Expr, Fact, Op, Side, Test, Written, internal};
+use crate::fold::{Aggregate, Finish};
+use crate::value::pack::Owned;
+use crate::value::{Arena, Value};
+
+/// An aggregate that some rows are to be given.
+pub struct Wanted {
+    side: Side,
+    aggregate: &'static Aggregate,
+    arguments: Vec<Expr>,
+    slot: Slot,
+}
+
+/// A feed whose folds are still being added.
+struct OpenFeed {
+    side: Side,
+    pipe: Pipe,
+    folds: Vec<FoldInput>,
+}
+
+impl Builder<'_> {
+    /// Two new slots in a row: an aggregate's value and its remark.
+    fn slot_pair(&mut self, filler: impl Fn(usize) -> Filler) -> Slot {
+        self.fillers.extend([filler(0), filler(1)]);
+        self.fillers.len() - 2
+    }
+
+    /// The slot that will hold `expr`, which is an aggregate.
+    pub fn aggregate(&mut self, pipe: &mut Pipe, expr: &Expr) -> Slot {
+        let Expr::Aggregate(side, aggregate, arguments) = expr else { unreachable!("only aggregates are passed here") };
+        let slot = self.slot_pair(|_| Filler::Stage);
+        let wanted = Wanted { side: side.clone(), aggregate, arguments: arguments.clone(), slot };
+        if let Some(all) = &mut pipe.wanted {
+            all.push(wanted);
+            return slot;
+        }
+        let (arena, number, row_key) = (Arena::new(), self.next_lookup(), self.by(pipe));
+        let of_nothing = aggregate.finish(&mut aggregate.kind.start(), None, &Finish { setting: None, arena: &arena });
+        let absent = vec![(slot, Owned::new(of_nothing.unwrap_or(Value::Null)))];
+        let (table, table_key) = self.groups(vec![wanted], None);
+        pipe.stream.wrap(|rows| Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, on_repeat: None }.into()));
+        self.slot_pair(|offset| Filler::Joined(number, slot + offset))
+    }
+
+    /// Plans `x in table.values(y)` as a join, which takes any number of values.
+    pub fn membership(&mut self, pipe: &mut Pipe, op: &Op, operands: &[Expr], view: View) -> Option<Expr> {
+        let (Op::In(_), [value, set], None) = (op, operands, &pipe.wanted) else { return None };
+        let Expr::Aggregate(side @ Side::Source(_), aggregate, arguments) = set.bare() else { return None };
+        let reads_item = value.any(&|part| matches!(part, Expr::Field(field) if field.anchor == Anchor::Item));
+        if aggregate.name() != "values" || reads_item || !matches!(arguments[0].bare(), Expr::Field(_)) {
+            return None;
+        }
+        let (number, mark, value) = (self.next_lookup(), self.slot(Filler::Stage), self.bind(pipe, value, view));
+        let mut other = self.feed_rows(side);
+        let row_key = [self.by(pipe), vec![value.clone()]].concat();
+        let table_key = [self.by(&mut other), vec![self.bind_quietly(&mut other, &arguments[0], View::Own)]].concat();
+        let (table, absent) = (Stream::Mark { rows: other.stream.into(), slot: mark }, vec![(mark, Owned::new(Value::Bool(false)))]);
+        pipe.stream.wrap(|rows| Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, on_repeat: None }.into()));
+        let is_null = value.clone().then(Op::Is { test: Test::Null, negated: false });
+        let found = Expr::call(&internal::CHOOSE, vec![is_null, Expr::literal(Value::Null), Expr::Slot(self.slot(Filler::Joined(number, mark)))]);
+        Some(Expr::call(&internal::UNLESS_ERROR, vec![value, found]))
+    }
+
+    /// The rows that an aggregate with this prefix folds.
+    fn feed_rows(&mut self, side: &Side) -> Pipe {
+        let table = self.context.table_of(self.case, side);
+        let selection: Vec<&Written> = self.case.filters().chain(&self.case.by).collect();
+        let mut pipe = match side {
+            Side::Source(_) => Pipe::scan(table),
+            Side::Baseline if selection.iter().any(|written| written.expr.reads_pair()) => self.start(OUTPUT, View::OldFirst, None),
+            Side::Baseline => self.start(BASELINE, View::Own, None),
+            _ => self.start(table, if self.case.is_paired() { View::NewFirst } else { View::Own }, None),
+        };
+        if !matches!(side, Side::Source(_)) {
+            self.narrow(&mut pipe, None);
+            self.apply_find(&mut pipe);
+        }
+        self.refuse_errors(&mut pipe, "by", &self.case.by);
+        pipe
+    }
+
+    /// One row for each group, and the values of `by` in it. `own_rows` replaces the case's own selection.
+    pub fn groups(&mut self, wanted: Vec<Wanted>, own_rows: Option<Pipe>) -> (Stream, Vec<Expr>) {
+        let mut feeds: Vec<OpenFeed> = own_rows.into_iter().map(|pipe| OpenFeed { side: Side::Own, pipe, folds: Vec::new() }).collect();
+        let mut results = Vec::new();
+        for wanted in wanted {
+            let sides = [wanted.side.clone()].into_iter().chain(wanted.aggregate.needs_baseline().then_some(Side::Baseline));
+            let folds = sides.map(|side| self.add_fold(&mut feeds, side, &wanted)).collect();
+            let setting = wanted.arguments.get(wanted.aggregate.row_arguments());
+            let setting = setting.map(|setting| self.bind_quietly(&mut Pipe::scan(OUTPUT), setting, View::Own));
+            results.push(FoldResult { aggregate: wanted.aggregate, folds, setting, slot: wanted.slot });
+        }
+        let feeds = feeds.into_iter().map(|OpenFeed { mut pipe, folds, .. }| Feed { by: self.by(&mut pipe), rows: pipe.stream, folds }).collect();
+        let labels: Vec<Slot> = self.case.by.iter().map(|_| self.slot(Filler::Stage)).collect();
+        let values = labels.iter().copied().map(Expr::Slot).collect();
+        (Stream::Groups { feeds, labels, results }, values)
+    }
+
+    fn add_fold(&mut self, feeds: &mut Vec<OpenFeed>, side: Side, wanted: &Wanted) -> (usize, usize) {
+        let number = feeds.iter().position(|feed| feed.side == side).unwrap_or_else(|| {
+            feeds.push(OpenFeed { pipe: self.feed_rows(&side), side, folds: Vec::new() });
+            feeds.len() - 1
+        });
+        let (OpenFeed { pipe, folds, .. }, kind) = (&mut feeds[number], wanted.aggregate.kind);
+        let of_rows = &wanted.arguments[..wanted.arguments.len().min(wanted.aggregate.row_arguments())];
+        let side_rows = match pipe.view {
+            View::OldFirst => Some(Expr::Fact(Fact::InBaseline).and(Expr::Fact(Fact::Repeats).then(Op::Not))),
+            View::NewFirst if !of_rows.iter().any(Expr::reads_pair) => Some(Expr::Fact(Fact::InOutput)),
+            _ => None,
+        };
+        let applies = side_rows.or_else(|| of_rows.iter().find_map(Expr::reach)).map(|applies| self.bind(pipe, &applies, View::Own));
+        let view = if pipe.view == View::OldFirst { View::OldFirst } else { View::Own };
+        let bound = of_rows.iter().map(|argument| self.bind_quietly(pipe, argument, view));
+        let arguments = bound.map(|argument| if kind.reads_numbers() { argument.as_numeric() } else { argument }).collect();
+        folds.push(FoldInput { kind, arguments, applies });
+        (number, folds.len() - 1)
+    }
+}

@@ -1,0 +1,258 @@
+//! Compiles a suite into flows of batches, with exchanges between them.
+//!
+//! A flow starts at a scan or at a stage. It ends in a check, or in an exchange that a later stage reduces.
+
+mod bind;
+mod case;
+mod compile;
+mod folds;
+mod rows;
+mod select;
+mod stream;
+mod watch;
+
+use std::sync::Arc;
+
+pub use select::cases as select_cases;
+pub use watch::{Level, Probe, Watch};
+
+use super::inputs::Inputs;
+use super::sample;
+use crate::batch::{Projection, Slot};
+use crate::cases::{Kind, Rule, Survey};
+use crate::error::Result;
+use crate::expr::{Expr, Fact};
+use crate::fold::{self, Aggregate};
+use crate::report::Redaction;
+use crate::suite::Definition;
+use crate::syntax::Span;
+use crate::value::Path;
+use crate::value::pack::Owned;
+
+#[derive(Default)]
+pub struct Plan {
+    /// One for each table.
+    pub scans: Vec<Scan>,
+    pub stages: Vec<Stage>,
+    pub exchanges: Vec<Exchange>,
+    pub cases: Vec<CasePlan>,
+    pub probes: usize,
+    /// Each `redact` path, and the probes that look for it.
+    pub redacted: Vec<(Path, Vec<usize>)>,
+}
+
+#[derive(Default)]
+pub struct Scan {
+    pub projection: Projection,
+    /// Each flow, and the projection's column for each of its slots.
+    pub flows: Vec<(Vec<(Slot, usize)>, Flow)>,
+    pub probes: Vec<Probe>,
+    /// The `well_formed` cases that cover the table.
+    pub well_formed: Vec<Check>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Exchange {
+    /// The round in which it is reduced. Scans are round 0.
+    pub round: usize,
+    pub is_bulky: bool,
+}
+
+pub struct CasePlan {
+    /// Its number in the suite.
+    pub number: usize,
+    pub slots: usize,
+    pub expectations: Vec<Planned>,
+    pub watches: Vec<Watch>,
+    /// Each prefix that the case uses, and the probe for a field of that name.
+    pub prefixes: Vec<(String, usize)>,
+    pub table: usize,
+    /// Why it cannot run, if that is known beforehand.
+    pub blocked: Option<String>,
+}
+
+pub struct Planned {
+    pub text: String,
+    pub span: Span,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Declared,
+    /// It comes with `when`, `for`, `by` or an order, and is shown only if broken.
+    Implied,
+    /// That `find` found something.
+    Presence,
+    /// That a table's keys do not repeat. If they do, the case is blocked.
+    Pairing,
+}
+
+pub struct Flow {
+    pub case: usize,
+    pub steps: Vec<Step>,
+    pub end: End,
+}
+
+pub enum Step {
+    Compute(Slot, Expr),
+    /// Keeps the rows that the condition is true of. Those on which it ends in an error go to the check.
+    Select { condition: Expr, on_error: Option<Check>, counts_as: Option<Level> },
+    Explode { list: Expr, elements: Vec<(Slot, Path)> },
+}
+
+pub enum End {
+    Check(Check),
+    Send(Send),
+    /// Rows that come in file order need no exchange for `previous.`, except at the edges of a batch.
+    InOrder { edges: Send, stage: usize },
+    Fold(Folding),
+    /// The stage has dealt with the rows itself.
+    Nothing,
+}
+
+pub struct Send {
+    pub exchange: usize,
+    pub key: Key,
+    /// For a sequence: its `order_by` values, and whether each descends.
+    pub order: Option<Vec<(Expr, bool)>>,
+    pub slots: Vec<Slot>,
+}
+
+#[derive(Clone)]
+pub enum Key {
+    Values(Vec<Expr>),
+    /// The record's number over all files of its table.
+    Ordinal,
+}
+
+pub struct Folding {
+    pub exchange: usize,
+    pub by: Vec<Expr>,
+    pub folds: Vec<FoldInput>,
+}
+
+#[derive(Clone)]
+pub struct FoldInput {
+    pub kind: fold::Kind,
+    pub arguments: Vec<Expr>,
+    pub applies: Option<Expr>,
+}
+
+/// An exchange, and the slots that its rows' values go to.
+pub struct Inlet {
+    pub exchange: usize,
+    pub slots: Vec<Slot>,
+}
+
+pub struct Stage {
+    pub round: usize,
+    pub reducer: Reducer,
+    pub then: Flow,
+}
+
+pub enum Reducer {
+    Repeats { rows: Inlet, check: Check },
+    Pairs { new: Inlet, old: Inlet, on_repeat: Option<Check> },
+    /// `absent` has the values for a row that finds no partner.
+    Lookup { rows: Inlet, table: Inlet, absent: Vec<Owned>, on_repeat: Option<Check> },
+    Sequence { rows: Inlet, previous: Vec<(Slot, Slot)>, order_keys: usize, on_mixed: Option<Check> },
+    Groups(Grouping),
+}
+
+pub struct Grouping {
+    /// Each exchange, and the kinds of its folds.
+    pub feeds: Vec<(usize, Vec<fold::Kind>)>,
+    pub labels: Vec<Slot>,
+    pub results: Vec<FoldResult>,
+}
+
+/// An aggregate's slot, and the feed and number of each fold that it is finished from.
+#[derive(Clone)]
+pub struct FoldResult {
+    pub aggregate: &'static Aggregate,
+    pub folds: Vec<(usize, usize)>,
+    pub setting: Option<Expr>,
+    /// The next slot takes a remark: how many nulls were skipped, or where the first error was.
+    pub slot: Slot,
+}
+
+#[derive(Clone, Default)]
+pub struct Check {
+    pub case: usize,
+    pub tests: Vec<Test>,
+    pub key: Vec<Shown>,
+    pub group: Vec<Shown>,
+    /// The text of `for`, if the rows are elements.
+    pub list: Option<String>,
+    pub judges_groups: bool,
+    /// Whether rows that pass stay out of the count of those examined.
+    pub is_aside: bool,
+    pub redaction: Redaction,
+}
+
+#[derive(Clone)]
+pub struct Test {
+    pub expectation: usize,
+    pub arguments: Vec<Expr>,
+    pub rule: Option<Arc<dyn Rule>>,
+    pub applies: Option<Expr>,
+    pub shown: Vec<Shown>,
+}
+
+#[derive(Clone)]
+pub struct Shown {
+    pub label: String,
+    pub expr: Expr,
+    pub is_masked: bool,
+    pub remark: Option<Slot>,
+}
+
+/// The facts take the first slots of every case.
+pub const FACT_SLOTS: usize = Fact::File as usize;
+
+impl Reducer {
+    pub fn exchanges(&self) -> Vec<usize> {
+        match self {
+            Reducer::Repeats { rows, .. } | Reducer::Sequence { rows, .. } => vec![rows.exchange],
+            Reducer::Pairs { new: one, old: other, .. } | Reducer::Lookup { rows: one, table: other, .. } => vec![one.exchange, other.exchange],
+            Reducer::Groups(grouping) => grouping.feeds.iter().map(|(exchange, _)| *exchange).collect(),
+        }
+    }
+}
+
+impl Check {
+    fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let tests = self.tests.iter().flat_map(|test| test.arguments.iter().chain(&test.applies));
+        tests.chain(self.shown().map(|shown| &shown.expr))
+    }
+
+    fn shown(&self) -> impl Iterator<Item = &Shown> {
+        self.key.iter().chain(&self.group).chain(self.tests.iter().flat_map(|test| &test.shown))
+    }
+}
+
+impl Plan {
+    /// A plan that only reads. It still takes `well_formed` into account, which decides what can be read.
+    pub fn without_cases(suite: &Definition, inputs: &Inputs) -> Result<Plan> {
+        let numbers = (0..suite.cases.len()).filter(|number| matches!(suite.cases[*number].kind, Kind::WellFormed(_)));
+        Plan::new(suite, inputs, &numbers.collect::<Vec<_>>())
+    }
+
+    pub fn new(suite: &Definition, inputs: &Inputs, numbers: &[usize]) -> Result<Plan> {
+        let mut plan = Plan { scans: inputs.tables.iter().map(|_| Scan::default()).collect(), ..Plan::default() };
+        let compares = numbers.iter().any(|number| matches!(suite.cases[*number].kind, Kind::Unchanged(_)));
+        let survey = if compares { sample::survey(inputs) } else { Survey::default() };
+        let context = case::Context::new(suite, inputs, survey);
+        for number in numbers {
+            let planned = case::plan(&mut plan, &context, *number)?;
+            plan.cases.push(planned);
+        }
+        plan.watch_redacted(inputs);
+        Ok(plan)
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.stages.iter().map(|stage| stage.round).max().unwrap_or(0)
+    }
+}

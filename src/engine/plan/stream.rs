@@ -1,0 +1,90 @@
+//! A case's rows as a tree of operations, before it is known which slots each must carry.
+
+use super::{Check, FoldInput, FoldResult, Key, Level};
+use crate::batch::Slot;
+use crate::expr::Expr;
+use crate::value::Path;
+use crate::value::pack::Owned;
+
+/// What fills a slot.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Filler {
+    /// The scan, with the field at these names.
+    Field(Path),
+    /// The scan, with the case's transform of a field's slot.
+    Transformed(Slot),
+    Element(Path),
+    /// The pairing, with this slot of the baseline's row.
+    Old(Slot),
+    /// The lookup with this number, with this slot of the row that it finds.
+    Joined(usize, Slot),
+    Previous(Slot),
+    /// The stage that made the slot for itself.
+    Stage,
+}
+
+#[derive(Clone)]
+pub enum Stream {
+    Scan(usize),
+    Select { rows: Box<Stream>, condition: Expr, on_error: Option<Check>, counts_as: Option<Level> },
+    Explode { rows: Box<Stream>, list: Expr },
+    /// Sets a slot to true, so that a lookup can tell that it found a row.
+    Mark { rows: Box<Stream>, slot: Slot },
+    /// With no check for repeats, the two sides are multisets.
+    Pairs { key: Key, on_repeat: Option<Check> },
+    Lookup(Box<Lookup>),
+    Sequence { rows: Box<Stream>, by: Vec<Expr>, order: Vec<(Expr, bool)>, on_mixed: Option<Check> },
+    Groups { feeds: Vec<Feed>, labels: Vec<Slot>, results: Vec<FoldResult> },
+}
+
+#[derive(Clone)]
+pub struct Lookup {
+    pub number: usize,
+    pub rows: Stream,
+    pub row_key: Vec<Expr>,
+    pub table: Stream,
+    pub table_key: Vec<Expr>,
+    /// The table's slots that are not missing for a row that finds nothing.
+    pub absent: Vec<(Slot, Owned)>,
+    pub on_repeat: Option<Check>,
+}
+
+#[derive(Clone)]
+pub struct Feed {
+    pub rows: Stream,
+    pub by: Vec<Expr>,
+    pub folds: Vec<FoldInput>,
+}
+
+impl Stream {
+    /// Whether each batch is a stretch of one file, in order.
+    pub fn is_in_file_order(&self) -> bool {
+        match self {
+            Stream::Scan(_) => true,
+            Stream::Select { rows, .. } | Stream::Explode { rows, .. } | Stream::Mark { rows, .. } => rows.is_in_file_order(),
+            _ => false,
+        }
+    }
+
+    /// Keeps the rows as they are, and leaves it to another stream to count and report them.
+    pub fn drop_checks(&mut self) {
+        match self {
+            Stream::Select { rows, on_error, counts_as, .. } => {
+                (*on_error, *counts_as) = (None, None);
+                rows.drop_checks();
+            }
+            Stream::Sequence { rows, on_mixed, .. } => {
+                *on_mixed = None;
+                rows.drop_checks();
+            }
+            Stream::Explode { rows, .. } | Stream::Mark { rows, .. } => rows.drop_checks(),
+            Stream::Lookup(lookup) => lookup.rows.drop_checks(),
+            Stream::Scan(_) | Stream::Pairs { .. } | Stream::Groups { .. } => {}
+        }
+    }
+
+    /// Puts an operation on top of this stream.
+    pub fn wrap(&mut self, operation: impl FnOnce(Box<Stream>) -> Stream) {
+        *self = operation(Box::new(std::mem::replace(self, Stream::Scan(0))));
+    }
+}

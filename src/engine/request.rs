@@ -1,0 +1,130 @@
+//! What the caller asks for.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Code, Result};
+
+/// The inputs and settings of one run. Start from [`Request::new`], and set the fields that you need.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Request {
+    /// Files, a folder, an object-store URL, or `-` for standard input.
+    pub outputs: Vec<PathBuf>,
+    /// An earlier output. It wins over the pin's and the suite's.
+    pub baseline: Option<PathBuf>,
+    /// Where each source is that the suite leaves open.
+    pub sources: BTreeMap<String, PathBuf>,
+    /// Values for the suite's params.
+    pub params: BTreeMap<String, String>,
+    /// Names the job's run in the report and the pin.
+    pub run_id: Option<String>,
+    /// Case ids, sections or tags to run. If empty, all cases run.
+    pub only: Vec<String>,
+    /// How to treat the output's pin.
+    pub pin: PinPolicy,
+    /// How many violations of each expectation are shown.
+    pub examples: usize,
+    /// A `.jsonl` or `.csv` file to write every violation to.
+    pub violations: Option<PathBuf>,
+    /// How many threads to use, or 0 for one for each core.
+    pub threads: usize,
+    /// The bytes that keys, groups and pairs may take before they spill to temporary files.
+    pub memory: u64,
+    /// How long the run may take.
+    pub timeout: Option<Duration>,
+    /// How many bytes of text are parsed at a time. It changes the speed and never the result.
+    pub chunk_size: usize,
+    /// Lets another thread watch the run and stop it.
+    #[serde(skip)]
+    pub control: Control,
+}
+
+impl Default for Request {
+    fn default() -> Request {
+        Request {
+            outputs: Vec::new(),
+            baseline: None,
+            sources: BTreeMap::new(),
+            params: BTreeMap::new(),
+            run_id: None,
+            only: Vec::new(),
+            pin: PinPolicy::Honour,
+            examples: 10,
+            violations: None,
+            threads: 0,
+            memory: 1 << 30,
+            timeout: None,
+            chunk_size: 256 << 10,
+            control: Control::default(),
+        }
+    }
+}
+
+impl Request {
+    /// A request to judge this output, with every default.
+    pub fn new(output: impl Into<PathBuf>) -> Request {
+        Request { outputs: vec![output.into()], ..Request::default() }
+    }
+}
+
+/// How to treat an output's pin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PinPolicy {
+    /// Hold the run against the pin, if there is one.
+    Honour,
+    /// The same, and give the empty result if there is none.
+    Require,
+    /// Do not look at it. The report says so.
+    Ignore,
+}
+
+/// A handle on a run. Its clones share one state.
+#[derive(Clone, Debug, Default)]
+pub struct Control(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    is_cancelled: AtomicBool,
+    bytes_read: AtomicU64,
+    bytes_total: AtomicU64,
+}
+
+impl Control {
+    /// Makes the run end soon with the empty result.
+    pub fn cancel(&self) {
+        self.0.is_cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// The bytes read so far, and the bytes in all.
+    pub fn progress(&self) -> (u64, u64) {
+        (self.0.bytes_read.load(Ordering::Relaxed), self.0.bytes_total.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn start(&self, total: u64) {
+        self.0.bytes_read.store(0, Ordering::Relaxed);
+        self.0.bytes_total.store(total, Ordering::Relaxed);
+    }
+
+    pub(super) fn advance(&self, bytes: u64) {
+        self.0.bytes_read.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+impl Request {
+    /// Fails once the run has been cancelled or has had its time.
+    pub(super) fn may_go_on(&self, started: Instant) -> Result<()> {
+        match self.timeout {
+            Some(limit) if started.elapsed() >= limit => Err(crate::Error::timeout(limit)),
+            _ if self.control.0.is_cancelled.load(Ordering::Relaxed) => Err(Code::NotFinished.because("the run was stopped")),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Reads files on all threads: each takes a file of its own while there is one, and then helps with the others'.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::Job;
+use super::plan::Scan;
+use super::worker::Worker;
+use crate::artifact::pin;
+use crate::batch::Column;
+use crate::error::{Error, Result};
+use crate::read::{self, Reader, Rows, Scratch, lock};
+use crate::value::{Arena, Path, Value};
+
+pub struct Scanner<'s> {
+    job: &'s Job,
+    requests: &'s [Option<read::Request<'s>>],
+    /// The numbers of the files to read.
+    files: &'s [usize],
+    next: AtomicUsize,
+    /// For each file that has been taken and not yet drained, its reader once that is open.
+    open: Mutex<BTreeMap<usize, Arc<Opening<'s>>>>,
+    /// The failure of the earliest file, so that the message does not depend on timing.
+    failure: Mutex<Option<(usize, Error)>>,
+}
+
+type Opening<'s> = Mutex<Option<Arc<OpenFile<'s>>>>;
+
+struct OpenFile<'s> {
+    reader: Reader<'s>,
+    reported: AtomicU64,
+}
+
+impl Job {
+    /// What to read from each table that was given.
+    pub(super) fn read_requests<'s>(&'s self, scans: &'s [Scan]) -> Vec<Option<read::Request<'s>>> {
+        let requests = self.inputs.tables.iter().zip(scans).zip(&self.plan.scans).map(|((table, scan), planned)| {
+            Some(read::Request {
+                options: &table.as_ref()?.spec.read,
+                projection: &scan.projection,
+                keeps_malformed: !planned.well_formed.is_empty(),
+                chunk_size: self.request.chunk_size.max(1),
+            })
+        });
+        requests.collect()
+    }
+}
+
+impl<'s> Scanner<'s> {
+    pub fn new(job: &'s Job, requests: &'s [Option<read::Request<'s>>], files: &'s [usize]) -> Self {
+        Scanner { job, requests, files, next: AtomicUsize::new(0), open: Mutex::default(), failure: Mutex::default() }
+    }
+
+    pub fn work(&self, worker: &mut Worker<'_>, scans: &[Scan]) {
+        let (mut scratch, mut arena) = (Scratch::default(), Arena::new());
+        while let Some((number, opened)) = self.take_file().or_else(|| self.join_file()) {
+            let outcome = opened.and_then(|file| {
+                let drained = self.drain(number, &file, worker, scans, &mut scratch, &mut arena);
+                lock(&self.open).remove(&number).into_iter().for_each(|opening| *lock(&opening) = None);
+                // The last thread to let go of a file concludes it.
+                drained.and_then(|()| Arc::into_inner(file).map_or(Ok(()), |file| self.conclude(number, &file, worker)))
+            });
+            if let Err(error) = outcome {
+                let mut failure = lock(&self.failure);
+                *failure = failure.take().filter(|(earlier, _)| *earlier <= number).or(Some((number, error)));
+            }
+        }
+    }
+
+    fn has_failed_by(&self, number: usize) -> bool {
+        lock(&self.failure).as_ref().is_some_and(|(failed, _)| *failed <= number)
+    }
+
+    fn take_file(&self) -> Option<(usize, Result<Arc<OpenFile<'s>>>)> {
+        let (opening, mut open) = (Arc::new(Opening::default()), lock(&self.open));
+        let number = *self.files.get(self.next.fetch_add(1, Ordering::Relaxed)).filter(|number| !self.has_failed_by(**number))?;
+        let mut slot = lock(&opening);
+        open.insert(number, opening.clone());
+        drop(open);
+        let file = &self.job.inputs.files[number];
+        let reader = Reader::open(&file.data, number as u32, self.requests[file.table].as_ref()?);
+        let opened = reader.map(|reader| Arc::new(OpenFile { reader, reported: AtomicU64::new(0) }));
+        *slot = opened.as_ref().ok().cloned();
+        Some((number, opened))
+    }
+
+    fn join_file(&self) -> Option<(usize, Result<Arc<OpenFile<'s>>>)> {
+        loop {
+            let (number, opening) = lock(&self.open).iter().map(|(number, opening)| (*number, opening.clone())).next()?;
+            let file = lock(&opening).clone();
+            match file {
+                Some(file) => return Some((number, Ok(file))),
+                None => _ = lock(&self.open).remove(&number),
+            }
+        }
+    }
+
+    fn drain(&self, number: usize, file: &OpenFile<'_>, worker: &mut Worker<'_>, scans: &[Scan], scratch: &mut Scratch, arena: &mut Arena) -> Result<()> {
+        let scan = &scans[self.job.inputs.files[number].table];
+        file.reader.drain(scratch, &mut |rows, shared| {
+            let read = file.reader.bytes_read();
+            self.job.request.control.advance(read.saturating_sub(file.reported.fetch_max(read, Ordering::Relaxed)));
+            self.job.may_go_on()?;
+            worker.take_rows(scan, rows, shared, arena)?;
+            Ok(!self.has_failed_by(number))
+        })
+    }
+
+    fn conclude(&self, number: usize, file: &OpenFile<'_>, worker: &mut Worker<'_>) -> Result<()> {
+        if self.has_failed_by(number) {
+            return Ok(());
+        }
+        let ((records, digest), input) = (file.reader.finish()?, &self.job.inputs.files[number]);
+        if let Some((pin, _)) = input.pinned.iter().find(|(_, pinned)| *pinned != digest.sha256) {
+            return Err(pin::mismatch(pin, format!("{} has other bytes than were pinned", input.data.location)));
+        }
+        worker.state.files.insert(number, (records, digest));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        lock(&self.failure).take().map_or(Ok(()), |(_, error)| Err(error))
+    }
+}
+
+impl Worker<'_> {
+    /// Takes a chunk's rows through every flow of their table. `arena` is cleared for each, to stay in the cache.
+    fn take_rows<'a>(&mut self, scan: &Scan, rows: &Rows<'a>, shared: &'a Arena, arena: &mut Arena) -> Result<()> {
+        self.state.empty_rows += rows.empty_rows;
+        scan.well_formed.iter().try_for_each(|check| self.check_form(check, rows.records(), &rows.malformed))?;
+        for probe in &scan.probes {
+            let seen = &mut self.state.seen[probe.number];
+            *seen = *seen || rows.columns[probe.column].iter().any(|value| Path::exists_in(&probe.steps, *value));
+        }
+        let columns = rows.columns.iter().enumerate().map(|(number, values)| {
+            let has_cells = scan.projection.is_numeric(number) && matches!(values.first(), Some(Value::Cell(_) | Value::Blank));
+            let column = Column::new(values);
+            if has_cells { column.with_numeric(column.map(shared, Value::as_numeric).stored()) } else { column }
+        });
+        let columns: Vec<Column<'_>> = columns.collect();
+        for (slots, flow) in &scan.flows {
+            arena.reset();
+            let mut batch = self.batch(flow, &rows.positions);
+            slots.iter().for_each(|(slot, column)| batch.columns[*slot] = columns[*column]);
+            self.flow(flow, batch, arena)?;
+        }
+        Ok(())
+    }
+}

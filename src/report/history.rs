@@ -1,0 +1,189 @@
+//! How each case has fared over a series of reports.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::words::{self, printable};
+use super::{EmptyResult, FORMAT, Format, Outcome, Report, SuiteIdentity, html, to_json};
+use crate::error::{Error, Result};
+
+/// A case that failed in two separate spells within this many judged runs is flapping.
+const FLAPPING_WINDOW: usize = 10;
+const RUNS_IN_TEXT: usize = 12;
+
+/// The cases of a series of JSON reports, oldest first.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct History {
+    /// The version of this format.
+    pub format: u32,
+    /// One for each report.
+    pub runs: Vec<HistoryRun>,
+    /// Where the suite changed, and which runs were not evaluated.
+    pub notes: Vec<String>,
+    /// The cases that need attention come first.
+    pub cases: Vec<CaseHistory>,
+}
+
+/// One report of a series.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct HistoryRun {
+    /// The report's file.
+    pub report: String,
+    /// Its verdict, or `not_evaluated`.
+    pub verdict: &'static str,
+    /// Its run id.
+    pub id: Option<String>,
+    /// Its suite, if it was evaluated.
+    pub suite: Option<SuiteIdentity>,
+}
+
+/// One case over a series.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct CaseHistory {
+    /// The suite's name.
+    pub suite: String,
+    /// The case's id.
+    pub id: String,
+    /// Where it stands after the last run.
+    pub status: Trend,
+    /// Its outcome in each run that had it.
+    pub outcomes: Vec<Option<Outcome>>,
+    /// Its violations in each run that judged it.
+    pub violations: Vec<Option<u64>>,
+}
+
+/// Where a case stands. Only runs in which it passed or failed count for the first five.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trend {
+    /// It fails, and did not the time before.
+    New,
+    /// It has failed in two or more separate spells in its last ten judged runs.
+    Flapping,
+    /// It fails, as it did the time before.
+    StillFailing,
+    /// The last run blocked it.
+    Blocked,
+    /// The last run was not evaluated, or did not have this case.
+    NotEvaluated,
+    /// It passes, and failed the time before.
+    Fixed,
+    /// It did not apply in the last run.
+    NotApplicable,
+    /// It passes, and did not fail the time before.
+    Passing,
+}
+
+impl Trend {
+    fn of(outcomes: &[Option<Outcome>]) -> Trend {
+        let judged = outcomes.iter().rev().flatten().filter(|outcome| matches!(outcome, Outcome::Passed | Outcome::Failed));
+        let failed: Vec<bool> = judged.take(FLAPPING_WINDOW).map(|outcome| *outcome == Outcome::Failed).collect();
+        let spells = failed.chunk_by(|one, other| one == other).filter(|spell| spell[0]).count();
+        match (outcomes.last().copied().flatten(), failed.as_slice()) {
+            (None, _) => Trend::NotEvaluated,
+            (Some(Outcome::Blocked), _) => Trend::Blocked,
+            (Some(Outcome::NotApplicable), _) => Trend::NotApplicable,
+            _ if spells > 1 => Trend::Flapping,
+            (_, [true, true, ..]) => Trend::StillFailing,
+            (_, [true, ..]) => Trend::New,
+            (_, [false, true, ..]) => Trend::Fixed,
+            _ => Trend::Passing,
+        }
+    }
+
+    pub(super) fn in_words(self) -> String {
+        serde_json::to_value(self).unwrap_or_default().as_str().unwrap_or_default().replace('_', " ")
+    }
+}
+
+fn read(path: &Path) -> Result<Result<Report, EmptyResult>> {
+    #[derive(Deserialize)]
+    struct Head {
+        format: u32,
+        verdict: String,
+    }
+    let refuse = |cause: String| Error::Usage(format!("{}: {cause}", path.display()));
+    let no_report = |cause: serde_json::Error| refuse(format!("it is not a JSON report of regcheck (line {})", cause.line()));
+    let bytes = std::fs::read(path).map_err(|cause| refuse(cause.to_string()))?;
+    match serde_json::from_slice(&bytes).map_err(no_report)? {
+        Head { format, .. } if format != FORMAT => Err(refuse(format!("report format {format} needs a newer regcheck"))),
+        Head { verdict, .. } if verdict == "not_evaluated" => serde_json::from_slice(&bytes).map(Err).map_err(no_report),
+        _ => serde_json::from_slice(&bytes).map(Ok).map_err(no_report),
+    }
+}
+
+impl History {
+    /// Reads JSON reports, oldest first.
+    pub fn load(reports: &[impl AsRef<Path>]) -> Result<History> {
+        let mut history = History { format: FORMAT, runs: Vec::new(), notes: Vec::new(), cases: Vec::new() };
+        let mut cases: IndexMap<(String, String), Vec<Option<(Outcome, u64)>>> = IndexMap::new();
+        for (number, path) in reports.iter().enumerate() {
+            let name = path.as_ref().display().to_string();
+            match read(path.as_ref())? {
+                Err(empty) => {
+                    history.notes.push(format!("{name} was not evaluated ({})", empty.reason.code));
+                    history.runs.push(HistoryRun { report: name, verdict: "not_evaluated", id: None, suite: None });
+                }
+                Ok(report) => {
+                    for case in report.cases {
+                        cases.entry((report.suite.name.clone(), case.id)).or_insert_with(|| vec![None; reports.len()])[number] = Some((case.outcome, case.violations));
+                    }
+                    history.notes.extend(history.suite_change(&name, &report.suite));
+                    history.runs.push(HistoryRun { report: name, verdict: report.verdict.as_str(), id: report.run.id, suite: Some(report.suite) });
+                }
+            }
+        }
+        history.cases = cases.into_iter().map(|((suite, id), results)| CaseHistory::new(suite, id, &results)).collect();
+        history.cases.sort_by_key(|case| case.status);
+        Ok(history)
+    }
+
+    fn suite_change(&self, report: &str, now: &SuiteIdentity) -> Option<String> {
+        let mut earlier = self.runs.iter().rev().filter_map(|run| run.suite.as_ref()).filter(|suite| suite.name == now.name);
+        let before = earlier.clone().next().filter(|before| before.sha256 != now.sha256)?;
+        Some(match earlier.find(|suite| suite.version == now.version).filter(|same| same.sha256 != now.sha256) {
+            Some(same) => format!("WARNING: in {report} the suite digest changed under the same version, {} ({:.12} → {:.12})", now.version, same.sha256, now.sha256),
+            None => format!("in {report} the suite digest changed, from version {} to {}", before.version, now.version),
+        })
+    }
+
+    /// The history as text, JSON or an HTML timeline. It has no other format.
+    pub fn render(&self, format: Format) -> Option<String> {
+        match format {
+            Format::Text => Some(self.text()),
+            Format::Json => Some(to_json(self)),
+            Format::Html => Some(html::render_history(self)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn name_of(&self, case: &CaseHistory) -> String {
+        if self.cases.iter().all(|other| other.suite == case.suite) { case.id.clone() } else { format!("{}/{}", case.suite, case.id) }
+    }
+
+    fn text(&self) -> String {
+        let names: Vec<String> = self.cases.iter().map(|case| printable(&self.name_of(case))).collect();
+        let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+        let mut lines = vec![format!("{}, oldest first; violations in each, or - where there is no count", words::counted(self.runs.len() as u64, "report"))];
+        lines.extend(self.notes.iter().map(|note| printable(note)));
+        for (case, name) in self.cases.iter().zip(names) {
+            let recent = &case.violations[case.violations.len().saturating_sub(RUNS_IN_TEXT)..];
+            let counts: Vec<String> = recent.iter().map(|count| count.map_or("-".to_owned(), words::number)).collect();
+            lines.push(format!("{:14}  {name:width$}  {}", case.status.in_words(), counts.join(" → ")));
+        }
+        lines.join("\n") + "\n"
+    }
+}
+
+impl CaseHistory {
+    fn new(suite: String, id: String, results: &[Option<(Outcome, u64)>]) -> CaseHistory {
+        let outcomes: Vec<_> = results.iter().map(|result| result.map(|(outcome, _)| outcome)).collect();
+        let judged = results.iter().map(|result| result.filter(|(outcome, _)| matches!(outcome, Outcome::Passed | Outcome::Failed)));
+        CaseHistory { suite, id, status: Trend::of(&outcomes), violations: judged.map(|result| Some(result?.1)).collect(), outcomes }
+    }
+}

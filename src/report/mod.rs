@@ -1,0 +1,127 @@
+//! The result model, and a file for each way to render it.
+
+mod evidence;
+mod export;
+mod history;
+mod html;
+mod junit;
+mod markdown;
+mod model;
+mod prometheus;
+mod text;
+pub(crate) mod words;
+
+use std::path::Path;
+
+pub use evidence::{Changes, Datum, Difference, Edit, Example, FieldChanges, Flip, Place};
+pub(crate) use evidence::{MASK, Redaction};
+pub(crate) use export::Export;
+pub use history::{CaseHistory, History, HistoryRun, Trend};
+pub(crate) use model::FORMAT;
+pub use model::{CaseResult, ExpectationResult, Failure, Input, Labels, Outcome, PinStatus, Report, Run, Spread, SuiteIdentity, Summary, Verdict};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Reason;
+
+/// A way to render a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[allow(missing_docs)]
+pub enum Format {
+    Text,
+    Json,
+    Junit,
+    Markdown,
+    Html,
+    Prometheus,
+}
+
+impl Format {
+    const ALL: [Format; 6] = [Format::Text, Format::Json, Format::Junit, Format::Markdown, Format::Html, Format::Prometheus];
+
+    /// The file ending that stands for this format.
+    pub fn ending(self) -> &'static str {
+        match self {
+            Format::Text => "txt",
+            Format::Json => "json",
+            Format::Junit => "xml",
+            Format::Markdown => "md",
+            Format::Html => "html",
+            Format::Prometheus => "prom",
+        }
+    }
+
+    /// The format that a file's ending stands for.
+    pub fn of_path(path: &Path) -> Option<Format> {
+        Format::ALL.into_iter().find(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format.ending())))
+    }
+}
+
+/// What a report file holds in place of a report.
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct EmptyResult {
+    format: u32,
+    verdict: NotEvaluated,
+    reason: Reason,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum NotEvaluated {
+    NotEvaluated,
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("the model has only string keys") + "\n"
+}
+
+impl Report {
+    /// Whether the verdict is a pass.
+    pub fn passed(&self) -> bool {
+        self.verdict == Verdict::Passed
+    }
+
+    /// The report in this format. The same report always gives the same bytes.
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Text => anstream::adapter::strip_str(&text::render(self)).to_string(),
+            Format::Json => to_json(self),
+            Format::Junit => junit::render(self),
+            Format::Markdown => markdown::render(self),
+            Format::Html => html::render(self),
+            Format::Prometheus => prometheus::render(self),
+        }
+    }
+
+    /// The text format, with a terminal's colours.
+    pub fn render_in_colour(&self) -> String {
+        text::render(self)
+    }
+
+    /// The JSON Schema of a report file, which holds a report or the empty result.
+    pub fn json_schema() -> String {
+        /// A regcheck report, or the empty result.
+        #[derive(JsonSchema)]
+        #[serde(untagged)]
+        #[expect(dead_code, reason = "only its schema is used")]
+        enum ReportFile {
+            Report(Box<Report>),
+            Empty(EmptyResult),
+        }
+        to_json(&schemars::schema_for!(ReportFile))
+    }
+}
+
+impl Reason {
+    /// The empty result in this format, for a report file.
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Text => words::not_evaluated(self) + "\n",
+            Format::Json => to_json(&EmptyResult { format: FORMAT, verdict: NotEvaluated::NotEvaluated, reason: self.clone() }),
+            Format::Junit => junit::render_empty(self),
+            Format::Markdown => markdown::render_empty(self),
+            Format::Html => html::render_empty(self),
+            Format::Prometheus => prometheus::render_empty(self),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! One case: its kind, and the keys around it.
+
+use std::path::Path;
+
+use super::files::Files;
+use super::validate;
+use crate::cases::{Fields, Kind, OrderKey, Transitions, unchanged};
+use crate::error::Result;
+use crate::expr::{self, Scope, Written};
+use crate::report::Labels;
+use crate::syntax::{Invalid, Mapping, Node, Span, unknown};
+use crate::value::{Arena, Number};
+
+pub const KINDS: [&str; 9] = ["each", "overall", "schema", "fields", "unique", "sorted", "transitions", "unchanged", "well_formed"];
+#[rustfmt::skip]
+pub const CASE_KEYS: [&str; 15] = [
+    "id", "title", "section", "severity", "tags", "when", "find", "for", "by", "order_by", "allow", "incidental", "needs",
+    "precondition", "source",
+];
+
+pub struct Case {
+    pub id: String,
+    pub span: Span,
+    pub labels: Labels,
+    pub kind: Kind,
+    pub when: Option<Written>,
+    pub find: Option<Written>,
+    pub elements: Option<Written>,
+    pub by: Vec<Written>,
+    pub order_by: Vec<OrderKey>,
+    pub allow: Option<Allowance>,
+    pub incidental: bool,
+    pub needs: Vec<(String, Span)>,
+    pub precondition: bool,
+    pub source: Option<String>,
+}
+
+/// A count such as `5`, or a share such as `0.1%`.
+pub struct Allowance(pub String);
+
+impl Allowance {
+    fn parse(node: &Node) -> Result<Allowance, Invalid> {
+        let text = node.text()?;
+        let is_valid = match text.strip_suffix('%') {
+            Some(share) => Number::parse(share.trim()).is_some_and(|share| (0.0..=100.0).contains(&share.to_f64())),
+            None => text.parse::<u64>().is_ok(),
+        };
+        is_valid.then(|| Allowance(text.to_owned())).ok_or_else(|| node.span.error("`allow` is a whole number such as 5, or a share such as 0.1%"))
+    }
+
+    pub fn covers(&self, violations: u64, examined: u64) -> bool {
+        let Some(share) = self.0.strip_suffix('%') else { return self.0.parse().is_ok_and(|count: u64| violations <= count) };
+        let arena = Arena::new();
+        let allowed = Number::parse(share.trim()).and_then(|share| share.times(Number::from(examined as i64), &arena).ok());
+        allowed.and_then(|allowed| Number::Small { mantissa: violations as i64, scale: -2 }.compare(allowed)).is_some_and(|order| order.is_le())
+    }
+}
+
+fn expression(node: &Node, scope: Scope<'_>) -> Result<Written, Invalid> {
+    expr::parse(node, node.text()?, scope)
+}
+
+/// An expression that must depend on the data.
+fn varying(node: &Node, scope: Scope<'_>) -> Result<Written, Invalid> {
+    let written = expression(node, scope)?;
+    validate::refuse_constant(&written).map(|()| written)
+}
+
+impl Case {
+    pub(super) fn parse(node: &Node, file: &Path, scope: Scope<'_>, files: &mut Files) -> Result<Case> {
+        let keys = Mapping::new(node, &[&CASE_KEYS[..], &KINDS].concat())?;
+        let elements = keys.read("for", |node| varying(node, scope))?;
+        let scope = Scope { has_elements: elements.is_some(), ..scope };
+        let source = |node: &Node| match node.text()? {
+            name if scope.sources.contains(&name) => node.string(),
+            name => Err(node.span.error(unknown("source", name, scope.sources))),
+        };
+        let case = Case {
+            id: keys.require("id")?.string()?,
+            span: keys.require("id")?.span.clone(),
+            labels: Labels {
+                title: keys.read("title", Node::string)?,
+                section: keys.read("section", Node::string)?,
+                severity: keys.read("severity", Node::string)?,
+                tags: keys.read("tags", |node| node.items().iter().map(Node::string).collect())?.unwrap_or_default(),
+            },
+            kind: kind(&keys, file, scope, files)?,
+            when: keys.read("when", |node| varying(node, scope))?,
+            find: keys.read("find", |node| varying(node, scope))?,
+            elements,
+            by: keys.each("by", |node| varying(node, scope))?,
+            order_by: keys.each("order_by", |node| OrderKey::parse(node, scope))?,
+            allow: keys.read("allow", Allowance::parse)?,
+            incidental: keys.flag("incidental")?,
+            needs: keys.each("needs", |node| Ok((node.string()?, node.span.clone())))?,
+            precondition: keys.flag("precondition")?,
+            source: keys.read("source", source)?,
+        };
+        validate::case(&case, &keys)?;
+        Ok(case)
+    }
+
+    /// `when` and `find`.
+    pub fn filters(&self) -> impl Iterator<Item = &Written> {
+        self.when.iter().chain(&self.find)
+    }
+
+    /// Every expression that the user wrote for this case.
+    pub fn written(&self) -> impl Iterator<Item = &Written> {
+        let order = self.order_by.iter().map(|key| &key.written);
+        self.elements.iter().chain(self.filters()).chain(&self.by).chain(order).chain(self.kind.written())
+    }
+
+    pub fn reads_previous(&self) -> bool {
+        self.written().any(|written| written.expr.reads_previous())
+    }
+
+    /// Whether its records have to be paired with the baseline's.
+    pub fn is_paired(&self) -> bool {
+        matches!(self.kind, Kind::Unchanged(_)) || self.written().any(|written| written.expr.reads_pair())
+    }
+
+    /// Whether it folds the baseline under its own `when` and `by`.
+    pub fn folds_baseline(&self) -> bool {
+        let folds = |part: &expr::Expr| matches!(part, expr::Expr::Aggregate(side, aggregate, _) if *side == expr::Side::Baseline || aggregate.needs_baseline());
+        self.written().any(|written| written.expr.any(&folds))
+    }
+}
+
+fn kind(keys: &Mapping<'_>, file: &Path, scope: Scope<'_>, files: &mut Files) -> Result<Kind> {
+    let mut given = KINDS.iter().filter_map(|name| Some((*name, keys.get(name)?)));
+    let (name, node) = match (given.next(), given.next()) {
+        (Some(only), None) => only,
+        (Some((first, _)), Some((second, _))) => return Err(keys.error(second, format!("a case has one kind, and this one has `{first}` too")).into()),
+        (None, _) if keys.get("find").is_some() => return Ok(Kind::Present),
+        (None, _) => return Err(keys.error("id", format!("this case asserts nothing; give it one of: {}", KINDS.join(", "))).into()),
+    };
+    Ok(match name {
+        "each" => Kind::Each(node.each(|node| varying(node, scope))?),
+        "overall" => Kind::Overall(node.each(|node| varying(node, Scope { is_overall: true, ..scope }))?),
+        "schema" => Kind::Schema(files.schema(node, file)?),
+        "fields" => Kind::Fields(Fields::parse(node)?),
+        "unique" => Kind::Unique(node.each(|node| varying(node, scope))?),
+        "sorted" => Kind::Sorted(node.each(|node| OrderKey::parse(node, scope))?),
+        "transitions" => Kind::Transitions(Transitions::parse(node, scope)?.into()),
+        "unchanged" => Kind::Unchanged(unchanged::Options::parse(node, scope.params)?),
+        _ if node.boolean()? => Kind::WellFormed(node.span.clone()),
+        _ => return Err(node.span.error("`well_formed: false` asserts nothing").into()),
+    })
+}

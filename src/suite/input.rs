@@ -1,0 +1,181 @@
+//! The `input` settings, and the sources that share them.
+
+use std::path::{Path as FilePath, PathBuf};
+
+use super::files::{self, Files};
+use crate::artifact::{Layout, Marker, Pattern};
+use crate::error::Result;
+use crate::expr::parse_path;
+use crate::json::Query;
+use crate::read::{CellRules, CellType, Format, ReadOptions};
+use crate::syntax::{Content, Invalid, Mapping, Node, unknown};
+use crate::value::{Path, Step};
+
+#[rustfmt::skip]
+pub const INPUT_KEYS: [&str; 17] = [
+    "name", "format", "path", "records", "key", "optional", "types", "redact", "allow_empty", "marker", "encoding",
+    "delimiter", "header", "skip_lines", "nulls", "decimal", "empty_rows",
+];
+/// What a source takes besides the keys of `input`.
+pub const SOURCE_KEYS: [&str; 2] = ["fixture", "joins_on"];
+const CSV_KEYS: [&str; 3] = ["delimiter", "header", "empty_rows"];
+const RESERVED_NAMES: [&str; 3] = ["baseline", "previous", "it"];
+
+#[derive(Clone, Default)]
+pub struct InputSpec {
+    pub name: Option<String>,
+    pub key: Vec<Path>,
+    pub optional: Vec<Path>,
+    pub redact: Vec<Path>,
+    pub allow_empty: bool,
+    pub layout: Layout,
+    pub read: ReadOptions,
+}
+
+pub struct Source {
+    pub name: String,
+    pub origin: Origin,
+    /// The fields of a record that the source's key is held against.
+    pub joins_on: Vec<Path>,
+    pub spec: InputSpec,
+}
+
+pub enum Origin {
+    Fixture(PathBuf),
+    /// In the output's folder, at `path`.
+    Within(Pattern),
+    /// Other records of the output's own files.
+    View,
+    Given,
+}
+
+fn path(node: &Node) -> Result<Path, Invalid> {
+    parse_path(node.text()?).map_err(|message| node.span.error(message))
+}
+
+fn choice<T: Clone>(node: &Node, what: &str, choices: &[(&str, T)]) -> Result<T, Invalid> {
+    let text = node.text()?;
+    let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, value)| value.clone());
+    chosen.ok_or_else(|| node.span.error(unknown(what, text, &choices.iter().map(|(name, _)| *name).collect::<Vec<_>>())))
+}
+
+fn table_name(node: &Node) -> Result<String, Invalid> {
+    match node.text()? {
+        name if RESERVED_NAMES.contains(&name.to_lowercase().as_str()) => Err(node.span.error(format!("`{name}` already has a meaning in expressions"))),
+        name if Step::is_plain_name(name) => Ok(name.to_owned()),
+        _ => Err(node.span.error("this name is used in expressions, so it takes only letters, digits and `_`")),
+    }
+}
+
+impl InputSpec {
+    pub(super) fn parse(node: &Node) -> Result<InputSpec, Invalid> {
+        InputSpec::from_keys(&Mapping::new(node, &INPUT_KEYS)?)
+    }
+
+    fn from_keys(keys: &Mapping<'_>) -> Result<InputSpec, Invalid> {
+        let pattern = keys.read("path", |node| Pattern::new(node.text()?).map_err(|message| node.span.error(message)))?;
+        let marker = keys.read("marker", |node| Ok(if node.text()? == "none" { Marker::None } else { Marker::Named(node.string()?) }))?;
+        Ok(InputSpec {
+            name: keys.read("name", table_name)?,
+            key: keys.each("key", path)?,
+            optional: keys.each("optional", path)?,
+            redact: keys.each("redact", path)?,
+            allow_empty: keys.flag("allow_empty")?,
+            layout: Layout { pattern, others: Vec::new(), marker: marker.unwrap_or_default() },
+            read: read_options(keys)?,
+        })
+    }
+}
+
+fn read_options(keys: &Mapping<'_>) -> Result<ReadOptions, Invalid> {
+    let format = keys.read("format", |node| choice(node, "format", &Format::NAMED))?;
+    if let Some(key) = CSV_KEYS.iter().find(|key| keys.get(key).is_some() && format.is_some_and(|format| !format.has_cells())) {
+        return Err(keys.error(key, format!("`{key}` does nothing for this format")));
+    }
+    let cells = CellRules {
+        nulls: keys.each("nulls", Node::string)?,
+        decimal_comma: keys.read("decimal", |node| choice(node, "decimal mark", &[(".", false), (",", true)]))?.unwrap_or(false),
+        types: keys.read("types", |node| node.entries()?.iter().map(cell_type).collect())?.unwrap_or_default(),
+        skips_empty_rows: keys.read("empty_rows", |node| choice(node, "setting", &[("skip", true), ("keep", false)]))?.unwrap_or(false),
+    };
+    let count = |node: &Node| node.text()?.parse().map_err(|_| node.span.error("expected a number of lines"));
+    Ok(ReadOptions {
+        format,
+        records: keys.read("records", |node| Query::parse(node.text()?).map_err(|message| node.span.error(message).help("it looks like `$.results[*]`")))?,
+        encoding: keys.read("encoding", encoding)?,
+        delimiter: keys.read("delimiter", delimiter)?,
+        header: keys.read("header", header)?,
+        skip_lines: keys.read("skip_lines", count)?.unwrap_or(0),
+        cells,
+    })
+}
+
+fn cell_type((name, node): &(Node, Node)) -> Result<(String, CellType), Invalid> {
+    let time = CellType::Time(None);
+    let plain = [("string", CellType::String), ("number", CellType::Number), ("boolean", CellType::Boolean), ("date", time.clone()), ("timestamp", time)];
+    let fixed = match node.text()?.split_once(' ') {
+        Some(("date" | "timestamp", format)) => CellType::Time(Some(format.trim().to_owned())),
+        _ => choice(node, "type", &plain)?,
+    };
+    Ok((path(name)?.column_name(), fixed))
+}
+
+fn encoding(node: &Node) -> Result<&'static encoding_rs::Encoding, Invalid> {
+    let label = node.text()?.to_lowercase().replace("latin-", "latin").replace("-sig", "");
+    let known = encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
+    known.ok_or_else(|| node.span.error("unknown encoding; expected a label such as utf-8, utf-16le, latin1, windows-1252 or shift_jis"))
+}
+
+fn delimiter(node: &Node) -> Result<u8, Invalid> {
+    match node.text()?.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        [byte] if !b"\"\r\n".contains(byte) => Ok(*byte),
+        _ => Err(node.span.error("a delimiter is `tab` or one ASCII character, other than a quote or line end")),
+    }
+}
+
+fn header(node: &Node) -> Result<Vec<String>, Invalid> {
+    let names = node.each(Node::string)?;
+    if !matches!(node.content, Content::List(_)) {
+        return Err(node.span.error("`header` lists the column names of a file that has no header line"));
+    }
+    let is_repeated = names.iter().collect::<std::collections::HashSet<_>>().len() < names.len();
+    if is_repeated { Err(node.span.error("a column name is repeated")) } else { Ok(names) }
+}
+
+pub(super) fn sources(node: &Node, input: &InputSpec, suite: &FilePath, files: &mut Files) -> Result<Vec<Source>> {
+    let known = [&INPUT_KEYS[1..], &SOURCE_KEYS].concat();
+    let mut sources = Vec::new();
+    for (name, settings) in node.entries()? {
+        if input.name.as_deref().unwrap_or("output") == name.text()? {
+            return Err(name.span.error("this is the name of the main output").into());
+        }
+        let no_keys = Node { content: Content::Map(Vec::new()), span: settings.span.clone() };
+        let keys = Mapping::new(if settings.is_blank() { &no_keys } else { settings }, &known)?;
+        let source = source(table_name(name)?, &keys, suite)?;
+        if let Origin::Fixture(path) = &source.origin {
+            files.fixture(path)?;
+        }
+        sources.push(source);
+    }
+    Ok(sources)
+}
+
+fn source(name: String, keys: &Mapping<'_>, suite: &FilePath) -> Result<Source, Invalid> {
+    let mut spec = InputSpec::from_keys(keys)?;
+    let origin = match (keys.read("fixture", Node::text)?, &spec.layout.pattern) {
+        (Some(_), Some(_)) => return Err(keys.error("path", "a source has a `fixture` or a `path`, not both")),
+        (Some(fixture), None) => Origin::Fixture(files::beside(suite, fixture)),
+        (None, Some(pattern)) => Origin::Within(pattern.clone()),
+        (None, None) if spec.read.records.is_some() => Origin::View,
+        (None, None) => Origin::Given,
+    };
+    if matches!(origin, Origin::Fixture(_)) && spec.layout.marker == Marker::Usual {
+        spec.layout.marker = Marker::None;
+    }
+    let joins_on = keys.read("joins_on", |node| node.each(path))?.unwrap_or_else(|| spec.key.clone());
+    if joins_on.len() != spec.key.len() {
+        return Err(keys.error("joins_on", "`joins_on` needs as many fields as this source's `key`"));
+    }
+    Ok(Source { name, origin, joins_on, spec })
+}

@@ -1,0 +1,161 @@
+//! Loads a suite, checks it, and gives it its digest.
+
+mod case;
+mod digest;
+mod files;
+mod input;
+mod validate;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use case::Case;
+use files::Files;
+pub use input::{InputSpec, Origin, Source};
+
+use crate::error::{Code, Result};
+use crate::expr::Scope;
+use crate::report::SuiteIdentity;
+use crate::syntax::{Content, Document, Invalid, Mapping, Node};
+
+pub const SUITE_KEYS: [&str; 10] = ["suite", "version", "description", "input", "params", "baseline", "sources", "include", "require_pin", "cases"];
+
+/// A valid suite. It is cheap to clone.
+#[derive(Clone)]
+pub struct Suite(pub(crate) Arc<Definition>);
+
+pub struct Definition {
+    pub identity: SuiteIdentity,
+    pub folder: PathBuf,
+    pub input: InputSpec,
+    pub params: Vec<Param>,
+    pub baseline: Option<PathBuf>,
+    pub sources: Vec<Source>,
+    pub require_pin: bool,
+    pub cases: Vec<Case>,
+}
+
+pub struct Param {
+    pub name: String,
+    pub default: Option<String>,
+    /// A default in quotes is text. Any other value is a cell.
+    pub is_quoted: bool,
+}
+
+impl Suite {
+    /// Loads a YAML or JSON suite, with the includes, schemas and fixtures that it names.
+    pub fn load(path: impl AsRef<Path>) -> Result<Suite> {
+        Suite::load_with(path.as_ref(), &mut Files::default())
+    }
+
+    /// Loads a suite from its text. Messages call it `path`, and its own paths start from that file's folder.
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Suite> {
+        let root = files::parse(Document { name: path.as_ref().display().to_string(), text: text.to_owned() })?;
+        Suite::build(&root, path.as_ref(), &mut Files::default())
+    }
+
+    /// The suite's name, version and digest.
+    pub fn identity(&self) -> &SuiteIdentity {
+        &self.0.identity
+    }
+
+    /// The number of cases, those of includes too.
+    pub fn case_count(&self) -> usize {
+        self.0.cases.len()
+    }
+
+    /// The params that the suite declares.
+    pub fn param_names(&self) -> impl Iterator<Item = &str> {
+        self.0.params.iter().map(|param| param.name.as_str())
+    }
+
+    /// Also returns each file that the suite names, as far as it could be read.
+    pub(crate) fn load_and_list(path: &Path) -> (Result<Suite>, Vec<PathBuf>) {
+        let mut files = Files::default();
+        (Suite::load_with(path, &mut files), files.named)
+    }
+
+    fn load_with(path: &Path, files: &mut Files) -> Result<Suite> {
+        Suite::build(&files::read(path)?, path, files)
+    }
+
+    fn build(root: &Node, path: &Path, files: &mut Files) -> Result<Suite> {
+        files.add(root, path);
+        let keys = Mapping::new(root, &SUITE_KEYS)?;
+        let (name, version) = (keys.require("suite")?.string()?, keys.require("version")?.string()?);
+        keys.read("description", Node::string)?;
+        let input = keys.read("input", InputSpec::parse)?.unwrap_or_default();
+        let params = keys.read("params", params)?.unwrap_or_default();
+        let sources = match keys.get("sources") {
+            Some(node) => input::sources(node, &input, path, files)?,
+            None => Vec::new(),
+        };
+        let param_names: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
+        let source_names: Vec<&str> = sources.iter().map(|source| source.name.as_str()).chain(input.name.as_deref()).collect();
+        let mut cases = Vec::new();
+        collect_cases(&keys, path, Scope { params: &param_names, sources: &source_names, ..Scope::default() }, files, &mut cases)?;
+        if cases.is_empty() {
+            return Err(Code::SuiteMissing.because(format!("{}: the suite has no cases", path.display())));
+        }
+        let definition = Definition {
+            identity: SuiteIdentity { name, version, sha256: files.digest.finish() },
+            folder: files::beside(path, ""),
+            baseline: keys.read("baseline", Node::text)?.map(|written| files::beside(path, written)),
+            require_pin: keys.flag("require_pin")?,
+            input,
+            params,
+            sources,
+            cases,
+        };
+        validate::suite(&definition)?;
+        Ok(Suite(Arc::new(definition)))
+    }
+}
+
+fn params(node: &Node) -> Result<Vec<Param>, Invalid> {
+    let params = node.entries()?.iter().map(|(name, value)| {
+        let default = if value.is_blank() { None } else { Some(value.string()?) };
+        Ok(Param { name: name.string()?, default, is_quoted: matches!(value.content, Content::Scalar { plain: false, .. }) })
+    });
+    params.collect()
+}
+
+/// The cases of a file, and then those of the files that it includes.
+fn collect_cases(keys: &Mapping<'_>, path: &Path, scope: Scope<'_>, files: &mut Files, cases: &mut Vec<Case>) -> Result<()> {
+    if let Some(list) = keys.get("cases").filter(|list| !list.is_blank()) {
+        let Content::List(items) = &list.content else {
+            return Err(list.span.error("`cases` is a list; start each case with `- id:`").into());
+        };
+        for item in items {
+            cases.push(Case::parse(item, path, scope, files)?);
+        }
+    }
+    for named in keys.get("include").map_or(&[][..], Node::items) {
+        let included = files::beside(path, named.text()?);
+        let mut root = files.include(&included, path, &named.span)?;
+        if matches!(root.content, Content::List(_)) {
+            let key = Node { content: Content::Scalar { text: "cases".into(), plain: true }, span: root.span.clone() };
+            root = Node { span: root.span.clone(), content: Content::Map(vec![(key, root)]) };
+        }
+        let before = cases.len();
+        collect_cases(&Mapping::new(&root, &["cases", "include", "description"])?, &included, scope, files, cases)?;
+        if cases.len() == before {
+            return Err(Code::SuiteMissing.because(format!("{}: this include has no cases", included.display())));
+        }
+    }
+    Ok(())
+}
+
+impl Definition {
+    /// The `input` settings, by which the sources in the output's folder are no part of the output.
+    pub fn output_spec(&self) -> InputSpec {
+        let mut spec = self.input.clone();
+        spec.layout.others = self.sources.iter().filter_map(|source| source.spec.layout.pattern.clone()).collect();
+        spec
+    }
+
+    /// A field that is redacted in one table is redacted in all.
+    pub fn redacted_paths(&self) -> impl Iterator<Item = &crate::value::Path> {
+        self.input.redact.iter().chain(self.sources.iter().flat_map(|source| &source.spec.redact))
+    }
+}
