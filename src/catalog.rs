@@ -16,7 +16,8 @@ pub struct Catalog {
 }
 
 pub fn may_be_suite(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
+    path.extension()
+        .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
 impl Catalog {
@@ -38,21 +39,33 @@ impl Catalog {
     pub fn find(&self, pin: &Location, pinned: &PinnedSuite) -> Result<&Suite> {
         self.suites.iter().find(|suite| suite.identity().sha256 == pinned.sha256).ok_or_else(|| {
             let PinnedSuite { name, version, sha256, .. } = pinned;
-            pin::mismatch(pin, format!("no valid suite in {} has the digest {sha256:.12} of {name} {version}", self.folder.display()))
+            pin::mismatch(
+                pin,
+                format!("no valid suite in {} has the digest {sha256:.12} of {name} {version}", self.folder.display()),
+            )
         })
     }
 
     /// The one suite that this output is pinned to.
     pub fn pick(&self, outputs: &[PathBuf]) -> Result<Suite> {
-        let first = outputs.first().filter(|path| path.as_os_str() != "-").ok_or_else(|| Error::Usage("a folder of suites needs an output with a pin".into()))?;
+        let first = outputs
+            .first()
+            .filter(|path| path.as_os_str() != "-")
+            .ok_or_else(|| Error::Usage("a folder of suites needs an output with a pin".into()))?;
         let output = Artifact::find(&[Location::parse(first)?], "output")?.remove(0);
         let location = output.pin_location();
-        let pin = output.read_pin()?.ok_or_else(|| Code::PinMissing.because(format!("{location} does not exist, so nothing picks a suite from {}", self.folder.display())))?;
+        let pin = output.read_pin()?.ok_or_else(|| {
+            Code::PinMissing
+                .because(format!("{location} does not exist, so nothing picks a suite from {}", self.folder.display()))
+        })?;
         let found: Vec<&Suite> = pin.suites.iter().filter_map(|pinned| self.find(&location, pinned).ok()).collect();
         match found.as_slice() {
             [] => self.find(&location, &pin.suites[0]).cloned(),
             [only] => Ok((*only).clone()),
-            _ => Err(Error::Usage(format!("{location} lists several suites in {}; name one of them, or use `regcheck sweep`", self.folder.display()))),
+            _ => Err(Error::Usage(format!(
+                "{location} lists several suites in {}; name one of them, or use `regcheck sweep`",
+                self.folder.display()
+            ))),
         }
     }
 }

@@ -51,18 +51,35 @@ impl Protected {
 
     pub fn add_inputs(&mut self, suite: Option<&Suite>, request: &Request) {
         let layouts: Vec<Layout> = match suite {
-            Some(Suite(suite)) => suite.sources.iter().map(|source| source.spec.layout.clone()).filter(|layout| layout.pattern.is_some()).chain([suite.output_spec().layout]).collect(),
+            Some(Suite(suite)) => suite
+                .sources
+                .iter()
+                .map(|source| source.spec.layout.clone())
+                .filter(|layout| layout.pattern.is_some())
+                .chain([suite.output_spec().layout])
+                .collect(),
             None => vec![Layout::default()],
         };
         request.outputs.iter().chain(&request.baseline).for_each(|path| self.add(path, &layouts));
         request.sources.values().for_each(|path| self.add(path, &[Layout::default()]));
-        let local = request.outputs.iter().filter(|path| !Location::is_url(path)).map(|path| [Location::Local(path.clone())]);
+        let local =
+            request.outputs.iter().filter(|path| !Location::is_url(path)).map(|path| [Location::Local(path.clone())]);
         for output in local.flat_map(|location| Artifact::find(&location, "output")).flatten() {
             let pinned = output.read_pin().into_iter().flatten().flat_map(|pin| pin.suites);
-            let elsewhere = pinned.flat_map(|suite| suite.baseline.into_iter().chain(suite.sources.into_values())).filter_map(|input| input.location);
-            let markers = layouts.iter().filter_map(|layout| if let Marker::Named(name) = &layout.marker { Some(name.clone()) } else { None });
-            let beside = layouts.iter().filter_map(|layout| layout.pattern.as_ref().filter(|_| !output.is_folder)).map(ToString::to_string);
-            elsewhere.chain(markers).chain(beside).for_each(|name| self.add(Path::new(&output.folder().join(&name).to_string()), &layouts));
+            let elsewhere = pinned
+                .flat_map(|suite| suite.baseline.into_iter().chain(suite.sources.into_values()))
+                .filter_map(|input| input.location);
+            let markers = layouts
+                .iter()
+                .filter_map(|layout| if let Marker::Named(name) = &layout.marker { Some(name.clone()) } else { None });
+            let beside = layouts
+                .iter()
+                .filter_map(|layout| layout.pattern.as_ref().filter(|_| !output.is_folder))
+                .map(ToString::to_string);
+            elsewhere
+                .chain(markers)
+                .chain(beside)
+                .for_each(|name| self.add(Path::new(&output.folder().join(&name).to_string()), &layouts));
             if output.is_folder {
                 self.add(Path::new(&output.location.to_string()), &layouts);
             }
@@ -74,7 +91,9 @@ impl Protected {
         let path = real(destination);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_read = |(input, layouts): &(PathBuf, Vec<Layout>)| match path.strip_prefix(input) {
-            Ok(inside) => inside == Path::new("") || layouts.iter().any(|layout| layout.includes(&inside.to_string_lossy())),
+            Ok(inside) => {
+                inside == Path::new("") || layouts.iter().any(|layout| layout.includes(&inside.to_string_lossy()))
+            }
             Err(_) => false,
         };
         let why = if Location::is_url(destination) {

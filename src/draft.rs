@@ -15,8 +15,18 @@ use crate::value::key::{self, Fingerprint};
 use crate::value::{Arena, Path, Value};
 
 /// The narrowest type comes first.
-const TYPES: [Test; 10] =
-    [Test::Boolean, Test::Integer, Test::Finite, Test::Number, Test::Date, Test::Timestamp, Test::Uuid, Test::String, Test::List, Test::Object];
+const TYPES: [Test; 10] = [
+    Test::Boolean,
+    Test::Integer,
+    Test::Finite,
+    Test::Number,
+    Test::Date,
+    Test::Timestamp,
+    Test::Uuid,
+    Test::String,
+    Test::List,
+    Test::Object,
+];
 const MAX_FIELDS: usize = 500;
 const MAX_VALUES: usize = 8;
 /// Past this many records, only the two likeliest keys are still followed.
@@ -33,16 +43,24 @@ struct Profile {
 
 impl Profile {
     fn new(may_be_key: bool) -> Profile {
-        Profile { present: 0, nulls: 0, types: TYPES.to_vec(), values: Some(BTreeSet::new()), keys: may_be_key.then(Default::default) }
+        Profile {
+            present: 0,
+            nulls: 0,
+            types: TYPES.to_vec(),
+            values: Some(BTreeSet::new()),
+            keys: may_be_key.then(Default::default),
+        }
     }
 
     fn add<'a>(&mut self, value: Value<'a>, arena: &'a Arena) {
         (self.present, self.nulls) = (self.present + 1, self.nulls + u64::from(value.is_null()));
         self.keys.take_if(|keys| value.is_null() || !keys.insert(key::of_value(value, arena)));
         if !value.is_null() {
-            self.types.retain(|test| test.holds(value, &mut None, arena));
+            self.types.retain(|test| test.holds(&value, &mut None, arena));
             self.values.take_if(|values| match value {
-                Value::Text(text) | Value::Cell(text) if text.len() <= 40 => !values.contains(text) && values.insert(text.to_owned()) && values.len() > MAX_VALUES,
+                Value::Text(text) | Value::Cell(text) if text.len() <= 40 => {
+                    !values.contains(text) && values.insert(text.to_owned()) && values.len() > MAX_VALUES
+                }
                 _ => true,
             });
         }
@@ -54,7 +72,11 @@ impl Profile {
 
     /// `condition`, or the same with room for null if the field was not always filled.
     fn guarded(&self, field: &str, records: u64, condition: &str) -> String {
-        if self.present - self.nulls == records { format!("{field} {condition}") } else { format!("{field} is null or {field} {condition}") }
+        if self.present - self.nulls == records {
+            format!("{field} {condition}")
+        } else {
+            format!("{field} is null or {field} {condition}")
+        }
     }
 }
 
@@ -73,40 +95,79 @@ impl Profiles {
             if !self.fields.contains_key(*name) && self.fields.len() < MAX_FIELDS {
                 self.fields.insert((*name).to_owned(), Profile::new(self.records == 1));
             }
-            self.fields.get_mut(*name).map_or_else(|| self.has_more_fields = true, |profile| profile.add(*value, arena));
+            self.fields
+                .get_mut(*name)
+                .map_or_else(|| self.has_more_fields = true, |profile| profile.add(*value, arena));
         }
         if self.records == KEY_TRIAL {
             let kept: Vec<String> = self.keys().take(2).cloned().collect();
-            self.fields.iter_mut().filter(|(name, _)| !kept.contains(name)).for_each(|(_, profile)| profile.keys = None);
+            self.fields
+                .iter_mut()
+                .filter(|(name, _)| !kept.contains(name))
+                .for_each(|(_, profile)| profile.keys = None);
         }
     }
 
     /// The fields that could be the key, those named like one first.
     fn keys(&self) -> impl Iterator<Item = &String> {
         let fits = |profile: &Profile| matches!(profile.kind(), Some(Test::Integer | Test::Uuid | Test::String));
-        let unique = self.fields.iter().filter(move |(_, profile)| profile.keys.is_some() && profile.present == self.records && fits(profile));
-        let (named, others): (Vec<_>, Vec<_>) = unique.map(|(name, _)| name).partition(|name| ["id", "key"].iter().any(|end| name.to_lowercase().ends_with(end)));
+        let unique = self
+            .fields
+            .iter()
+            .filter(move |(_, profile)| profile.keys.is_some() && profile.present == self.records && fits(profile));
+        let (named, others): (Vec<_>, Vec<_>) = unique
+            .map(|(name, _)| name)
+            .partition(|name| ["id", "key"].iter().any(|end| name.to_lowercase().ends_with(end)));
         named.into_iter().chain(others).filter(|_| self.records > 1)
     }
 
     fn cases(&self) -> Vec<String> {
-        let always: Vec<String> = self.fields.iter().filter(|(_, profile)| profile.present == self.records).map(|(name, _)| name.clone()).collect();
+        let always: Vec<String> = self
+            .fields
+            .iter()
+            .filter(|(_, profile)| profile.present == self.records)
+            .map(|(name, _)| name.clone())
+            .collect();
         let is_exact = always.len() == self.fields.len() && !self.has_more_fields;
         let conditions = |condition: &dyn Fn(&Profile) -> Option<String>| -> Vec<String> {
-            let each = self.fields.iter().filter_map(|(name, profile)| Some(profile.guarded(&Path::name(name).to_string(), self.records, &condition(profile)?)));
+            let each = self.fields.iter().filter_map(|(name, profile)| {
+                Some(profile.guarded(&Path::name(name).to_string(), self.records, &condition(profile)?))
+            });
             each.collect()
         };
-        let types = conditions(&|profile| TESTS.iter().find(|(_, test, _)| Some(*test) == profile.kind()).map(|(name, ..)| format!("is {name}")));
+        let types = conditions(&|profile| {
+            TESTS.iter().find(|(_, test, _)| Some(*test) == profile.kind()).map(|(name, ..)| format!("is {name}"))
+        });
         let sets = conditions(&|profile| {
-            let values = profile.values.as_ref().filter(|values| profile.kind() == Some(Test::String) && profile.present - profile.nulls >= 3 * values.len() as u64)?;
-            Some(format!("in ({})", values.iter().map(|value| format!("'{}'", value.replace('\'', "''"))).collect::<Vec<_>>().join(", ")))
+            let values = profile.values.as_ref().filter(|values| {
+                profile.kind() == Some(Test::String) && profile.present - profile.nulls >= 3 * values.len() as u64
+            })?;
+            Some(format!(
+                "in ({})",
+                values.iter().map(|value| format!("'{}'", value.replace('\'', "''"))).collect::<Vec<_>>().join(", ")
+            ))
         });
         let cases = [
-            case("has-records", "Raise this to the least that a good run gives.", "overall:", &["count() >= 1".to_owned()]),
-            case("fields", "The fields that every record has.", if is_exact { "fields:" } else { "fields:\n      includes:" }, &always),
+            case(
+                "has-records",
+                "Raise this to the least that a good run gives.",
+                "overall:",
+                &["count() >= 1".to_owned()],
+            ),
+            case(
+                "fields",
+                "The fields that every record has.",
+                if is_exact { "fields:" } else { "fields:\n      includes:" },
+                &always,
+            ),
             case("types", "A field with no `is null or` was never null, and may not be.", "each:", &types),
             case("known-values", "These are only the values seen. Add those that may also occur.", "each:", &sets),
-            case("key-is-unique", "This field never repeated. Make sure that it is the key.", "unique:", &self.key().into_iter().collect::<Vec<_>>()),
+            case(
+                "key-is-unique",
+                "This field never repeated. Make sure that it is the key.",
+                "unique:",
+                &self.key().into_iter().collect::<Vec<_>>(),
+            ),
         ];
         cases.into_iter().flatten().collect()
     }
@@ -118,10 +179,14 @@ impl Profiles {
 
 /// The text as a YAML scalar, quoted only if it has to be.
 fn scalar(text: &str) -> String {
-    let is_plain = text.starts_with(char::is_alphanumeric) && text.trim_end() == text && text.chars().all(|letter| letter.is_alphanumeric() || " _-.,'()>=/".contains(letter));
+    let is_plain = text.starts_with(char::is_alphanumeric)
+        && text.trim_end() == text
+        && text.chars().all(|letter| letter.is_alphanumeric() || " _-.,'()>=/".contains(letter));
     let escape = |letter: char| match letter {
         '"' | '\\' => format!("\\{letter}"),
-        _ if crate::report::words::printable(&letter.to_string()).len() > letter.len_utf8() => format!("\\u{:04x}", u32::from(letter)),
+        _ if crate::report::words::printable(&letter.to_string()).len() > letter.len_utf8() => {
+            format!("\\u{:04x}", u32::from(letter))
+        }
         _ => letter.to_string(),
     };
     if is_plain { text.to_owned() } else { format!("\"{}\"", text.chars().map(escape).collect::<String>()) }
@@ -137,7 +202,8 @@ fn case(id: &str, comment: &str, kind: &str, items: &[String]) -> Option<String>
 pub fn draft(output: &FilePath) -> Result<String> {
     let artifact = Artifact::find(&[Location::parse(output)?], "output")?.remove(0);
     let (options, projection, mut profiles) = (ReadOptions::default(), Projection::whole(), Profiles::default());
-    let request = read::Request { options: &options, projection: &projection, keeps_malformed: false, chunk_size: 256 << 10 };
+    let request =
+        read::Request { options: &options, projection: &projection, keeps_malformed: false, chunk_size: 256 << 10 };
     for file in artifact.files(&Layout::default(), false)? {
         let reader = Reader::open(&file, 0, &request)?;
         reader.drain(&mut Scratch::default(), &mut |rows, arena| {
@@ -151,6 +217,9 @@ pub fn draft(output: &FilePath) -> Result<String> {
     }
     let name = artifact.location.name().split('.').next().filter(|stem| stem.len() > 1).unwrap_or("output").to_owned();
     let input = profiles.key().map(|key| format!("input:\n  key: {}\n", scalar(&key))).unwrap_or_default();
-    let head = format!("# A draft from {} records. It says what this output is like, not what is right: review each line.", profiles.records);
+    let head = format!(
+        "# A draft from {} records. It says what this output is like, not what is right: review each line.",
+        profiles.records
+    );
     Ok(format!("{head}\nsuite: {}\nversion: 0.1.0\n{input}cases:\n{}", scalar(&name), profiles.cases().join("\n")))
 }

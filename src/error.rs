@@ -37,7 +37,8 @@ impl Error {
 
     /// The empty result of a run that was given `limit` and took longer.
     pub fn timeout(limit: std::time::Duration) -> Error {
-        Code::Timeout.because(format!("the run took longer than its --timeout of {}", humantime::format_duration(limit)))
+        Code::Timeout
+            .because(format!("the run took longer than its --timeout of {}", humantime::format_duration(limit)))
     }
 
     /// What a report file says in place of a verdict.

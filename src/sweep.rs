@@ -43,7 +43,11 @@ impl SweepItem {
 /// `settings` gives the params and limits. A param goes to the suites that declare it.
 pub fn sweep(suites: &Path, root: &Path, expected: &[String], settings: &Request) -> Result<Vec<SweepItem>> {
     let (catalog, root) = (Catalog::load(suites)?, Location::parse(root)?);
-    if let Some(name) = settings.params.keys().find(|name| !catalog.suites.iter().any(|suite| suite.param_names().any(|known| known == *name))) {
+    if let Some(name) = settings
+        .params
+        .keys()
+        .find(|name| !catalog.suites.iter().any(|suite| suite.param_names().any(|known| known == *name)))
+    {
         return Err(Error::Usage(format!("no suite in {} declares the param {name}", suites.display())));
     }
     if root.stat()? != Some(Entry::Folder) {
@@ -55,7 +59,8 @@ pub fn sweep(suites: &Path, root: &Path, expected: &[String], settings: &Request
     if pins.is_empty() {
         return Err(Code::PinMissing.because(format!("{root}: there is no pin under this folder")));
     }
-    let mut items: Vec<SweepItem> = pins.iter().flat_map(|(pin, output)| pinned_items(&catalog, &root, pin, output, settings)).collect();
+    let mut items: Vec<SweepItem> =
+        pins.iter().flat_map(|(pin, output)| pinned_items(&catalog, &root, pin, output, settings)).collect();
     let pinned = pins.iter().map(|(_, output)| *output).collect();
     for glob in expected {
         items.extend(unmet_expectations(glob, &root, &paths, &pinned)?);
@@ -71,13 +76,19 @@ fn output_of(path: &str) -> Option<&str> {
 
 fn pinned_items(catalog: &Catalog, root: &Location, pin: &str, output: &str, settings: &Request) -> Vec<SweepItem> {
     let (location, name) = (root.join(pin), if output.is_empty() { "." } else { output });
-    let pin = match Pin::read(&location).and_then(|pin| pin.ok_or_else(|| Code::PinMissing.because(format!("{location}: it is gone")))) {
+    let pin = match Pin::read(&location)
+        .and_then(|pin| pin.ok_or_else(|| Code::PinMissing.because(format!("{location}: it is gone"))))
+    {
         Ok(pin) => pin,
         Err(error) => return vec![SweepItem::failed(name, error)],
     };
     let items = pin.suites.iter().map(|pinned| {
         let work = catalog.find(&location, pinned).map(|suite| {
-            let mut request = Request { outputs: vec![root.join(output).to_string().into()], pin: PinPolicy::Require, ..settings.clone() };
+            let mut request = Request {
+                outputs: vec![root.join(output).to_string().into()],
+                pin: PinPolicy::Require,
+                ..settings.clone()
+            };
             request.params.retain(|name, _| suite.param_names().any(|known| known == name));
             (suite.clone(), request)
         });
@@ -86,18 +97,32 @@ fn pinned_items(catalog: &Catalog, root: &Location, pin: &str, output: &str, set
     items.collect()
 }
 
-fn unmet_expectations(glob: &str, root: &Location, paths: &[String], pinned: &BTreeSet<&str>) -> Result<Vec<SweepItem>> {
+fn unmet_expectations(
+    glob: &str,
+    root: &Location,
+    paths: &[String],
+    pinned: &BTreeSet<&str>,
+) -> Result<Vec<SweepItem>> {
     let pattern = Pattern::new(glob).map_err(Error::Usage)?;
-    let matches: Vec<&String> = paths.iter().filter(|path| output_of(path).is_none() && pattern.matches(path)).collect();
+    let matches: Vec<&String> =
+        paths.iter().filter(|path| output_of(path).is_none() && pattern.matches(path)).collect();
     if matches.is_empty() {
-        return Ok(vec![SweepItem::failed(glob, Code::OutputMissing.because(format!("nothing under {root} matches it")))]);
+        return Ok(vec![SweepItem::failed(
+            glob,
+            Code::OutputMissing.because(format!("nothing under {root} matches it")),
+        )]);
     }
     // A match counts as pinned if it is, lies in or holds a pinned output.
     let is_pinned = |path: &str| {
         let inside = format!("{path}/");
         let mut enclosing = [""].into_iter().chain(inside.match_indices('/').map(|(end, _)| &inside[..end]));
-        enclosing.any(|folder| pinned.contains(folder)) || pinned.range(inside.as_str()..).next().is_some_and(|next| next.starts_with(&inside))
+        enclosing.any(|folder| pinned.contains(folder))
+            || pinned.range(inside.as_str()..).next().is_some_and(|next| next.starts_with(&inside))
     };
     let unpinned = matches.into_iter().filter(|path| !is_pinned(path));
-    Ok(unpinned.map(|path| SweepItem::failed(path, Code::PinMissing.because("it has no pin, so its job may not have finished"))).collect())
+    Ok(unpinned
+        .map(|path| {
+            SweepItem::failed(path, Code::PinMissing.because("it has no pin, so its job may not have finished"))
+        })
+        .collect())
 }

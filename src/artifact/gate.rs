@@ -22,7 +22,8 @@ pub fn refuse_tables(folder: &Location, entries: &[(String, Entry)]) -> Result<(
         _ => None,
     });
     table.map_or(Ok(()), |table| {
-        Err(Code::Unreadable.because(format!("{folder}: this is {table} table; export one snapshot of it as plain files")))
+        Err(Code::Unreadable
+            .because(format!("{folder}: this is {table} table; export one snapshot of it as plain files")))
     })
 }
 
@@ -43,7 +44,12 @@ pub fn refuse_work_in_progress(folder: &Location, entries: &[(String, Entry)]) -
 }
 
 /// Demands the marker that applies, and says whether there is one.
-pub fn require_marker(artifact: &Artifact, marker: &Marker, files: &[DataFile], entries: &[(String, Entry)]) -> Result<bool> {
+pub fn require_marker(
+    artifact: &Artifact,
+    marker: &Marker,
+    files: &[DataFile],
+    entries: &[(String, Entry)],
+) -> Result<bool> {
     let needs_usual = |file: &&DataFile| is_part(split_name(&file.name).1);
     let (name, marked_files): (&str, Vec<&DataFile>) = match marker {
         Marker::None => return Ok(false),
@@ -59,7 +65,10 @@ pub fn require_marker(artifact: &Artifact, marker: &Marker, files: &[DataFile], 
         file.name.match_indices('/').any(|(end, _)| paths.contains(format!("{}/{name}", &file.name[..end]).as_str()))
     };
     let (inside, table) = (artifact.folder().join(name), above_partitions(&artifact.folder().join(name)).0.join(name));
-    if !marked_files.is_empty() && marked_files.iter().all(has_own) || inside.stat()?.is_some() || table.stat()?.is_some() {
+    if !marked_files.is_empty() && marked_files.iter().all(has_own)
+        || inside.stat()?.is_some()
+        || table.stat()?.is_some()
+    {
         return Ok(true);
     }
     Err(Code::Incomplete.because(format!(

@@ -10,7 +10,8 @@ pub struct Pattern(GlobMatcher);
 
 impl Pattern {
     pub fn new(glob: &str) -> Result<Pattern, String> {
-        let glob = GlobBuilder::new(glob.trim_start_matches("./").trim_end_matches('/')).literal_separator(true).build();
+        let glob =
+            GlobBuilder::new(glob.trim_start_matches("./").trim_end_matches('/')).literal_separator(true).build();
         glob.map(|glob| Pattern(glob.compile_matcher())).map_err(|error| error.to_string())
     }
 

@@ -108,7 +108,8 @@ impl Artifact {
     }
 
     fn select(&self, layout: &Layout, entries: &[(String, Entry)]) -> Vec<DataFile> {
-        let named: Option<std::collections::HashSet<&String>> = self.named_parts.as_ref().map(|parts| parts.iter().collect());
+        let named: Option<std::collections::HashSet<&String>> =
+            self.named_parts.as_ref().map(|parts| parts.iter().collect());
         let is_wanted = |name: &String| match &named {
             Some(parts) => parts.contains(name),
             None => !self.is_folder || layout.includes(name),

@@ -68,7 +68,9 @@ impl Pin {
     pub fn read(location: &Location) -> Result<Option<Pin>> {
         let Some(bytes) = location.read()? else { return Ok(None) };
         match serde_json::from_slice::<Pin>(&bytes) {
-            Ok(pin) if pin.format != FORMAT => Err(mismatch(location, format!("pin format {} needs a newer regcheck", pin.format))),
+            Ok(pin) if pin.format != FORMAT => {
+                Err(mismatch(location, format!("pin format {} needs a newer regcheck", pin.format)))
+            }
             Ok(pin) if pin.suites.is_empty() => Err(mismatch(location, "the pin is damaged: it lists no suite")),
             Ok(pin) => Ok(Some(pin)),
             Err(cause) => Err(mismatch(location, format!("the pin is damaged at line {}", cause.line()))),
@@ -88,7 +90,9 @@ impl Pin {
         let pairs = self.suites.iter().flat_map(|old| new.suites.iter().map(move |new| (old, new)));
         pairs.into_iter().find_map(|(old, new)| match old.name == new.name {
             _ if old.contradicts(new) => Some("it lists other bytes".into()),
-            true if old.sha256 != new.sha256 => Some(format!("it lists {} {} with another digest", old.name, old.version)),
+            true if old.sha256 != new.sha256 => {
+                Some(format!("it lists {} {} with another digest", old.name, old.version))
+            }
             true if old != new => Some(format!("it lists {} with other files, params, sources or baseline", old.name)),
             _ => None,
         })
@@ -113,12 +117,18 @@ impl PinnedSuite {
 }
 
 /// Holds names and sizes against the pin, and returns the SHA-256 that each file must have.
-pub fn expected_hashes(pin: &Location, pinned: &[FileDigest], artifact: &Artifact, files: &[DataFile]) -> Result<Vec<String>> {
+pub fn expected_hashes(
+    pin: &Location,
+    pinned: &[FileDigest],
+    artifact: &Artifact,
+    files: &[DataFile],
+) -> Result<Vec<String>> {
     // A single file may be renamed together with its pin.
     let renamed = !artifact.is_folder && pinned.len() == 1;
     let present: HashSet<&str> = files.iter().map(|file| file.name.as_str()).collect();
     if let Some(gone) = pinned.iter().find(|digest| !renamed && !present.contains(digest.path.as_str())) {
-        return Err(Code::Incomplete.because(format!("{}: {pin} lists {}, which is gone or was left out", artifact.location, gone.path)));
+        return Err(Code::Incomplete
+            .because(format!("{}: {pin} lists {}, which is gone or was left out", artifact.location, gone.path)));
     }
     let by_name: HashMap<&str, &FileDigest> = pinned.iter().map(|digest| (digest.path.as_str(), digest)).collect();
     let hashes = files.iter().map(|file| {

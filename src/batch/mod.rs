@@ -6,7 +6,7 @@ pub use projection::Projection;
 use serde::{Deserialize, Serialize};
 
 use crate::value::pack::{Unpacker, write_size};
-use crate::value::{Arena, Value};
+use crate::value::{Arena, Reading, Small, Value};
 
 /// Where a row comes from. Positions sort in file order, and never depend on how a file was split.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,8 +60,11 @@ impl<'a> Column<'a> {
         Column { values, numeric: None }
     }
 
-    pub fn with_numeric(self, numeric: &'a [Value<'a>]) -> Self {
-        Column { numeric: Some(numeric), ..self }
+    /// The column with its cells also read as numbers.
+    pub fn with_numeric(self, arena: &'a Arena) -> Self {
+        let small = |row: usize| if let Value::Cell(cell) = &self.values[row] { Small::parse(cell) } else { None };
+        let numeric = Column::of_numbers(self.values.len(), arena, small, &|row| self.values[row].as_numeric());
+        Column { numeric: Some(numeric.values), ..self }
     }
 
     pub fn constant(value: Value<'a>, arena: &'a Arena) -> Self {
@@ -75,7 +78,45 @@ impl<'a> Column<'a> {
 
     #[inline(always)]
     pub fn get(&self, row: usize) -> Value<'a> {
-        self.values[row.min(self.values.len() - 1)]
+        *self.at(row)
+    }
+
+    /// Hot loops look at a value in place, since copying one that was just written stalls the processor.
+    #[inline(always)]
+    pub fn at(&self, row: usize) -> &'a Value<'a> {
+        &self.values[row.min(self.values.len() - 1)]
+    }
+
+    /// A column of conditions.
+    #[inline(always)]
+    pub fn of_truths(rows: usize, arena: &'a Arena, mut truth: impl FnMut(usize) -> Reading<bool>) -> Self {
+        let values = arena.alloc_slice_fill_with(rows, |_| Value::Null);
+        for (row, value) in values.iter_mut().enumerate() {
+            match truth(row) {
+                Ok(truth) => *value = Value::Bool(truth),
+                Err(Some(fault)) => *value = Value::Error(fault),
+                Err(None) => {}
+            }
+        }
+        Column::new(values)
+    }
+
+    /// A column of what `small` gives for each row or, where that gives nothing, what `general` does.
+    #[inline(always)]
+    pub fn of_numbers(
+        rows: usize,
+        arena: &'a Arena,
+        small: impl Fn(usize) -> Option<Small>,
+        general: &dyn Fn(usize) -> Value<'a>,
+    ) -> Self {
+        let values = arena.alloc_slice_fill_with(rows, |_| Value::Null);
+        for (row, value) in values.iter_mut().enumerate() {
+            match small(row) {
+                Some(small) => *value = Value::Number(small.into()),
+                None => *value = general(row),
+            }
+        }
+        Column::new(values)
     }
 
     /// The values that are stored: one, if the column is constant.
@@ -91,12 +132,6 @@ impl<'a> Column<'a> {
     #[inline(always)]
     pub fn map(self, arena: &'a Arena, mut function: impl FnMut(Value<'a>) -> Value<'a>) -> Self {
         Column::new(arena.alloc_slice_fill_iter(self.values.iter().map(|value| function(*value))))
-    }
-
-    #[inline(always)]
-    pub fn zip(self, other: Self, arena: &'a Arena, mut function: impl FnMut(Value<'a>, Value<'a>) -> Value<'a>) -> Self {
-        let rows = self.values.len().max(other.values.len());
-        Column::from_fn(rows, arena, |row| function(self.get(row), other.get(row)))
     }
 
     pub fn gather(self, rows: &[u32], arena: &'a Arena) -> Self {

@@ -18,7 +18,13 @@ impl Fields {
     pub const KEYS: [&str; 4] = ["exactly", "includes", "excludes", "in_order"];
 
     pub fn parse(node: &Node) -> Result<Fields, Invalid> {
-        let mut fields = Fields { span: node.span.clone(), required: Vec::new(), is_exact: true, excludes: Vec::new(), in_order: false };
+        let mut fields = Fields {
+            span: node.span.clone(),
+            required: Vec::new(),
+            is_exact: true,
+            excludes: Vec::new(),
+            in_order: false,
+        };
         if !matches!(node.content, Content::Map(_)) {
             return Fields { required: node.each(Node::string)?, ..fields }.checked();
         }
@@ -58,7 +64,10 @@ impl Fields {
 
     fn unwanted<'s>(&'s self, members: &'s [Member<'_>]) -> impl Iterator<Item = &'s str> {
         let lists = |list: &[String], name: &str| list.iter().any(|listed| listed == name);
-        members.iter().map(|(name, _)| *name).filter(move |name| lists(&self.excludes, name) || self.is_exact && !lists(&self.required, name))
+        members
+            .iter()
+            .map(|(name, _)| *name)
+            .filter(move |name| lists(&self.excludes, name) || self.is_exact && !lists(&self.required, name))
     }
 
     /// Whether the required names are all there, in their order.
@@ -72,7 +81,12 @@ impl Rule for Fields {
     fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &'a Arena) -> bool {
         let Value::Object(members) = arguments[0] else { return false };
         let has_required = self.are_in_order(members) || !self.in_order && self.absent(members).next().is_none();
-        has_required && if self.is_exact { members.len() == self.required.len() } else { self.unwanted(members).next().is_none() }
+        has_required
+            && if self.is_exact {
+                members.len() == self.required.len()
+            } else {
+                self.unwanted(members).next().is_none()
+            }
     }
 
     fn explain<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, example: &mut Example, arena: &'a Arena) {
@@ -82,7 +96,9 @@ impl Rule for Fields {
             true => Datum::masked(),
             false => Datum::new(Value::List(arena.alloc_slice_fill_iter(names.into_iter().map(Value::Text)))),
         };
-        for (label, names) in [("absent", self.absent(members).collect::<Vec<_>>()), ("unexpected", self.unwanted(members).collect())] {
+        for (label, names) in
+            [("absent", self.absent(members).collect::<Vec<_>>()), ("unexpected", self.unwanted(members).collect())]
+        {
             if !names.is_empty() {
                 example.observed.insert(label.into(), show(names));
             }

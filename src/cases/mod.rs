@@ -42,7 +42,10 @@ pub enum Arrangement {
     /// Each record beside the one ahead. The expectation sets aside those that have no place in the order.
     Sequence(Option<Expectation>),
     /// Each record beside the baseline's. With a key of its own, the two sides are multisets of that key.
-    Pairs { multiset_key: Option<Expr>, named: Vec<Path> },
+    Pairs {
+        multiset_key: Option<Expr>,
+        named: Vec<Path>,
+    },
     Malformed,
 }
 
@@ -117,10 +120,13 @@ impl Kind {
             Kind::Transitions(transitions) => (Arrangement::Sequence(None), transitions.expectations()),
             Kind::Unchanged(options) => return options.lower(survey),
             Kind::Present => (Arrangement::Records, Vec::new()),
-            Kind::WellFormed(span) => (Arrangement::Malformed, vec![Expectation::condition("every record can be parsed", span, never())]),
+            Kind::WellFormed(span) => {
+                (Arrangement::Malformed, vec![Expectation::condition("every record can be parsed", span, never())])
+            }
             Kind::Unique(keys) => {
                 let parts: Vec<Expr> = keys.iter().map(|key| key.expr.clone()).collect();
-                let mut expectation = Expectation::condition(format!("unique: {}", texts(keys)), &keys[0].span, never());
+                let mut expectation =
+                    Expectation::condition(format!("unique: {}", texts(keys)), &keys[0].span, never());
                 expectation.arguments.extend(parts.clone());
                 (Arrangement::Repeats(parts), vec![expectation])
             }

@@ -35,7 +35,11 @@ impl OrderKey {
     /// That a record has a place in this order. `word` is the suite's key.
     pub fn guard(word: &str, keys: &[OrderKey]) -> Expectation {
         let values = keys.iter().map(|key| key.written.expr.clone()).collect();
-        Expectation::condition(format!("{word}: {}", OrderKey::describe(keys)), &keys[0].written.span, Expr::call(&internal::ORDERABLE, values))
+        Expectation::condition(
+            format!("{word}: {}", OrderKey::describe(keys)),
+            &keys[0].written.span,
+            Expr::call(&internal::ORDERABLE, values),
+        )
     }
 }
 
@@ -54,7 +58,7 @@ struct Sorted(Vec<bool>);
 impl Sorted {
     fn follows(&self, pairs: &[Value<'_>]) -> Reading<bool> {
         for (pair, descending) in pairs.chunks(2).zip(&self.0) {
-            match order(pair[0], pair[1])? {
+            match order(&pair[0], &pair[1])? {
                 Ordering::Equal => {}
                 decided => return Ok(decided.is_lt() == *descending),
             }

@@ -45,13 +45,25 @@ impl Transitions {
         let at_edge = |edge: &Option<(Span, States)>, verb: &str, fact| {
             let (span, states) = edge.as_ref()?;
             let text = format!("{name} {verb} as {}", states.0.join(" or "));
-            Some(Expectation { applies: Some(Expr::Fact(fact)), ..Expectation::rule(text, span, states.clone(), vec![state.clone()]) })
+            Some(Expectation {
+                applies: Some(Expr::Fact(fact)),
+                ..Expectation::rule(text, span, states.clone(), vec![state.clone()])
+            })
         };
         let text = format!("{name} takes only the steps listed under `next`");
-        let mut step = Expectation::rule(text, &self.next.0, self.next.1.clone(), vec![state.on_previous(), state.clone()]);
+        let mut step =
+            Expectation::rule(text, &self.next.0, self.next.1.clone(), vec![state.on_previous(), state.clone()]);
         // A first record takes no step, but a null is no state even there.
-        step.applies = Some(Expr::Fact(Fact::FirstInGroup).then(Op::Not).or(state.clone().then(Op::Is { test: Test::Null, negated: false })));
-        let all = [at_edge(&self.start, "starts", Fact::FirstInGroup), Some(step), at_edge(&self.end, "ends", Fact::LastInGroup)];
+        step.applies = Some(
+            Expr::Fact(Fact::FirstInGroup)
+                .then(Op::Not)
+                .or(state.clone().then(Op::Is { test: Test::Null, negated: false })),
+        );
+        let all = [
+            at_edge(&self.start, "starts", Fact::FirstInGroup),
+            Some(step),
+            at_edge(&self.end, "ends", Fact::LastInGroup),
+        ];
         all.into_iter().flatten().collect()
     }
 }

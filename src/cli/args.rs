@@ -206,7 +206,8 @@ fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
 }
 
 pub fn by_name(flag: &str, pairs: &[(String, String)]) -> Result<BTreeMap<String, String>> {
-    let contradicts = |(name, value): &&(String, String)| pairs.iter().any(|other| other.0 == *name && other.1 != *value);
+    let contradicts =
+        |(name, value): &&(String, String)| pairs.iter().any(|other| other.0 == *name && other.1 != *value);
     match pairs.iter().find(contradicts) {
         Some((name, _)) => Err(Error::Usage(format!("{flag} {name} is given twice"))),
         None => Ok(pairs.iter().cloned().collect()),
@@ -215,7 +216,13 @@ pub fn by_name(flag: &str, pairs: &[(String, String)]) -> Result<BTreeMap<String
 
 impl Limits {
     pub fn request(&self, outputs: Vec<PathBuf>) -> Request {
-        Request { outputs, threads: self.threads.map_or(0, usize::from), memory: self.memory, timeout: self.timeout, ..Request::default() }
+        Request {
+            outputs,
+            threads: self.threads.map_or(0, usize::from),
+            memory: self.memory,
+            timeout: self.timeout,
+            ..Request::default()
+        }
     }
 }
 

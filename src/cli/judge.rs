@@ -17,7 +17,8 @@ pub fn check(options: Check) -> Result<u8> {
         (_, true) => PinPolicy::Ignore,
         _ => PinPolicy::Honour,
     };
-    let (request, mut protected) = (Request { only: options.only, pin, ..options.limits.request(options.outputs) }, Protected::default());
+    let (request, mut protected) =
+        (Request { only: options.only, pin, ..options.limits.request(options.outputs) }, Protected::default());
     let suite = protected.load_suite(&options.suite, &request.outputs);
     let (request, given) = options.context.add_to(request);
     judge(given.and(suite), request, protected, options.reporting)
@@ -25,7 +26,11 @@ pub fn check(options: Check) -> Result<u8> {
 
 pub fn diff(options: Diff) -> Result<u8> {
     let suite = diff_suite(&options);
-    let request = Request { baseline: Some(options.baseline), pin: PinPolicy::Ignore, ..options.limits.request(vec![options.output]) };
+    let request = Request {
+        baseline: Some(options.baseline),
+        pin: PinPolicy::Ignore,
+        ..options.limits.request(vec![options.output])
+    };
     judge(suite, request, Protected::default(), options.reporting)
 }
 
@@ -39,14 +44,16 @@ fn diff_suite(options: &Diff) -> Result<Suite> {
         suite["cases"][0]["unchanged"]["except"] = json!(options.except);
     }
     // There is no file to quote, so only the first line of a complaint makes sense.
-    Suite::parse(&suite.to_string(), "").map_err(|error| Error::InvalidSuite(error.to_string().lines().next().unwrap_or_default().to_owned()))
+    Suite::parse(&suite.to_string(), "")
+        .map_err(|error| Error::InvalidSuite(error.to_string().lines().next().unwrap_or_default().to_owned()))
 }
 
 fn judge(suite: Result<Suite>, request: Request, mut protected: Protected, reporting: Reporting) -> Result<u8> {
     let request = Request { examples: reporting.examples, violations: reporting.violations, ..request };
     protected.add_inputs(suite.as_ref().ok(), &request);
     // Each destination is reset even if another is refused, so that no old pass survives.
-    let opened: Vec<Result<ReportFile>> = reporting.reports.iter().map(|path| ReportFile::start(path, &mut protected)).collect();
+    let opened: Vec<Result<ReportFile>> =
+        reporting.reports.iter().map(|path| ReportFile::start(path, &mut protected)).collect();
     request.violations.iter().try_for_each(|path| {
         Export::of_path(path).and_then(|_| protected.claim(path))?;
         Location::Local(path.clone()).write(b"")
@@ -55,7 +62,11 @@ fn judge(suite: Result<Suite>, request: Request, mut protected: Protected, repor
     let outcome = suite.and_then(|suite| supervise(request, move |request| crate::check(&suite, request)));
     files.iter().try_for_each(|file| file.finish(&outcome))?;
     let report = outcome?;
-    print(&if reporting.format == Format::Text && wants_colour() { report.render_in_colour() } else { report.render(reporting.format) })?;
+    print(&if reporting.format == Format::Text && wants_colour() {
+        report.render_in_colour()
+    } else {
+        report.render(reporting.format)
+    })?;
     Ok(report.verdict.exit_code())
 }
 
@@ -67,7 +78,9 @@ pub struct ReportFile {
 
 impl ReportFile {
     pub fn start(path: &Path, protected: &mut Protected) -> Result<ReportFile> {
-        let unknown = || Error::Usage(format!("{}: a report file ends in .json, .xml, .md, .html, .prom or .txt", path.display()));
+        let unknown = || {
+            Error::Usage(format!("{}: a report file ends in .json, .xml, .md, .html, .prom or .txt", path.display()))
+        };
         let file = ReportFile { path: path.to_owned(), format: Format::of_path(path).ok_or_else(unknown)? };
         protected.claim(path)?;
         let reason = Reason { code: Code::NotFinished, message: "the run has not finished".into() };
@@ -79,6 +92,10 @@ impl ReportFile {
     }
 
     pub fn finish(&self, outcome: &Result<Report>) -> Result<()> {
-        self.write(&outcome.as_ref().map_or_else(|error| error.reason().render(self.format), |report| report.render(self.format)))
+        self.write(
+            &outcome
+                .as_ref()
+                .map_or_else(|error| error.reason().render(self.format), |report| report.render(self.format)),
+        )
     }
 }

@@ -33,10 +33,14 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Diff(diff) => judge::diff(diff),
         Command::Sweep(sweep) => sweep::run(&sweep),
         Command::Pin(options) => pin(options),
-        Command::Lint { suites } => Ok(suites.iter().map(lint).min_by_key(|status| (*status == 0, *status)).unwrap_or(0)),
+        Command::Lint { suites } => {
+            Ok(suites.iter().map(lint).min_by_key(|status| (*status == 0, *status)).unwrap_or(0))
+        }
         Command::Init { output } => print(&crate::draft(&output)?).map(|()| 0),
         Command::History { reports, format } => {
-            let text = History::load(&reports)?.render(format).ok_or_else(|| Error::Usage("a history is text, json or html".into()))?;
+            let text = History::load(&reports)?
+                .render(format)
+                .ok_or_else(|| Error::Usage("a history is text, json or html".into()))?;
             print(&text).map(|()| 0)
         }
         Command::Completions { shell } => {

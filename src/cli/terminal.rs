@@ -17,7 +17,9 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::Write(format!("cannot write to standard output: {cause}"))),
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::Write(format!("cannot write to standard output: {cause}")))
+        }
         _ => Ok(()),
     }
 }
@@ -33,7 +35,10 @@ pub fn complain(error: &Error) -> u8 {
 }
 
 /// Runs `work` on a thread of its own, so that the timeout holds even while a read is stuck.
-pub fn supervise<T: Send + 'static>(request: Request, work: impl FnOnce(&Request) -> Result<T> + Send + 'static) -> Result<T> {
+pub fn supervise<T: Send + 'static>(
+    request: Request,
+    work: impl FnOnce(&Request) -> Result<T> + Send + 'static,
+) -> Result<T> {
     let (control, timeout, started) = (request.control.clone(), request.timeout, Instant::now());
     let (sender, receiver) = mpsc::channel();
     let thread = std::thread::Builder::new().stack_size(16 << 20).spawn(move || sender.send(work(&request)).is_ok());
@@ -42,7 +47,9 @@ pub fn supervise<T: Send + 'static>(request: Request, work: impl FnOnce(&Request
     let outcome = loop {
         match (receiver.recv_timeout(TICK), timeout) {
             (Ok(outcome), _) => break outcome,
-            (Err(RecvTimeoutError::Disconnected), _) => break Err(Code::NotFinished.because("regcheck met an internal error")),
+            (Err(RecvTimeoutError::Disconnected), _) => {
+                break Err(Code::NotFinished.because("regcheck met an internal error"));
+            }
             (_, Some(limit)) if started.elapsed() > limit + TICK => break Err(Error::timeout(limit)),
             _ if started.elapsed() > PATIENCE => {
                 let (bar, (read, total)) = (bar.get_or_insert_with(progress_bar), control.progress());

@@ -25,17 +25,21 @@ struct Judged<'a> {
 fn judge<'a>(test: &'a Test, batch: &Batch<'a>, arena: &'a Arena) -> Judged<'a> {
     let used = if test.rule.is_some() { &test.arguments[..] } else { &test.arguments[..1] };
     let arguments = &*arena.alloc_slice_fill_iter(used.iter().map(|argument| evaluate(argument, batch, arena)));
-    let mark = |holds: bool| if holds { HELD } else { BROKEN };
+    let (condition, mark) = (arguments[0], |holds: bool| if holds { HELD } else { BROKEN });
     let mut values = vec![Value::Missing; arguments.len()];
     let marks = match &test.rule {
-        None => arena.alloc_slice_fill_with(batch.len(), |row| mark(arguments[0].get(row).is_true())),
+        None => arena.alloc_slice_fill_with(batch.len(), |row| mark(condition.at(row).is_true())),
         Some(rule) => arena.alloc_slice_fill_with(batch.len(), |row| {
             values.iter_mut().zip(arguments).for_each(|(value, column)| *value = column.get(row));
             mark(rule.holds(&values, arena))
         }),
     };
     if let Some(applies) = test.applies.as_ref().map(|applies| evaluate(applies, batch, arena)) {
-        marks.iter_mut().enumerate().filter(|(row, _)| !applies.get(*row).is_true()).for_each(|(_, mark)| *mark = SKIPPED);
+        marks
+            .iter_mut()
+            .enumerate()
+            .filter(|(row, _)| !applies.at(*row).is_true())
+            .for_each(|(_, mark)| *mark = SKIPPED);
     }
     Judged { test, arguments, marks }
 }
@@ -65,7 +69,12 @@ impl Worker<'_> {
             for row in (0..batch.len()).filter(|row| worst[*row] == BROKEN) {
                 let broken: Vec<&Judged<'a>> = judged.iter().filter(|judged| judged.marks[row] == BROKEN).collect();
                 let example = self.explain(check, &broken, batch, row, arena);
-                self.export(check.case, broken.iter().map(|judged| judged.test.expectation), batch.positions[row], example)?;
+                self.export(
+                    check.case,
+                    broken.iter().map(|judged| judged.test.expectation),
+                    batch.positions[row],
+                    example,
+                )?;
             }
         }
         Ok(())
@@ -74,7 +83,8 @@ impl Worker<'_> {
     fn tally<'a>(&mut self, check: &'a Check, judged: &Judged<'a>, batch: &Batch<'a>, arena: &'a Arena) {
         let (limit, violations) = (self.job.example_limit(), count(judged.marks, |mark| mark == BROKEN));
         let mut own = std::mem::take(&mut self.state.tallies[check.case].counts[judged.test.expectation]);
-        (own.judged, own.violations) = (own.judged + count(judged.marks, |mark| mark != SKIPPED), own.violations + violations);
+        (own.judged, own.violations) =
+            (own.judged + count(judged.marks, |mark| mark != SKIPPED), own.violations + violations);
         if check.judges_groups && check.group.is_empty() {
             own.whole = Some(self.explain(check, &[judged], batch, 0, arena));
         }
@@ -93,13 +103,21 @@ impl Worker<'_> {
         self.state.tallies[check.case].counts[judged.test.expectation] = own;
     }
 
-    fn explain<'a>(&self, check: &'a Check, broken: &[&Judged<'a>], batch: &Batch<'a>, row: usize, arena: &'a Arena) -> Example {
+    fn explain<'a>(
+        &self,
+        check: &'a Check,
+        broken: &[&Judged<'a>],
+        batch: &Batch<'a>,
+        row: usize,
+        arena: &'a Arena,
+    ) -> Example {
         let row_of = Row { batch, row, arena };
         let mut example = if check.judges_groups { Example::default() } else { self.example_at(&batch.positions[row]) };
         (example.key, example.group) = (row_of.show(&check.key), row_of.show(&check.group));
         if let Value::Packed(other) = batch.columns[Fact::OtherPosition as Slot].get(row) {
             let is_pair = matches!(batch.columns[Fact::InBaseline as Slot].get(row), Value::Bool(_));
-            *if is_pair { &mut example.baseline } else { &mut example.first } = Some(self.place(&Position::unpack(&mut Unpacker(other))));
+            *if is_pair { &mut example.baseline } else { &mut example.first } =
+                Some(self.place(&Position::unpack(&mut Unpacker(other))));
         }
         for judged in broken {
             self.observe(judged, &row_of, &mut example);
@@ -108,14 +126,16 @@ impl Worker<'_> {
             }
         }
         if let Some(list) = &check.list {
-            let inside = example.path.take().filter(|path| path != "$").map(|path| format!(".{path}")).unwrap_or_default();
+            let inside =
+                example.path.take().filter(|path| path != "$").map(|path| format!(".{path}")).unwrap_or_default();
             example.path = Some(element_path(list, batch.positions[row].element) + &inside);
         }
         example
     }
 
     fn observe<'a>(&self, judged: &Judged<'a>, row_of: &Row<'a, '_>, example: &mut Example) {
-        let fault = judged.arguments[0].get(row_of.row).boolean().err().flatten().filter(|_| judged.test.rule.is_none());
+        let fault =
+            judged.arguments[0].get(row_of.row).boolean().err().flatten().filter(|_| judged.test.rule.is_none());
         fault.into_iter().for_each(|fault| example.add_note(fault));
         for shown in &judged.test.shown {
             let (label, value) = (&shown.label, row_of.value(&shown.expr));
@@ -124,7 +144,10 @@ impl Worker<'_> {
                 (Value::Missing, _) => example.add_note(format_args!("{label} is missing")),
                 (_, Some(Value::Number(nulls))) => example.add_note(format_args!("{label} skipped {nulls} null")),
                 (_, Some(Value::Packed(first))) => {
-                    example.add_note(format_args!("{label} met that first at {}", self.place(&Position::unpack(&mut Unpacker(first)))));
+                    example.add_note(format_args!(
+                        "{label} met that first at {}",
+                        self.place(&Position::unpack(&mut Unpacker(first)))
+                    ));
                 }
                 _ => {}
             }

@@ -24,9 +24,12 @@ pub struct Crew<'j> {
 
 impl<'j> Crew<'j> {
     pub fn new(job: &'j Job) -> Result<Self> {
-        let is_small = job.inputs.files.iter().map(|file| file.data.stamp.size).sum::<u64>() < job.request.chunk_size as u64 / 4;
+        let is_small =
+            job.inputs.files.iter().map(|file| file.data.stamp.size).sum::<u64>() < job.request.chunk_size as u64 / 4;
         let threads = if is_small { 1 } else { job.threads };
-        let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build()).transpose();
+        let pool = (threads > 1)
+            .then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build())
+            .transpose();
         let pool = pool.map_err(|cause| Error::Usage(format!("cannot start {threads} threads: {cause}")))?;
         Ok(Crew { job, pool, workers: (0..threads).map(|_| Worker::new(job)).collect() })
     }
@@ -51,7 +54,11 @@ impl<'j> Crew<'j> {
 
     pub fn reduce(&mut self, round: usize, runs: &[Vec<Run>], partitions: std::ops::Range<usize>) -> Result<()> {
         let stages = self.job.plan.stages.iter().filter(|stage| stage.round == round);
-        let tasks: Vec<(&Stage, Part<'_>)> = stages.flat_map(|stage| split(stage, Part { runs, partitions: partitions.clone() }).map(move |part| (stage, part))).collect();
+        let tasks: Vec<(&Stage, Part<'_>)> = stages
+            .flat_map(|stage| {
+                split(stage, Part { runs, partitions: partitions.clone() }).map(move |part| (stage, part))
+            })
+            .collect();
         let next = AtomicUsize::new(0);
         self.on_each(|worker| {
             let mut buffers = Buffers::default();
@@ -80,5 +87,8 @@ impl<'j> Crew<'j> {
 fn split<'p>(stage: &Stage, whole: Part<'p>) -> impl Iterator<Item = Part<'p>> + use<'p> {
     let size: usize = stage.reducer.exchanges().into_iter().map(|exchange| whole.size(exchange)).sum();
     let (width, end) = ((whole.partitions.len() * TASK_SIZE / size.max(1)).clamp(1, PARTITIONS), whole.partitions.end);
-    whole.partitions.step_by(width).map(move |start| Part { runs: whole.runs, partitions: start..end.min(start + width) })
+    whole
+        .partitions
+        .step_by(width)
+        .map(move |start| Part { runs: whole.runs, partitions: start..end.min(start + width) })
 }

@@ -37,7 +37,8 @@ impl Iterator for Partial {
 
     fn next(&mut self) -> Option<Result<Block>> {
         loop {
-            let ((exchange, round, runs), partition) = (self.exchanges.get(self.next / PARTITIONS)?, self.next % PARTITIONS);
+            let ((exchange, round, runs), partition) =
+                (self.exchanges.get(self.next / PARTITIONS)?, self.next % PARTITIONS);
             let (partitions, mut bytes) = (partition..partition + 1, (*exchange as u32).to_le_bytes().to_vec());
             self.next += 1;
             if runs.iter().any(|run| run.size_of(&partitions) > 0) {
@@ -70,7 +71,8 @@ impl Job {
 
     /// Equal on two machines only if both see the same release, suite, params and files.
     pub fn digest(&self) -> String {
-        let files: Vec<_> = self.inputs.files.iter().map(|file| (&file.data.name, file.data.stamp.portable())).collect();
+        let files: Vec<_> =
+            self.inputs.files.iter().map(|file| (&file.data.name, file.data.stamp.portable())).collect();
         let facts = (env!("CARGO_PKG_VERSION"), self.suite.identity(), &self.inputs.params, &self.request.only, files);
         hex::encode(Sha256::digest(serde_json::to_vec(&facts).unwrap_or_default()))
     }
@@ -86,8 +88,14 @@ impl Job {
     }
 
     /// Reduces one partition in one round, from the bytes of all of its blocks.
-    pub fn reduce(&self, round: usize, partition: usize, blocks: impl Iterator<Item = Result<Vec<u8>>>) -> Result<Partial> {
-        let (mut runs, mut spill): (Vec<Vec<Run>>, _) = (self.plan.exchanges.iter().map(|_| Vec::new()).collect(), Spill::default());
+    pub fn reduce(
+        &self,
+        round: usize,
+        partition: usize,
+        blocks: impl Iterator<Item = Result<Vec<u8>>>,
+    ) -> Result<Partial> {
+        let (mut runs, mut spill): (Vec<Vec<Run>>, _) =
+            (self.plan.exchanges.iter().map(|_| Vec::new()).collect(), Spill::default());
         for block in blocks {
             let block = block?;
             let (exchange, rows) = block.split_first_chunk().ok_or_else(changed)?;
@@ -102,7 +110,13 @@ impl Job {
     }
 
     fn partial(&self, mut crew: Crew<'_>) -> Result<Partial> {
-        let mut exchanges: Vec<_> = self.plan.exchanges.iter().zip(0..).map(|(exchange, number)| (number, exchange.round, Vec::new())).collect();
+        let mut exchanges: Vec<_> = self
+            .plan
+            .exchanges
+            .iter()
+            .zip(0..)
+            .map(|(exchange, number)| (number, exchange.round, Vec::new()))
+            .collect();
         for (exchange, run) in crew.take_runs() {
             self.memory.release(run.resident_size());
             exchanges[exchange].2.push(run);

@@ -34,15 +34,25 @@ impl Groups {
     pub fn add<'a>(&mut self, folding: &'a Folding, batch: &Batch<'a>, arena: &'a Arena) {
         let numbers = self.assign(folding, batch, arena);
         for (index, input) in folding.folds.iter().enumerate() {
+            if input.arguments.is_empty() && input.applies.is_none() {
+                match folding.by.is_empty() {
+                    true => self.folds[index].add_rows(batch.len() as u64),
+                    false => numbers
+                        .iter()
+                        .for_each(|number| self.folds[*number as usize * folding.folds.len() + index].add_rows(1)),
+                }
+                continue;
+            }
             let always = Column::constant(Value::Bool(true), arena);
-            let argument = |at: usize| input.arguments.get(at).map_or(always, |argument| evaluate(argument, batch, arena));
+            let argument =
+                |at: usize| input.arguments.get(at).map_or(always, |argument| evaluate(argument, batch, arena));
             let (first, second) = (argument(0), argument(1));
             let applies = input.applies.as_ref().map(|applies| evaluate(applies, batch, arena));
             let mut growth = 0;
             for (row, (position, number)) in batch.positions.iter().zip(numbers).enumerate() {
-                if applies.is_none_or(|applies| applies.get(row).is_true()) {
+                if applies.is_none_or(|applies| applies.at(row).is_true()) {
                     let fold = &mut self.folds[*number as usize * folding.folds.len() + index];
-                    growth += fold.add(input.kind, first.get(row), second.get(row), position, arena);
+                    growth += fold.add(input.kind, first.at(row), second.at(row), position, arena);
                 }
             }
             self.size += growth;
@@ -64,7 +74,9 @@ impl Groups {
             let number = *self.numbers.entry(keys[row]).or_insert(next);
             if number == next {
                 // As key text, a label is the same whichever record of the group it comes from.
-                by.iter().for_each(|by| write_value(key::text(by.get(row), arena).map_or(Value::Null, Value::Cell), &mut self.labels));
+                by.iter().for_each(|by| {
+                    write_value(&key::text(by.get(row), arena).map_or(Value::Null, Value::Cell), &mut self.labels)
+                });
                 self.open(keys[row], position, folding);
             }
             let first = &mut self.groups[number as usize].first;

@@ -45,11 +45,14 @@ impl Table {
 
     /// Lists the folders again, since a job may have added or replaced parts while others were read.
     pub fn confirm_unchanged(&self, files: &[InputFile]) -> Result<()> {
-        let known: HashMap<String, &Stamp> = files.iter().map(|file| (file.data.location.to_string(), &file.data.stamp)).collect();
+        let known: HashMap<String, &Stamp> =
+            files.iter().map(|file| (file.data.location.to_string(), &file.data.stamp)).collect();
         for folder in &self.folders {
             let listed = folder.files(&self.spec.layout, true)?;
-            if let Some(other) = listed.iter().find(|file| known.get(&file.location.to_string()) != Some(&&file.stamp)) {
-                return Err(Code::Incomplete.because(format!("{}: it appeared or changed while its folder was being read", other.location)));
+            if let Some(other) = listed.iter().find(|file| known.get(&file.location.to_string()) != Some(&&file.stamp))
+            {
+                return Err(Code::Incomplete
+                    .because(format!("{}: it appeared or changed while its folder was being read", other.location)));
             }
         }
         Ok(())
@@ -81,12 +84,21 @@ impl Inputs {
         let given = request.outputs.iter().map(|path| Location::parse(path)).collect::<Result<Vec<_>>>()?;
         let outputs = Artifact::find(&given, "output")?;
         let (run_id, params) = (request.run_id.clone(), request.params.clone());
-        let mut inputs = Inputs { tables: Vec::new(), files: Vec::new(), outputs: outputs.clone(), run_id, params, pin: PinStatus::Ignored };
-        let entries = outputs.iter().map(|output| inputs.consult_pin(suite, request, output)).collect::<Result<Vec<_>>>()?;
+        let mut inputs = Inputs {
+            tables: Vec::new(),
+            files: Vec::new(),
+            outputs: outputs.clone(),
+            run_id,
+            params,
+            pin: PinStatus::Ignored,
+        };
+        let entries =
+            outputs.iter().map(|output| inputs.consult_pin(suite, request, output)).collect::<Result<Vec<_>>>()?;
         if request.pin != PinPolicy::Ignore {
             inputs.pin = if entries.iter().all(Option::is_some) { PinStatus::Verified } else { PinStatus::None };
         }
-        let listed = entries.iter().map(|entry| entry.iter().map(|entry| (&entry.location, &entry.suite.files[..])).collect());
+        let listed =
+            entries.iter().map(|entry| entry.iter().map(|entry| (&entry.location, &entry.suite.files[..])).collect());
         let name = suite.input.name.as_deref().unwrap_or("output");
         inputs.add(name, given, &suite.output_spec(), outputs.into_iter().zip(listed).collect())?;
         let entry = entries.iter().flatten().next();
@@ -101,13 +113,19 @@ impl Inputs {
         let pin = match if request.pin == PinPolicy::Ignore { return Ok(None) } else { output.read_pin()? } {
             Some(pin) => pin,
             None if request.pin == PinPolicy::Honour && !suite.require_pin => return Ok(None),
-            None => return Err(Code::PinMissing.because(format!("{}: a pin is required, and {location} does not exist", output.location))),
+            None => {
+                return Err(Code::PinMissing
+                    .because(format!("{}: a pin is required, and {location} does not exist", output.location)));
+            }
         };
         let pinned = entry_for(suite, &pin).map_err(|what| pin::mismatch(&location, what))?;
         if let Some(id) = &pin.run_id
             && self.run_id.get_or_insert_with(|| id.clone()) != id
         {
-            return Err(pin::mismatch(&location, format!("it is for the run {id}, not {}", self.run_id.as_deref().unwrap_or_default())));
+            return Err(pin::mismatch(
+                &location,
+                format!("it is for the run {id}, not {}", self.run_id.as_deref().unwrap_or_default()),
+            ));
         }
         for (name, value) in &pinned.params {
             if self.params.entry(name.clone()).or_insert_with(|| value.clone()) != value {
@@ -117,9 +135,16 @@ impl Inputs {
         Ok(Some(Entry { location, folder: output.folder(), suite: pinned.clone() }))
     }
 
-    fn add(&mut self, name: &str, locations: Vec<Location>, spec: &InputSpec, parts: Vec<(Artifact, Vec<Listed<'_>>)>) -> Result<()> {
+    fn add(
+        &mut self,
+        name: &str,
+        locations: Vec<Location>,
+        spec: &InputSpec,
+        parts: Vec<(Artifact, Vec<Listed<'_>>)>,
+    ) -> Result<()> {
         let (first, has_several) = (self.files.len(), parts.len() > 1);
-        let folders = parts.iter().map(|(artifact, _)| artifact).filter(|artifact| artifact.is_folder).cloned().collect();
+        let folders =
+            parts.iter().map(|(artifact, _)| artifact).filter(|artifact| artifact.is_folder).cloned().collect();
         for (artifact, listings) in parts {
             let files = artifact.files(&spec.layout, !listings.is_empty())?;
             let mut pinned = vec![Vec::new(); files.len()];
@@ -134,19 +159,30 @@ impl Inputs {
                 self.files.push(InputFile { shown: data.name.clone(), data, table: self.tables.len(), pinned });
             }
         }
-        self.tables.push(Some(Table { name: name.to_owned(), locations, spec: spec.clone(), files: first..self.files.len(), folders }));
+        self.tables.push(Some(Table {
+            name: name.to_owned(),
+            locations,
+            spec: spec.clone(),
+            files: first..self.files.len(),
+            folders,
+        }));
         Ok(())
     }
 
     fn add_baseline(&mut self, suite: &Definition, request: &Request, entry: Option<&Entry>) -> Result<()> {
-        let pinned = entry.filter(|_| request.baseline.is_none()).and_then(|entry| Some((entry, entry.suite.baseline.as_ref()?)));
+        let pinned = entry
+            .filter(|_| request.baseline.is_none())
+            .and_then(|entry| Some((entry, entry.suite.baseline.as_ref()?)));
         let Some(location) = locate(request.baseline.as_deref(), pinned, suite.baseline.as_deref())? else {
             self.tables.push(None);
             return Ok(());
         };
         let artifact = Artifact::find(std::slice::from_ref(&location), "baseline")?.remove(0);
-        let (own_pin, own_location) = (if request.pin == PinPolicy::Ignore { None } else { artifact.read_pin()? }, artifact.pin_location());
-        let own = own_pin.as_ref().and_then(|pin| pin.suites.iter().find(|own| own.name == suite.identity.name).or(pin.suites.first()));
+        let (own_pin, own_location) =
+            (if request.pin == PinPolicy::Ignore { None } else { artifact.read_pin()? }, artifact.pin_location());
+        let own = own_pin
+            .as_ref()
+            .and_then(|pin| pin.suites.iter().find(|own| own.name == suite.identity.name).or(pin.suites.first()));
         let listings = listing(pinned).into_iter().chain(own.map(|own| (&own_location, &own.files[..]))).collect();
         self.add("baseline", vec![location], &suite.output_spec(), vec![(artifact, listings)])
     }
@@ -165,7 +201,8 @@ impl Inputs {
             (None, Origin::View) => {
                 let output = &self.table(OUTPUT).spec;
                 spec.layout = output.layout.clone();
-                (spec.read.format, spec.read.encoding) = (spec.read.format.or(output.read.format), spec.read.encoding.or(output.read.encoding));
+                (spec.read.format, spec.read.encoding) =
+                    (spec.read.format.or(output.read.format), spec.read.encoding.or(output.read.encoding));
                 self.outputs.clone()
             }
             (None, _) => {
@@ -175,7 +212,12 @@ impl Inputs {
         };
         let listings: Vec<_> = listing(pinned.filter(|_| artifacts.len() == 1)).into_iter().collect();
         let locations = artifacts.iter().map(|artifact| artifact.location.clone()).collect();
-        self.add(&source.name, locations, &spec, artifacts.into_iter().map(|artifact| (artifact, listings.clone())).collect())
+        self.add(
+            &source.name,
+            locations,
+            &spec,
+            artifacts.into_iter().map(|artifact| (artifact, listings.clone())).collect(),
+        )
     }
 
     /// A table that the plan reads, and that was therefore given.
@@ -185,7 +227,9 @@ impl Inputs {
 
     /// Each param's value, in the suite's order.
     pub fn all_params(&self, suite: &Definition) -> IndexMap<String, String> {
-        let values = suite.params.iter().filter_map(|param| Some((param.name.clone(), self.params.get(&param.name).or(param.default.as_ref())?.clone())));
+        let values = suite.params.iter().filter_map(|param| {
+            Some((param.name.clone(), self.params.get(&param.name).or(param.default.as_ref())?.clone()))
+        });
         values.collect()
     }
 }
@@ -203,7 +247,11 @@ fn listing<'p>(pinned: Option<(&'p Entry, &'p PinnedInput)>) -> Option<Listed<'p
     pinned.map(|(entry, input)| (&entry.location, &input.files[..]))
 }
 
-fn locate(given: Option<&Path>, pinned: Option<(&Entry, &PinnedInput)>, default: Option<&Path>) -> Result<Option<Location>> {
+fn locate(
+    given: Option<&Path>,
+    pinned: Option<(&Entry, &PinnedInput)>,
+    default: Option<&Path>,
+) -> Result<Option<Location>> {
     let from_pin = || pinned.and_then(|(entry, input)| Some(entry.folder.resolve(input.location.as_deref()?)));
     given.map(Location::parse).or_else(from_pin).or_else(|| default.map(Location::parse)).transpose()
 }
@@ -216,7 +264,10 @@ fn entry_for<'p>(suite: &Definition, pin: &'p Pin) -> Result<&'p PinnedSuite, St
             "it is for {} {} with the digest {:.12}, and this is {} with {:.12}; use the pinned suite, or --ignore-pin",
             pinned.name, pinned.version, pinned.sha256, identity.version, identity.sha256
         )),
-        None => Err(format!("it does not list the suite {}; add that with `regcheck pin`, or use --ignore-pin", identity.name)),
+        None => Err(format!(
+            "it does not list the suite {}; add that with `regcheck pin`, or use --ignore-pin",
+            identity.name
+        )),
     }
 }
 
@@ -231,7 +282,9 @@ fn refuse_undeclared(suite: &Definition, request: &Request) -> Result<()> {
     let sources: Vec<&str> = suite.sources.iter().map(|source| source.name.as_str()).collect();
     request.sources.keys().try_for_each(|name| match suite.sources.iter().find(|source| source.name == *name) {
         None => Err(Error::Usage(unknown("source", name, &sources))),
-        Some(Source { origin: Origin::Fixture(_), .. }) => Err(Error::Usage(format!("the source {name} is a fixture, which is part of the suite"))),
+        Some(Source { origin: Origin::Fixture(_), .. }) => {
+            Err(Error::Usage(format!("the source {name} is a fixture, which is part of the suite")))
+        }
         Some(_) => Ok(()),
     })
 }

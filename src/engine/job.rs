@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::time::Instant;
 
+use super::crew::Crew;
 use super::inputs::{BASELINE, Inputs, OUTPUT};
 use super::plan::{End, Key, Plan, Scan};
 use super::state::State;
 use super::worker::Violation;
-use super::crew::Crew;
 use super::{PinPolicy, Request, verdict};
 use crate::batch::Position;
 use crate::error::{Code, Error, Result};
@@ -54,7 +54,17 @@ impl Job {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = if request.threads == 0 { cores() } else { request.threads.min(MAX_THREADS) };
         let (memory, records_before) = (Memory::new(request.memory, threads), vec![0; inputs.files.len()]);
-        Job { suite: suite.clone(), request: request.clone(), inputs, plan, memory, export: None, records_before, threads, started: Instant::now() }
+        Job {
+            suite: suite.clone(),
+            request: request.clone(),
+            inputs,
+            plan,
+            memory,
+            export: None,
+            records_before,
+            threads,
+            started: Instant::now(),
+        }
     }
 
     /// Reads everything, and gives the report.
@@ -66,7 +76,8 @@ impl Job {
         if let Some((format, path)) = self.export.zip(self.request.violations.as_ref()) {
             let masks_all = verdict::unmatched_redaction(&self, &state).is_some();
             let write = |out: &mut dyn Write| write_violations(format, &mut violations, &report, masks_all, out);
-            write_atomically(path, write).map_err(|cause| Error::Write(format!("cannot write {}: {cause}", path.display())))?;
+            write_atomically(path, write)
+                .map_err(|cause| Error::Write(format!("cannot write {}: {cause}", path.display())))?;
         }
         Ok(report)
     }
@@ -97,7 +108,10 @@ impl Job {
             table.confirm_unchanged(&self.inputs.files[table.files.clone()])?;
             if !table.spec.allow_empty && table.files.clone().all(|file| state.files[&file].0 == 0) {
                 let records = if table.spec.read.records.is_some() { " at `input.records`" } else { "" };
-                return Err(Code::Empty.because(format!("{}: it has no records{records}; if that can be right, set `input.allow_empty`", table.location())));
+                return Err(Code::Empty.because(format!(
+                    "{}: it has no records{records}; if that can be right, set `input.allow_empty`",
+                    table.location()
+                )));
             }
         }
         Ok(())
@@ -105,8 +119,12 @@ impl Job {
 
     /// The files whose records must be counted before records can be paired by position.
     pub fn files_to_count(&self) -> Vec<usize> {
-        let pairs_by_position = self.plan.scans[OUTPUT].flows.iter().any(|(_, flow)| matches!(&flow.end, End::Send(send) if matches!(send.key, Key::Ordinal)));
-        let tables = [OUTPUT, BASELINE].into_iter().filter(|_| pairs_by_position).map(|table| &self.inputs.table(table).files);
+        let pairs_by_position = self.plan.scans[OUTPUT]
+            .flows
+            .iter()
+            .any(|(_, flow)| matches!(&flow.end, End::Send(send) if matches!(send.key, Key::Ordinal)));
+        let tables =
+            [OUTPUT, BASELINE].into_iter().filter(|_| pairs_by_position).map(|table| &self.inputs.table(table).files);
         tables.flat_map(|files| files.start..files.end.saturating_sub(1)).collect()
     }
 
@@ -147,7 +165,13 @@ impl Job {
     }
 }
 
-fn write_violations(format: Export, violations: &mut Sorter<Violation>, report: &Report, masks_all: bool, out: &mut dyn Write) -> std::io::Result<()> {
+fn write_violations(
+    format: Export,
+    violations: &mut Sorter<Violation>,
+    report: &Report,
+    masks_all: bool,
+    out: &mut dyn Write,
+) -> std::io::Result<()> {
     out.write_all(format.header().as_bytes())?;
     for violation in violations.sorted() {
         let violation = violation.map_err(std::io::Error::other)?;

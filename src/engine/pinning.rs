@@ -26,7 +26,8 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
         let location = is_elsewhere.then(|| table.locations[0].relative_to(&output.folder()));
         Some(PinnedInput { location, files: table.files.clone().map(|file| state.files[&file].1.clone()).collect() })
     };
-    let sources = suite.0.sources.iter().zip(FIRST_SOURCE..).filter(|(source, _)| !matches!(source.origin, Origin::Fixture(_)));
+    let sources =
+        suite.0.sources.iter().zip(FIRST_SOURCE..).filter(|(source, _)| !matches!(source.origin, Origin::Fixture(_)));
     let SuiteIdentity { name, version, sha256 } = suite.identity().clone();
     let entry = PinnedSuite {
         name,
@@ -35,7 +36,11 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
         params: request.params.clone(),
         files: pinned(OUTPUT, false).map(|input| input.files).unwrap_or_default(),
         baseline: pinned(BASELINE, true),
-        sources: sources.filter_map(|(source, table)| Some((source.name.clone(), pinned(table, request.sources.contains_key(&source.name))?))).collect(),
+        sources: sources
+            .filter_map(|(source, table)| {
+                Some((source.name.clone(), pinned(table, request.sources.contains_key(&source.name))?))
+            })
+            .collect(),
     };
     let location = output.pin_location();
     combine(&location, Pin::new(request.run_id.clone(), entry), force)?.write(&location)?;
@@ -46,8 +51,12 @@ fn combine(location: &Location, new: Pin, force: bool) -> Result<Pin> {
     let refuse = |why: String| Error::Usage(format!("{location} exists, and {why}; to change it, add --force"));
     match Pin::read(location) {
         Ok(None) => Ok(new),
-        Ok(Some(old)) => old.conflict_with(&new).filter(|_| !force).map_or_else(|| Ok(old.merge(new)), |why| Err(refuse(why))),
-        Err(Error::NotEvaluated(reason)) if reason.code == Code::PinMismatch => force.then_some(new).ok_or_else(|| refuse("it cannot be read".into())),
+        Ok(Some(old)) => {
+            old.conflict_with(&new).filter(|_| !force).map_or_else(|| Ok(old.merge(new)), |why| Err(refuse(why)))
+        }
+        Err(Error::NotEvaluated(reason)) if reason.code == Code::PinMismatch => {
+            force.then_some(new).ok_or_else(|| refuse("it cannot be read".into()))
+        }
         Err(error) => Err(error),
     }
 }

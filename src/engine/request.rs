@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -123,7 +123,9 @@ impl Request {
     pub(super) fn may_go_on(&self, started: Instant) -> Result<()> {
         match self.timeout {
             Some(limit) if started.elapsed() >= limit => Err(crate::Error::timeout(limit)),
-            _ if self.control.0.is_cancelled.load(Ordering::Relaxed) => Err(Code::NotFinished.because("the run was stopped")),
+            _ if self.control.0.is_cancelled.load(Ordering::Relaxed) => {
+                Err(Code::NotFinished.because("the run was stopped"))
+            }
             _ => Ok(()),
         }
     }

@@ -74,7 +74,10 @@ impl<'s> Scanner<'s> {
 
     fn take_file(&self) -> Option<(usize, Result<Arc<OpenFile<'s>>>)> {
         let (opening, mut open) = (Arc::new(Opening::default()), lock(&self.open));
-        let number = *self.files.get(self.next.fetch_add(1, Ordering::Relaxed)).filter(|number| !self.has_failed_by(**number))?;
+        let number = *self
+            .files
+            .get(self.next.fetch_add(1, Ordering::Relaxed))
+            .filter(|number| !self.has_failed_by(**number))?;
         let mut slot = lock(&opening);
         open.insert(number, opening.clone());
         drop(open);
@@ -87,7 +90,8 @@ impl<'s> Scanner<'s> {
 
     fn join_file(&self) -> Option<(usize, Result<Arc<OpenFile<'s>>>)> {
         loop {
-            let (number, opening) = lock(&self.open).iter().map(|(number, opening)| (*number, opening.clone())).next()?;
+            let (number, opening) =
+                lock(&self.open).iter().map(|(number, opening)| (*number, opening.clone())).next()?;
             let file = lock(&opening).clone();
             match file {
                 Some(file) => return Some((number, Ok(file))),
@@ -96,7 +100,15 @@ impl<'s> Scanner<'s> {
         }
     }
 
-    fn drain(&self, number: usize, file: &OpenFile<'_>, worker: &mut Worker<'_>, scans: &[Scan], scratch: &mut Scratch, arena: &mut Arena) -> Result<()> {
+    fn drain(
+        &self,
+        number: usize,
+        file: &OpenFile<'_>,
+        worker: &mut Worker<'_>,
+        scans: &[Scan],
+        scratch: &mut Scratch,
+        arena: &mut Arena,
+    ) -> Result<()> {
         let scan = &scans[self.job.inputs.files[number].table];
         file.reader.drain(scratch, &mut |rows, shared| {
             let read = file.reader.bytes_read();
@@ -134,9 +146,10 @@ impl Worker<'_> {
             *seen = *seen || rows.columns[probe.column].iter().any(|value| Path::exists_in(&probe.steps, *value));
         }
         let columns = rows.columns.iter().enumerate().map(|(number, values)| {
-            let has_cells = scan.projection.is_numeric(number) && matches!(values.first(), Some(Value::Cell(_) | Value::Blank));
+            let has_cells =
+                scan.projection.is_numeric(number) && matches!(values.first(), Some(Value::Cell(_) | Value::Blank));
             let column = Column::new(values);
-            if has_cells { column.with_numeric(column.map(shared, Value::as_numeric).stored()) } else { column }
+            if has_cells { column.with_numeric(shared) } else { column }
         });
         let columns: Vec<Column<'_>> = columns.collect();
         for (slots, flow) in &scan.flows {

@@ -91,7 +91,9 @@ impl Count {
     pub fn keep(&mut self, position: Position, example: Example, limit: usize) {
         // Groups can share their first record, and so can the rows of one case's several flows.
         let tie_break = |example: &Example| serde_json::to_string(example).unwrap_or_default();
-        let at = self.examples.partition_point(|(known, other)| known.cmp(&position).then_with(|| tie_break(other).cmp(&tie_break(&example))).is_le());
+        let at = self.examples.partition_point(|(known, other)| {
+            known.cmp(&position).then_with(|| tie_break(other).cmp(&tie_break(&example))).is_le()
+        });
         self.examples.insert(at, (position, example));
         self.examples.truncate(limit);
     }
@@ -107,7 +109,10 @@ impl Count {
 
 impl State {
     pub fn new(plan: &Plan) -> State {
-        let tally = |expectations: usize| Tally { counts: (0..expectations).map(|_| Count::default()).collect(), ..Tally::default() };
+        let tally = |expectations: usize| Tally {
+            counts: (0..expectations).map(|_| Count::default()).collect(),
+            ..Tally::default()
+        };
         let tallies = plan.cases.iter().map(|case| tally(case.expectations.len())).collect();
         State { tallies, seen: vec![false; plan.probes], files: BTreeMap::new(), empty_rows: 0 }
     }

@@ -46,7 +46,9 @@ pub struct Violation {
 pub fn fingerprints<'a>(parts: &[Column<'a>], rows: usize, arena: &'a Arena) -> &'a [Fingerprint] {
     let keys = arena.alloc_slice_fill_copy(rows, key::NO_KEY);
     for part in parts {
-        keys.iter_mut().enumerate().for_each(|(row, key)| *key = key::extend(*key, key::of_value(part.get(row), arena)));
+        keys.iter_mut()
+            .enumerate()
+            .for_each(|(row, key)| *key = key::extend(*key, key::of_value(*part.at(row), arena)));
     }
     keys
 }
@@ -55,7 +57,7 @@ pub fn fingerprints<'a>(parts: &[Column<'a>], rows: usize, arena: &'a Arena) -> 
 #[inline(always)]
 pub fn pack_row(batch: &Batch<'_>, row: usize, slots: &[Slot], out: &mut Vec<u8>) {
     batch.positions[row].pack(out);
-    slots.iter().for_each(|slot| write_value(batch.columns[*slot].get(row), out));
+    slots.iter().for_each(|slot| write_value(batch.columns[*slot].at(row), out));
 }
 
 impl<'j> Worker<'j> {
@@ -90,7 +92,8 @@ impl<'j> Worker<'j> {
                 Step::Compute(slot, expr) => batch.columns[*slot] = evaluate(expr, &batch, arena),
                 Step::Select { condition, on_error, counts_as } => {
                     batch = self.select(condition, on_error.as_ref(), batch, arena)?;
-                    self.state.tallies[flow.case].selected += if *counts_as == Some(Level::Filter) { batch.len() as u64 } else { 0 };
+                    self.state.tallies[flow.case].selected +=
+                        if *counts_as == Some(Level::Filter) { batch.len() as u64 } else { 0 };
                 }
                 Step::Explode { list, elements } => {
                     batch = explode(list, elements, &batch, arena);
@@ -121,11 +124,17 @@ impl<'j> Worker<'j> {
         }
     }
 
-    fn select<'a>(&mut self, condition: &'a Expr, on_error: Option<&'a Check>, batch: Batch<'a>, arena: &'a Arena) -> Result<Batch<'a>> {
+    fn select<'a>(
+        &mut self,
+        condition: &'a Expr,
+        on_error: Option<&'a Check>,
+        batch: Batch<'a>,
+        arena: &'a Arena,
+    ) -> Result<Batch<'a>> {
         let truths = evaluate(condition, &batch, arena);
         let (mut kept, mut faulty) = (Vec::with_capacity(batch.len()), Vec::new());
         for row in 0..batch.len() {
-            match truths.get(row).boolean() {
+            match truths.at(row).boolean() {
                 Ok(true) => kept.push(row as u32),
                 Err(Some(_)) => faulty.push(row as u32),
                 Ok(false) | Err(None) => {}
@@ -140,7 +149,9 @@ impl<'j> Worker<'j> {
     fn send<'a>(&mut self, send: &'a Send, batch: &Batch<'a>, arena: &'a Arena) -> Result<()> {
         let parts: Vec<Column<'a>> = match &send.key {
             Key::Values(parts) => parts.iter().map(|part| evaluate(part, batch, arena)).collect(),
-            Key::Ordinal => vec![Column::from_fn(batch.len(), arena, |row| Value::count(self.job.ordinal(&batch.positions[row])))],
+            Key::Ordinal => {
+                vec![Column::from_fn(batch.len(), arena, |row| Value::count(self.job.ordinal(&batch.positions[row])))]
+            }
         };
         let keys = fingerprints(&parts, batch.len(), arena);
         if send.order.is_some() {
@@ -177,9 +188,16 @@ impl<'j> Worker<'j> {
     }
 
     /// Notes a violation for `--violations`, if that was asked for.
-    pub(super) fn export(&mut self, case: usize, broken: impl Iterator<Item = usize>, position: Position, mut example: Example) -> Result<()> {
+    pub(super) fn export(
+        &mut self,
+        case: usize,
+        broken: impl Iterator<Item = usize>,
+        position: Position,
+        mut example: Example,
+    ) -> Result<()> {
         let (Some(format), planned) = (self.job.export, &self.job.plan.cases[case]) else { return Ok(()) };
-        let expectations = broken.map(|number| &planned.expectations[number]).filter(|expectation| expectation.role != Role::Pairing);
+        let expectations =
+            broken.map(|number| &planned.expectations[number]).filter(|expectation| expectation.role != Role::Pairing);
         let expected = expectations.map(|expectation| expectation.text.as_str()).collect::<Vec<_>>().join("; ");
         let written = &self.job.suite.0.cases[planned.number];
         let line = format.line(&written.id, &written.labels, &expected, &example);
@@ -195,7 +213,8 @@ impl<'j> Worker<'j> {
 
 fn explode<'a>(list: &'a Expr, elements: &[(Slot, Path)], batch: &Batch<'a>, arena: &'a Arena) -> Batch<'a> {
     let lists = evaluate(list, batch, arena);
-    let (mut items, mut owners, mut positions) = (Vec::<&Value>::new(), Vec::new(), bumpalo::collections::Vec::new_in(arena));
+    let (mut items, mut owners, mut positions) =
+        (Vec::<&Value>::new(), Vec::new(), bumpalo::collections::Vec::new_in(arena));
     for (row, position) in batch.positions.iter().enumerate() {
         let list = lists.get(row).list(arena).unwrap_or_default();
         items.extend(list);

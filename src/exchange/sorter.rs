@@ -80,10 +80,11 @@ fn read_run<'s, T: Clone + DeserializeOwned + 's>(run: &'s [Extent]) -> Source<'
     Box::new(run.iter().flat_map(|block| {
         let mut bytes = Vec::new();
         let read = block.read(0..block.length, &mut bytes);
-        let (items, failure) = match read.and_then(|()| postcard::from_bytes::<Vec<T>>(&bytes).map_err(Error::temporary_file)) {
-            Ok(items) => (items, None),
-            Err(error) => (Vec::new(), Some(Err(error))),
-        };
+        let (items, failure) =
+            match read.and_then(|()| postcard::from_bytes::<Vec<T>>(&bytes).map_err(Error::temporary_file)) {
+                Ok(items) => (items, None),
+                Err(error) => (Vec::new(), Some(Err(error))),
+            };
         items.into_iter().map(|item| Ok(Cow::Owned(item))).chain(failure)
     }))
 }

@@ -2,7 +2,7 @@
 
 use super::functions::Call;
 use super::operators::{self, any_of, either};
-use super::{Arithmetic, Comparison, Expr, Function, Op, Pattern, Test};
+use super::{Arithmetic, Comparison, Expr, Function, Op, Pattern, Test, TextSet, internal};
 use crate::batch::{Batch, Column, Position};
 use crate::fold::{Aggregate, Finish};
 use crate::value::compare::Tolerance;
@@ -35,7 +35,9 @@ impl<'a> Frame<'a, '_> {
                 let columns = self.arena.alloc_slice_fill_iter(operands.iter().map(|operand| self.column(operand)));
                 self.apply(op, operands, columns)
             }
-            Expr::Param(_) | Expr::Field(_) | Expr::Aggregate(..) | Expr::Fact(_) => unreachable!("expressions are bound before they run"),
+            Expr::Param(_) | Expr::Field(_) | Expr::Aggregate(..) | Expr::Fact(_) => {
+                unreachable!("expressions are bound before they run")
+            }
         }
     }
 
@@ -44,20 +46,21 @@ impl<'a> Frame<'a, '_> {
         let operand = |index: usize| columns[index];
         match op {
             Op::Shown(_) | Op::Quantify { .. } => operand(0),
-            Op::Not => operand(0).map(arena, |value| value.boolean().map(|truth| !truth).into()),
+            Op::Not => {
+                Column::of_truths(rows_of(columns), arena, |row| operand(0).at(row).boolean().map(|truth| !truth))
+            }
             Op::And => self.join(columns, false),
             Op::Or => self.join(columns, true),
             Op::Compare(comparison) => self.compare(*comparison, &operands[2..], columns),
             Op::Percent => operand(0).map(arena, |value| percent(value, arena).into()),
-            Op::Between => {
-                let (value, low, high) = (operand(0), operand(1), operand(2));
-                Column::from_fn(rows_of(columns), arena, |row| operators::between(value.get(row), low.get(row), high.get(row)).into())
-            }
-            Op::In(texts) => operand(0).zip(operand(1), arena, |value, list| match (value, texts) {
-                (Value::Text(text) | Value::Cell(text), Some(texts)) => Value::Bool(texts.contains(text)),
-                _ => operators::is_in(value, list, arena).into(),
+            Op::Between => self.between([operand(0), operand(1), operand(2)]),
+            Op::In(texts) => self.is_in(operand(0), operand(1), texts.as_deref()),
+            Op::Contains => Column::of_truths(rows_of(columns), arena, |row| {
+                operators::contains(operand(0).get(row), operand(1).get(row), arena)
             }),
-            Op::Contains => operand(0).zip(operand(1), arena, |whole, part| operators::contains(whole, part, arena).into()),
+            Op::Call(function, Some(pattern)) if std::ptr::eq(*function, &internal::MATCHES) => {
+                self.matches(operand(0), pattern)
+            }
             Op::Is { test, negated } => self.test(*test, *negated, operand(0)),
             Op::Arithmetic(operator) => self.calculate(*operator, operand(0), operand(1)),
             Op::Call(function, pattern) => self.call(function, pattern.as_deref(), columns),
@@ -70,46 +73,80 @@ impl<'a> Frame<'a, '_> {
             Op::Walk(steps) => operand(0).map(arena, |value| walk(value, steps, arena)),
             Op::Query(query) => operand(0).map(arena, |value| Value::List(query.select(value, arena))),
             Op::Position => Column::from_fn(positions.len(), arena, |row| Value::count(positions[row].record)),
-            Op::FileName(names) => Column::from_fn(positions.len(), arena, |row| Value::Text(&names[positions[row].file as usize])),
+            Op::FileName(names) => {
+                Column::from_fn(positions.len(), arena, |row| Value::Text(&names[positions[row].file as usize]))
+            }
             Op::Transform(transform) => transform.apply(operand(0), arena),
         }
     }
 
     fn join(&self, columns: &[Column<'a>], decisive: bool) -> Column<'a> {
         let pair = |left: Column<'a>, right: &Column<'a>| {
-            left.zip(*right, self.arena, |left, right| either(left.boolean(), right.boolean(), decisive).into())
+            Column::of_truths(rows_of(&[left, *right]), self.arena, |row| {
+                either(left.at(row).boolean(), right.at(row).boolean(), decisive)
+            })
         };
         columns[1..].iter().fold(columns[0], pair)
     }
 
+    #[inline(never)]
+    fn between(&self, columns: [Column<'a>; 3]) -> Column<'a> {
+        let [value, low, high] = columns;
+        Column::of_truths(rows_of(&columns), self.arena, |row| {
+            operators::between(value.at(row), low.at(row), high.at(row))
+        })
+    }
+
+    #[inline(never)]
+    fn is_in(&self, values: Column<'a>, lists: Column<'a>, texts: Option<&TextSet>) -> Column<'a> {
+        Column::of_truths(rows_of(&[values, lists]), self.arena, |row| match (values.at(row), texts) {
+            (Value::Text(text) | Value::Cell(text), Some(texts)) => Ok(texts.contains(text)),
+            (value, _) => operators::is_in(*value, lists.get(row), self.arena),
+        })
+    }
+
+    #[inline(never)]
+    fn matches(&self, values: Column<'a>, pattern: &Pattern) -> Column<'a> {
+        let mut searcher = pattern.searcher();
+        Column::of_truths(rows_of(&[values]), self.arena, |row| match values.at(row) {
+            Value::Text(text) | Value::Cell(text) => Ok(searcher.is_match(text)),
+            other => Ok(searcher.is_match(other.text(self.arena)?)),
+        })
+    }
+
+    #[inline(never)]
     fn compare(&self, comparison: Comparison, bounds: &[Expr], columns: &[Column<'a>]) -> Column<'a> {
-        let (left, right, arena) = (columns[0], columns[1], self.arena);
+        let (left, right, rows, arena) = (columns[0], columns[1], rows_of(columns), self.arena);
         let tolerance_at = |row: usize| {
             let is_relative = bounds.iter().map(|bound| matches!(bound, Expr::Apply(Op::Percent, _)));
             operators::tolerance(is_relative.zip(columns[2..].iter().map(|column| column.get(row))))
         };
-        match (bounds, tolerance_at(0)) {
-            ([], _) => left.zip(right, arena, |left, right| operators::compare(comparison, left, right, &Tolerance::NONE, arena).into()),
-            (_, Ok(tolerance)) if rows_of(&columns[2..]) == 1 => {
-                left.zip(right, arena, |left, right| operators::compare(comparison, left, right, &tolerance, arena).into())
+        let compare = |row: usize, tolerance: &Tolerance<'a>| {
+            operators::compare(comparison, left.at(row), right.at(row), tolerance, arena)
+        };
+        match tolerance_at(0) {
+            Ok(tolerance) if rows_of(&columns[2..]) == 1 => {
+                Column::of_truths(rows, arena, |row| compare(row, &tolerance))
             }
-            _ => Column::from_fn(rows_of(columns), arena, |row| {
-                tolerance_at(row).and_then(|tolerance| operators::compare(comparison, left.get(row), right.get(row), &tolerance, arena)).into()
-            }),
+            _ => Column::of_truths(rows, arena, |row| compare(row, &tolerance_at(row)?)),
         }
     }
 
+    #[inline(never)]
     fn calculate(&self, operator: Arithmetic, left: Column<'a>, right: Column<'a>) -> Column<'a> {
-        left.zip(right, self.arena, |left, right| operators::calculate(operator, left, right, self.arena).into())
+        let small = |row: usize| operators::calculate_small(operator, left.at(row).small()?, right.at(row).small()?);
+        let general = |row: usize| operators::calculate(operator, left.get(row), right.get(row), self.arena).into();
+        Column::of_numbers(rows_of(&[left, right]), self.arena, small, &general)
     }
 
+    #[inline(never)]
     fn test(&self, test: Test, negated: bool, column: Column<'a>) -> Column<'a> {
         let mut shapes = None;
         // An error is not null, but it is no value either: `number(x) is not null` must not pass on it.
         let asks_for_presence = matches!(test, Test::Null | Test::Missing);
-        column.map(self.arena, |value| match value {
-            Value::Error(_) if asks_for_presence => Value::Bool(false),
-            _ => Value::Bool(test.holds(value, &mut shapes, self.arena) != negated),
+        Column::of_truths(rows_of(&[column]), self.arena, |row| match column.at(row) {
+            Value::Error(_) if asks_for_presence => Ok(false),
+            value => Ok(test.holds(value, &mut shapes, self.arena) != negated),
         })
     }
 
@@ -134,13 +171,18 @@ impl<'a> Frame<'a, '_> {
         condition.slots().into_iter().for_each(|slot| outer.columns[slot] = self.batch.columns[slot]);
         let truths = match owners.is_empty() {
             true => Column::MISSING,
-            false => Frame { batch: &outer.gather(&owners, self.arena), item: Column::new(items.into_bump_slice()), arena: self.arena }.column(condition),
+            false => Frame {
+                batch: &outer.gather(&owners, self.arena),
+                item: Column::new(items.into_bump_slice()),
+                arena: self.arena,
+            }
+            .column(condition),
         };
         let mut end = 0;
         Column::from_fn(lists.len(), self.arena, |row| {
             let outcome = lists[row].and_then(|list| {
                 end += list.len();
-                any_of((end - list.len()..end).map(|item| truths.get(item).boolean()), !all)
+                any_of((end - list.len()..end).map(|item| truths.at(item).boolean()), !all)
             });
             outcome.into()
         })
@@ -151,10 +193,15 @@ fn percent<'a>(value: Value<'a>, arena: &'a Arena) -> Reading<Value<'a>> {
     Ok(Value::Number(value.number()?.times(Number::Small { mantissa: 1, scale: 2 }, arena)?))
 }
 
-fn fold_list<'a>(aggregate: &Aggregate, list: Value<'a>, setting: Option<Value<'a>>, arena: &'a Arena) -> Reading<Value<'a>> {
+fn fold_list<'a>(
+    aggregate: &Aggregate,
+    list: Value<'a>,
+    setting: Option<Value<'a>>,
+    arena: &'a Arena,
+) -> Reading<Value<'a>> {
     let mut fold = aggregate.kind.start();
     for item in list.list(arena).map_err(|fault| fault.or(Some(Fault::NotAList)))? {
-        fold.add(aggregate.kind, *item, Value::Missing, &Position::default(), arena);
+        fold.add(aggregate.kind, item, &Value::Missing, &Position::default(), arena);
     }
     fold.settle();
     // Only a fold that was merged can have spilled, so finishing this one reads no file.

@@ -96,7 +96,8 @@ pub mod internal {
     pub static CHOOSE: Function = entry("", "", 3..=3, choose);
 
     /// The first argument unless it is missing, and then the second.
-    pub static PRESENT: Function = entry("", "", 2..=2, |args, _| Ok(if matches!(args[0], Value::Missing) { args[1] } else { args[0] }));
+    pub static PRESENT: Function =
+        entry("", "", 2..=2, |args, _| Ok(if matches!(args[0], Value::Missing) { args[1] } else { args[0] }));
 
     /// True if every argument has a place in an order, and otherwise an error.
     pub static ORDERABLE: Function = entry("", "", 1..=MANY, |args, _| {
@@ -134,7 +135,9 @@ fn round<'a>(args: &[Value<'a>], mode: RoundingMode, call: &Call<'a>) -> Outcome
 }
 
 fn extreme<'a>(args: &[Value<'a>], wanted: Ordering) -> Outcome<'a> {
-    args[1..].iter().try_fold(args[0], |best, next| Ok(if compare::order(*next, best)? == wanted { *next } else { best }))
+    args[1..]
+        .iter()
+        .try_fold(args[0], |best, next| Ok(if compare::order(next, &best)? == wanted { *next } else { best }))
 }
 
 fn len<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
@@ -164,7 +167,11 @@ fn replace<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
 }
 
 #[inline(always)]
-fn search<'a>(args: &[Value<'a>], call: &mut Call<'a>, find: impl Fn(&mut Searcher<'_>, &'a str) -> Value<'a>) -> Outcome<'a> {
+fn search<'a>(
+    args: &[Value<'a>],
+    call: &mut Call<'a>,
+    find: impl Fn(&mut Searcher<'_>, &'a str) -> Value<'a>,
+) -> Outcome<'a> {
     let text = args[0].text(call.arena)?;
     match &mut call.searcher {
         Some(searcher) => Ok(find(searcher, text)),
@@ -203,7 +210,8 @@ fn scale<'a>(value: Value<'a>, factor: i64, call: &Call<'a>) -> Outcome<'a> {
 }
 
 fn parse_json<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
-    Ok(json::parse(args[0].text(call.arena)?, call.shapes.get_or_insert_default(), call.arena).map_err(|_| Fault::NotJson)?)
+    Ok(json::parse(args[0].text(call.arena)?, call.shapes.get_or_insert_default(), call.arena)
+        .map_err(|_| Fault::NotJson)?)
 }
 
 fn similarity<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {

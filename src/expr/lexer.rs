@@ -85,7 +85,9 @@ impl<'t> Lexer<'t> {
         let start = self.at;
         let mut parts = Vec::new();
         while self.touch(quote) {
-            let Some(length) = self.rest().find(quote) else { return self.fail(start, format!("this {quote} is never closed")) };
+            let Some(length) = self.rest().find(quote) else {
+                return self.fail(start, format!("this {quote} is never closed"));
+            };
             parts.push(&self.rest()[..length]);
             self.at += length + 1;
         }
@@ -132,7 +134,9 @@ impl<'t> Lexer<'t> {
         self.touch("-");
         self.word();
         let index = self.since(start).parse().map(Step::Index);
-        index.or_else(|_| self.fail(start, "expected a position or `*`; for filters and slices, start the path with `$`"))
+        index.or_else(|_| {
+            self.fail(start, "expected a position or `*`; for filters and slices, start the path with `$`")
+        })
     }
 
     /// Reads a JSONPath, which ends with its last unspaced segment.
@@ -145,7 +149,8 @@ impl<'t> Lexer<'t> {
             } else if self.touch("..") || self.touch(".") {
                 if !self.touch("*") {
                     let rest = self.rest();
-                    self.at += rest.find(|letter: char| letter.is_ascii() && !is_name_letter(letter)).unwrap_or(rest.len());
+                    self.at +=
+                        rest.find(|letter: char| letter.is_ascii() && !is_name_letter(letter)).unwrap_or(rest.len());
                 }
             } else {
                 return self.since(start);

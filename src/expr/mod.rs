@@ -11,13 +11,13 @@ mod prepare;
 mod reads;
 mod types;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use eval::evaluate;
 pub use functions::{FUNCTIONS, Function, internal};
 pub use parser::{Scope, parse, parse_path};
 pub use pattern::Pattern;
+use prepare::TextSet;
 pub use reads::Read;
 pub use types::{TESTS, Test};
 
@@ -120,17 +120,22 @@ pub enum Op {
     /// A number written with `%`, which makes a tolerance relative.
     Percent,
     Between,
-    /// With the list's texts, if it is long and constant.
-    In(Option<Arc<HashSet<String, foldhash::fast::RandomState>>>),
+    /// With the list's texts, if it is a constant list of texts.
+    In(Option<Arc<TextSet>>),
     Contains,
-    Is { test: Test, negated: bool },
+    Is {
+        test: Test,
+        negated: bool,
+    },
     Arithmetic(Arithmetic),
     /// With its second argument compiled, if that is a constant regex.
     Call(&'static Function, Option<Arc<Pattern>>),
     /// An aggregate over one list.
     Fold(&'static Aggregate),
     /// `any`, or `all` if true.
-    Quantify { all: bool },
+    Quantify {
+        all: bool,
+    },
     List,
     Walk(Vec<Step>),
     Query(Query),
@@ -207,7 +212,9 @@ impl Expr {
     /// The same expression, read from the record ahead.
     pub fn on_previous(&self) -> Expr {
         match self {
-            Expr::Field(field) if field.anchor != Anchor::Item => Expr::Field(Field { side: Side::Previous, ..field.clone() }),
+            Expr::Field(field) if field.anchor != Anchor::Item => {
+                Expr::Field(Field { side: Side::Previous, ..field.clone() })
+            }
             Expr::Apply(op, operands) => {
                 let op = if let Op::Shown(label) = op { Op::Shown(format!("previous.{label}")) } else { op.clone() };
                 Expr::Apply(op, operands.iter().map(Expr::on_previous).collect())

@@ -75,7 +75,9 @@ impl Parser<'_> {
     fn refuse_in_overall(&self, start: usize) -> Parsed<()> {
         let name = self.lexer.since(start);
         match self.scope.is_overall {
-            true => self.lexer.fail(start, format!("`overall` judges aggregates; write one, such as max({name}), or use `each`")),
+            true => self
+                .lexer
+                .fail(start, format!("`overall` judges aggregates; write one, such as max({name}), or use `each`")),
             false => Ok(()),
         }
     }
@@ -101,7 +103,9 @@ impl Parser<'_> {
         if self.lexer.rest().trim_start().starts_with('(') {
             return self.call(start, side, &name);
         }
-        let is_it = name.eq_ignore_ascii_case("it") && (self.has_item || self.scope.has_elements) && matches!(side, Side::Own | Side::Previous);
+        let is_it = name.eq_ignore_ascii_case("it")
+            && (self.has_item || self.scope.has_elements)
+            && matches!(side, Side::Own | Side::Previous);
         self.field(start, side, (!is_it).then_some(name))
     }
 
@@ -141,10 +145,17 @@ impl Parser<'_> {
             (None, "paired" | "file" | "position") => self.fact(start, &name),
             (None, _) => {
                 self.lexer.at = name_end;
-                let known = FUNCTIONS.iter().map(Function::name).chain(AGGREGATES.iter().map(Aggregate::name)).chain(SPECIAL_CALLS);
-                let meant = [("avg", "mean"), ("length", "len"), ("std", "stddev"), ("percentile", "quantile")].into_iter().find(|(other, _)| *other == name);
+                let known = FUNCTIONS
+                    .iter()
+                    .map(Function::name)
+                    .chain(AGGREGATES.iter().map(Aggregate::name))
+                    .chain(SPECIAL_CALLS);
+                let meant = [("avg", "mean"), ("length", "len"), ("std", "stddev"), ("percentile", "quantile")]
+                    .into_iter()
+                    .find(|(other, _)| *other == name);
                 let message = meant.map(|(_, ours)| format!("unknown function `{name}`; did you mean `{ours}`?"));
-                self.lexer.fail(start, message.unwrap_or_else(|| unknown("function", &name, &known.collect::<Vec<_>>())))
+                self.lexer
+                    .fail(start, message.unwrap_or_else(|| unknown("function", &name, &known.collect::<Vec<_>>())))
             }
         }
     }
@@ -154,17 +165,24 @@ impl Parser<'_> {
     }
 
     fn check_arity(&self, start: usize, usage: &str, arity: &RangeInclusive<usize>, arguments: &[Expr]) -> Parsed<()> {
-        if arity.contains(&arguments.len()) { Ok(()) } else { self.lexer.fail(start, format!("wrong number of arguments; write {usage}")) }
+        if arity.contains(&arguments.len()) {
+            Ok(())
+        } else {
+            self.lexer.fail(start, format!("wrong number of arguments; write {usage}"))
+        }
     }
 
     /// A call whose regex, if it takes one and that is a literal, is valid.
     pub(super) fn checked_call(&self, start: usize, function: &'static Function, arguments: Vec<Expr>) -> Parsed<Expr> {
         let arena = Arena::new();
-        let pattern = match arguments.get(1).filter(|_| function.takes_pattern).and_then(|pattern| pattern.constant(&arena)) {
-            Some(Value::Text(source)) => Some(Pattern::new(source).or_else(|message| self.lexer.fail(start, message))?.into()),
-            Some(_) => return self.lexer.fail(start, "a regex is text, as in '^[0-9]+$'"),
-            None => None,
-        };
+        let pattern =
+            match arguments.get(1).filter(|_| function.takes_pattern).and_then(|pattern| pattern.constant(&arena)) {
+                Some(Value::Text(source)) => {
+                    Some(Pattern::new(source).or_else(|message| self.lexer.fail(start, message))?.into())
+                }
+                Some(_) => return self.lexer.fail(start, "a regex is text, as in '^[0-9]+$'"),
+                None => None,
+            };
         Ok(Expr::Apply(Op::Call(function, pattern), arguments))
     }
 
@@ -198,7 +216,11 @@ impl Parser<'_> {
             (self.scope.is_overall, self.has_item) = (false, false);
             self.scope.has_elements &= !matches!(side, Side::Source(_));
         }
-        let arguments = if aggregate.name() == "count" && self.lexer.symbol("*") { self.lexer.expect(")").map(|()| Vec::new()) } else { self.list(")") }?;
+        let arguments = if aggregate.name() == "count" && self.lexer.symbol("*") {
+            self.lexer.expect(")").map(|()| Vec::new())
+        } else {
+            self.list(")")
+        }?;
         (self.scope, self.has_item) = (scope, has_item);
         self.check_arity(start, aggregate.usage, &aggregate.arity, &arguments)?;
         if let Some(message) = misuse(&side, aggregate, &arguments, over_records) {
@@ -220,7 +242,9 @@ fn misuse(side: &Side, aggregate: &Aggregate, arguments: &[Expr], over_records: 
     if *side == Side::Previous {
         Some(format!("`previous.` leads to a field; write {name}(previous.x)"))
     } else if !over_records && only_overall {
-        Some(format!("this {name}() is over all records, so it belongs in `overall`; for the length of a list, write len(x)"))
+        Some(format!(
+            "this {name}() is over all records, so it belongs in `overall`; for the length of a list, write len(x)"
+        ))
     } else if aggregate.needs_baseline() && *side != Side::Own {
         Some(format!("{name}() compares the output with the baseline by itself; write {}", aggregate.usage))
     } else if (*side != Side::Own || aggregate.needs_baseline()) && reads_other_rows {
@@ -229,7 +253,9 @@ fn misuse(side: &Side, aggregate: &Aggregate, arguments: &[Expr], over_records: 
         Some(format!("the last argument of {} is a literal or a param", aggregate.usage))
     } else if arguments.first().is_some_and(|only| matches!(only.constant(&arena), Some(Value::Text(_)))) {
         Some("quotes make text, and a name goes in backticks, as in `Unit Price`".into())
-    } else if aggregate.kind == Kind::Numbers && setting.and_then(|share| share.constant(&arena)).is_some_and(|share| !is_share(share)) {
+    } else if aggregate.kind == Kind::Numbers
+        && setting.and_then(|share| share.constant(&arena)).is_some_and(|share| !is_share(share))
+    {
         Some("a quantile lies between 0 and 1, as in quantile(x, 0.99)".into())
     } else {
         None

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{Arithmetic, Comparison};
 use crate::value::compare::{Tolerance, equal, order};
-use crate::value::{Arena, Fault, Fixed, Number, Reading, Time, TimeKind, Value, key};
+use crate::value::{Arena, Fault, Fixed, Number, Reading, Small, Time, TimeKind, Value, key};
 
 /// `or` if `decisive` is true, and `and` if it is false. An error outranks an unknown.
 #[inline(always)]
@@ -30,7 +30,13 @@ pub fn any_of(conditions: impl Iterator<Item = Reading<bool>>, decisive: bool) -
 }
 
 #[inline(always)]
-pub fn compare<'a>(comparison: Comparison, left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> Reading<bool> {
+pub fn compare<'a>(
+    comparison: Comparison,
+    left: &Value<'a>,
+    right: &Value<'a>,
+    tolerance: &Tolerance<'a>,
+    arena: &'a Arena,
+) -> Reading<bool> {
     let or_near = |ordered: bool| {
         let has_tolerance = tolerance.absolute.is_some() || tolerance.relative.is_some();
         ordered || has_tolerance && equal(left, right, tolerance, arena) == Ok(true)
@@ -60,15 +66,16 @@ pub fn tolerance<'a>(bounds: impl Iterator<Item = (bool, Value<'a>)>) -> Reading
 }
 
 #[inline(always)]
-pub fn between(value: Value<'_>, low: Value<'_>, high: Value<'_>) -> Reading<bool> {
+pub fn between(value: &Value<'_>, low: &Value<'_>, high: &Value<'_>) -> Reading<bool> {
     either(order(value, low).map(Ordering::is_ge), order(value, high).map(Ordering::is_le), false)
 }
 
-#[inline(always)]
 pub fn is_in<'a>(value: Value<'a>, list: Value<'a>, arena: &'a Arena) -> Reading<bool> {
     match (value, list) {
         (Value::Error(fault), _) => Err(Some(fault)),
-        (_, Value::List(items)) if !value.is_null() => any_of(items.iter().map(|item| equal(value, *item, &Tolerance::NONE, arena)), true),
+        (_, Value::List(items)) if !value.is_null() => {
+            any_of(items.iter().map(|item| equal(&value, item, &Tolerance::NONE, arena)), true)
+        }
         (_, Value::List(_)) => Err(None),
         (_, Value::Set(keys)) => Ok(keys.binary_search(&key::text(value, arena).ok_or(None)?).is_ok()),
         _ => Err(list.obstacle(Fault::NotAList)),
@@ -83,6 +90,15 @@ pub fn contains<'a>(whole: Value<'a>, part: Value<'a>, arena: &'a Arena) -> Read
 }
 
 #[inline(always)]
+pub fn calculate_small(operator: Arithmetic, left: Small, right: Small) -> Option<Small> {
+    match operator {
+        Arithmetic::Add => left.plus(right),
+        Arithmetic::Subtract => left.minus(right),
+        Arithmetic::Multiply => left.times(right),
+        Arithmetic::Divide => None,
+    }
+}
+
 pub fn calculate<'a>(operator: Arithmetic, left: Value<'a>, right: Value<'a>, arena: &'a Arena) -> Reading<Value<'a>> {
     let (left, right) = match (left.as_numeric(), right.as_numeric()) {
         (Value::Number(left), Value::Number(right)) => (left, right),
@@ -96,7 +112,12 @@ pub fn calculate<'a>(operator: Arithmetic, left: Value<'a>, right: Value<'a>, ar
     }?))
 }
 
-fn calculate_with_times<'a>(operator: Arithmetic, left: Value<'a>, right: Value<'a>, arena: &'a Arena) -> Reading<Value<'a>> {
+fn calculate_with_times<'a>(
+    operator: Arithmetic,
+    left: Value<'a>,
+    right: Value<'a>,
+    arena: &'a Arena,
+) -> Reading<Value<'a>> {
     let time = |value: Value<'a>| match value {
         Value::Text(text) | Value::Cell(text) => Time::parse(text).map_or(value, Value::Time),
         _ => value,
@@ -104,15 +125,19 @@ fn calculate_with_times<'a>(operator: Arithmetic, left: Value<'a>, right: Value<
     match (operator, time(left), time(right)) {
         (_, Value::Error(fault), _) | (_, _, Value::Error(fault)) => Err(Some(fault)),
         _ if left.is_null() || right.is_null() => Err(None),
-        (Arithmetic::Subtract, Value::Time(later), Value::Time(earlier)) => Ok(Value::Number(Number::from_fixed(later.seconds_since(earlier), arena))),
-        (Arithmetic::Add, Value::Time(time), Value::Number(seconds)) | (Arithmetic::Add, Value::Number(seconds), Value::Time(time)) => shift(time, seconds, 1, arena),
+        (Arithmetic::Subtract, Value::Time(later), Value::Time(earlier)) => {
+            Ok(Value::Number(Number::from_fixed(later.seconds_since(earlier), arena)))
+        }
+        (Arithmetic::Add, Value::Time(time), Value::Number(seconds))
+        | (Arithmetic::Add, Value::Number(seconds), Value::Time(time)) => shift(time, seconds, 1, arena),
         (Arithmetic::Subtract, Value::Time(time), Value::Number(seconds)) => shift(time, seconds, -1, arena),
         _ => Err(left.number().and(right.number()).err().flatten()),
     }
 }
 
 fn shift<'a>(time: Time, seconds: Number<'a>, sign: i64, arena: &'a Arena) -> Reading<Value<'a>> {
-    let nanos = seconds.times(Number::from(sign * 1_000_000_000), arena)?.round(0, bigdecimal::RoundingMode::HalfUp, arena)?;
+    let nanos =
+        seconds.times(Number::from(sign * 1_000_000_000), arena)?.round(0, bigdecimal::RoundingMode::HalfUp, arena)?;
     let moved = nanos.fixed().and_then(|nanos| nanos.checked_add(Fixed { mantissa: time.nanos(), scale: 0 }));
     let moved = moved.and_then(|moved| Time::from_nanos(moved.mantissa, TimeKind::Zoned));
     Ok(Value::Time(moved.ok_or(Fault::OutOfRange)?))

@@ -50,7 +50,9 @@ pub fn parse(node: &Node, text: &str, scope: Scope<'_>) -> Result<Written, Inval
 /// Reads a setting that names a field. What is no path, such as `Unit Price`, is one name.
 pub fn parse_path(text: &str) -> Result<Path, String> {
     if text == "$" || text.starts_with("$.") || text.starts_with("$[") {
-        return Query::parse(text)?.as_path().ok_or_else(|| "expected a plain path, with no filter, slice or `..`".into());
+        return Query::parse(text)?
+            .as_path()
+            .ok_or_else(|| "expected a plain path, with no filter, slice or `..`".into());
     }
     let mut lexer = Lexer { text, at: 0 };
     match lexer.name().and_then(|name| Ok(Path(vec![Step::Name(name)]).join(&lexer.steps()?))) {
@@ -67,7 +69,9 @@ impl Parser<'_> {
             "" => return Ok(expr),
             rest if rest.starts_with("&&") || rest.starts_with("||") => "write `and` and `or`",
             rest if rest.starts_with('%') => "for a remainder, write mod(a, b)",
-            rest if rest.starts_with(['<', '>', '=', '!']) => "comparisons do not chain; write `x between a and b`, or join them with `and`",
+            rest if rest.starts_with(['<', '>', '=', '!']) => {
+                "comparisons do not chain; write `x between a and b`, or join them with `and`"
+            }
             _ if self.lexer.peek_word().eq_ignore_ascii_case("within") => "`within` follows `=`, `!=`, `<=` or `>=`",
             _ => "expected an operator or the end; a name with spaces or signs goes in backticks, as in `Unit Price`",
         };
@@ -85,7 +89,11 @@ impl Parser<'_> {
 
     fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH { self.lexer.fail_here(format!("the expression nests deeper than the limit of {MAX_DEPTH}")) } else { Ok(()) }
+        if self.depth > MAX_DEPTH {
+            self.lexer.fail_here(format!("the expression nests deeper than the limit of {MAX_DEPTH}"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn expression(&mut self) -> Parsed<Expr> {
@@ -135,13 +143,18 @@ impl Parser<'_> {
 
     fn parenthesized_list(&mut self) -> Parsed<Expr> {
         let items = self.list(")")?;
-        if items.is_empty() { self.lexer.fail_here("the list after `in` is empty") } else { Ok(Expr::Apply(Op::List, items)) }
+        if items.is_empty() {
+            self.lexer.fail_here("the list after `in` is empty")
+        } else {
+            Ok(Expr::Apply(Op::List, items))
+        }
     }
 
     fn refuse_mistaken(&self, start: usize, relation: &Expr) -> Parsed<()> {
         let arena = Arena::new();
         let is_null = |part: &Expr| matches!(part, Expr::Literal(value) if value.get(&arena).is_null());
-        let holds_null = |part: &Expr| is_null(part) || matches!(part, Expr::Apply(Op::List, items) if items.iter().any(is_null));
+        let holds_null =
+            |part: &Expr| is_null(part) || matches!(part, Expr::Apply(Op::List, items) if items.iter().any(is_null));
         let has_null = match relation {
             Expr::Apply(Op::In(_), operands) => operands.iter().any(holds_null),
             _ => relation.operands().iter().any(is_null),
@@ -158,8 +171,11 @@ impl Parser<'_> {
     fn test(&mut self, operand: Expr) -> Parsed<Expr> {
         let negated = self.lexer.keyword("not");
         let (start, word) = (self.lexer.start(), self.lexer.word());
-        let test: Option<Test> = TESTS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(word)).map(|(_, test, _)| *test);
-        let Some(test) = test else { return self.lexer.fail(start, unknown("test", word, &TESTS.map(|(name, ..)| name))) };
+        let test: Option<Test> =
+            TESTS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(word)).map(|(_, test, _)| *test);
+        let Some(test) = test else {
+            return self.lexer.fail(start, unknown("test", word, &TESTS.map(|(name, ..)| name)));
+        };
         Ok(operand.then(Op::Is { test, negated }))
     }
 
@@ -168,7 +184,11 @@ impl Parser<'_> {
         if !matches!(comparison, Comparison::Less | Comparison::Greater) && self.lexer.keyword("within") {
             let start = self.lexer.start();
             let bounds = if self.lexer.symbol("[") { self.list("]")? } else { vec![self.sum()?] };
-            let is_bad = |bound: &Expr| bound.constant(&Arena::new()).is_some_and(|value| value.number().map_or(true, |bound| bound.sign().is_none_or(|sign| sign.is_lt())));
+            let is_bad = |bound: &Expr| {
+                bound.constant(&Arena::new()).is_some_and(|value| {
+                    value.number().map_or(true, |bound| bound.sign().is_none_or(|sign| sign.is_lt()))
+                })
+            };
             if bounds.is_empty() || bounds.iter().any(is_bad) {
                 return self.lexer.fail(start, "a tolerance is a number or a percentage, and is not negative");
             }
@@ -178,7 +198,8 @@ impl Parser<'_> {
     }
 
     fn sum(&mut self) -> Parsed<Expr> {
-        let product = |parser: &mut Self| parser.chain([("*", Arithmetic::Multiply), ("/", Arithmetic::Divide)], Parser::signed);
+        let product =
+            |parser: &mut Self| parser.chain([("*", Arithmetic::Multiply), ("/", Arithmetic::Divide)], Parser::signed);
         self.chain([("+", Arithmetic::Add), ("-", Arithmetic::Subtract)], product)
     }
 

@@ -26,7 +26,9 @@ impl Pattern {
         }
         let config = Regex::config().nfa_size_limit(Some(MAX_COMPILED_SIZE));
         let regex = Regex::builder().configure(config).build(source).map_err(|error| match error.syntax_error() {
-            Some(syntax) => format!("invalid regex: {}", syntax.to_string().rsplit("error: ").next().unwrap_or_default()),
+            Some(syntax) => {
+                format!("invalid regex: {}", syntax.to_string().rsplit("error: ").next().unwrap_or_default())
+            }
             None => "the regex compiles to more than the limit of 10 MiB".to_owned(),
         })?;
         Ok(Pattern { regex, spare: Mutex::default() })

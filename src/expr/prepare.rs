@@ -6,8 +6,24 @@ use super::{Arithmetic, Comparison, Expr, Op, Pattern, evaluate};
 use crate::batch::{Batch, Position};
 use crate::value::{Arena, Time, Value};
 
-/// From this length on, a constant list of texts is looked up by hash.
-const LONG_LIST: usize = 8;
+/// A longer list is looked up by hash.
+const SHORT_LIST: usize = 6;
+
+pub struct TextSet {
+    listed: Vec<String>,
+    hashed: foldhash::HashSet<String>,
+}
+
+impl TextSet {
+    #[inline(always)]
+    pub fn contains(&self, text: &str) -> bool {
+        if self.listed.len() <= SHORT_LIST {
+            self.listed.iter().any(|listed| listed == text)
+        } else {
+            self.hashed.contains(text)
+        }
+    }
+}
 
 impl Expr {
     /// The value of an expression that reads only literals.
@@ -22,7 +38,9 @@ impl Expr {
                 Value::List(items) => items.iter().all(|item| matches!(item, Value::Number(_))),
                 value => matches!(value, Value::Number(_)),
             },
-            Expr::Apply(Op::Percent | Op::Position | Op::Arithmetic(Arithmetic::Multiply | Arithmetic::Divide), _) => true,
+            Expr::Apply(Op::Percent | Op::Position | Op::Arithmetic(Arithmetic::Multiply | Arithmetic::Divide), _) => {
+                true
+            }
             Expr::Apply(Op::Arithmetic(_), operands) => operands.iter().all(Expr::gives_number),
             Expr::Apply(Op::Call(function, _), _) => function.gives_number,
             Expr::Apply(Op::Fold(aggregate), _) => aggregate.gives_number(),
@@ -45,16 +63,21 @@ impl Expr {
             _ => false,
         };
         match (&mut op, operands.get(1).and_then(|second| second.constant(&arena))) {
-            (Op::In(texts), Some(Value::List(items))) if items.len() >= LONG_LIST => {
-                let text = |item: &Value<'_>| if let Value::Text(text) = item { Some((*text).to_owned()) } else { None };
-                *texts = items.iter().map(text).collect::<Option<_>>().map(Arc::new);
+            (Op::In(texts), Some(Value::List(items))) => {
+                let text =
+                    |item: &Value<'_>| if let Value::Text(text) = item { Some((*text).to_owned()) } else { None };
+                let listed: Option<Vec<String>> = items.iter().map(text).collect();
+                *texts = listed.map(|listed| Arc::new(TextSet { hashed: listed.iter().cloned().collect(), listed }));
             }
-            (Op::Call(function, pattern @ None), Some(Value::Text(source) | Value::Cell(source))) if function.takes_pattern => {
+            (Op::Call(function, pattern @ None), Some(Value::Text(source) | Value::Cell(source)))
+                if function.takes_pattern =>
+            {
                 *pattern = Pattern::new(source).ok().map(Arc::new);
             }
             _ => {}
         }
-        let orders = matches!(op, Op::Between) || matches!(op, Op::Compare(comparison) if !matches!(comparison, Comparison::Equal | Comparison::NotEqual));
+        let orders = matches!(op, Op::Between)
+            || matches!(op, Op::Compare(comparison) if !matches!(comparison, Comparison::Equal | Comparison::NotEqual));
         let operands = operands.into_iter().map(|operand| match operand {
             _ if reads_numbers => operand.as_numeric(),
             Expr::Literal(_) if orders => operand.with_time_parsed(),

@@ -72,8 +72,12 @@ impl Expr {
             (Expr::Apply(Op::Is { test: Test::Missing, .. }, _), _) => {
                 reads[start..].iter_mut().for_each(|read| read.is_tested_for_absence = true);
             }
-            (Expr::Apply(Op::Query(query), operands), Some(root)) if matches!(operands[0], Expr::Field(_)) && root.is_exact => {
-                reads.extend(query.named_paths().iter().map(|path| Read { path: root.path.join(&path.0), ..root.clone() }));
+            (Expr::Apply(Op::Query(query), operands), Some(root))
+                if matches!(operands[0], Expr::Field(_)) && root.is_exact =>
+            {
+                reads.extend(
+                    query.named_paths().iter().map(|path| Read { path: root.path.join(&path.0), ..root.clone() }),
+                );
             }
             _ => {}
         }
@@ -101,7 +105,9 @@ impl Expr {
         match self {
             Expr::Apply(op @ Op::Shown(_), operands) => operands[0].as_plain_path().then(op.clone()),
             Expr::Apply(Op::Query(query), operands) => match (&operands[0], query.as_path()) {
-                (Expr::Field(field), Some(rest)) => Expr::Field(Field { path: field.path.join(&rest.0), ..field.clone() }),
+                (Expr::Field(field), Some(rest)) => {
+                    Expr::Field(Field { path: field.path.join(&rest.0), ..field.clone() })
+                }
                 _ => self.clone(),
             },
             _ => self.clone(),
@@ -115,7 +121,10 @@ impl Expr {
 
     /// Whether it is the same for every record.
     pub fn is_constant(&self) -> bool {
-        !self.any(&|part| !matches!(part, Expr::Literal(_) | Expr::Param(_) | Expr::Apply(..)) || matches!(part, Expr::Apply(Op::Position | Op::FileName(_), _)))
+        !self.any(&|part| {
+            !matches!(part, Expr::Literal(_) | Expr::Param(_) | Expr::Apply(..))
+                || matches!(part, Expr::Apply(Op::Position | Op::FileName(_), _))
+        })
     }
 }
 

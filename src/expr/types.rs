@@ -39,7 +39,7 @@ pub const TESTS: [(&str, Test, &str); 13] = [
 
 impl Test {
     #[inline(always)]
-    pub fn holds<'a>(self, value: Value<'a>, shapes: &mut Option<Shapes>, arena: &'a Arena) -> bool {
+    pub fn holds<'a>(self, value: &Value<'a>, shapes: &mut Option<Shapes>, arena: &'a Arena) -> bool {
         match self {
             Test::Null => value.is_null(),
             Test::Missing => matches!(value, Value::Missing),
@@ -50,10 +50,12 @@ impl Test {
             Test::Boolean => value.boolean().is_ok(),
             Test::List => matches!(value, Value::List(_) | Value::Set(_)),
             Test::Object => matches!(value, Value::Object(_)),
-            Test::Date => iso_kind(value) == Some(TimeKind::Date),
-            Test::Timestamp => iso_kind(value).is_some_and(|kind| kind != TimeKind::Date),
+            Test::Date => iso_kind(*value) == Some(TimeKind::Date),
+            Test::Timestamp => iso_kind(*value).is_some_and(|kind| kind != TimeKind::Date),
             Test::Uuid => value.text(arena).is_ok_and(is_uuid),
-            Test::Json => value.text(arena).is_ok_and(|text| json::parse(text, shapes.get_or_insert_default(), arena).is_ok()),
+            Test::Json => {
+                value.text(arena).is_ok_and(|text| json::parse(text, shapes.get_or_insert_default(), arena).is_ok())
+            }
         }
     }
 }
@@ -67,6 +69,7 @@ fn iso_kind(value: Value<'_>) -> Option<TimeKind> {
 }
 
 fn is_uuid(text: &str) -> bool {
-    let fits = |(at, byte): (usize, u8)| if matches!(at, 8 | 13 | 18 | 23) { byte == b'-' } else { byte.is_ascii_hexdigit() };
+    let fits =
+        |(at, byte): (usize, u8)| if matches!(at, 8 | 13 | 18 | 23) { byte == b'-' } else { byte.is_ascii_hexdigit() };
     text.len() == 36 && text.bytes().enumerate().all(fits)
 }

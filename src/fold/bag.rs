@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::exchange::{Memory, Sorter};
 use crate::value::ordinal::Ordinal;
-use crate::value::{Arena, Fault, Number};
+use crate::value::{Arena, Fault, Number, Small};
 
 pub type Counted = (Ordinal, u64);
 
@@ -15,6 +15,8 @@ pub struct Bag {
     /// Counting repeats here first keeps a column of few values small.
     #[serde(skip)]
     recent: HashMap<Ordinal, u64>,
+    #[serde(skip)]
+    recent_small: HashMap<Small, u64>,
     settled: Sorter<Counted>,
     pub total: u64,
 }
@@ -33,8 +35,19 @@ impl Bag {
         if *count == 1 { size } else { 0 }
     }
 
+    #[inline(always)]
+    pub fn add_small(&mut self, number: Small) -> usize {
+        let count = self.recent_small.entry(number).or_default();
+        (*count, self.total) = (*count + 1, self.total + 1);
+        if *count == 1 { size_of::<Counted>() } else { 0 }
+    }
+
+    /// The order in which items settle does not matter, since they are read back sorted.
     pub fn settle(&mut self) {
-        for (item, count) in std::mem::take(&mut self.recent) {
+        let small = std::mem::take(&mut self.recent_small)
+            .into_iter()
+            .map(|(number, count)| (Ordinal::of_number(number.into()), count));
+        for (item, count) in small.chain(std::mem::take(&mut self.recent)) {
             let owned = owned_size(&item);
             self.settled.push((item, count), owned);
         }
@@ -94,7 +107,12 @@ impl Bag {
     }
 }
 
-fn interpolate<'a>(low: Number<'a>, high: Number<'a>, fraction: Number<'a>, arena: &'a Arena) -> Result<Number<'a>, Fault> {
+fn interpolate<'a>(
+    low: Number<'a>,
+    high: Number<'a>,
+    fraction: Number<'a>,
+    arena: &'a Arena,
+) -> Result<Number<'a>, Fault> {
     if low.equals(high) || fraction.equals(Number::from(0)) {
         return Ok(low);
     }

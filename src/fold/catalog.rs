@@ -29,7 +29,13 @@ pub struct Finish<'a> {
     pub arena: &'a Arena,
 }
 
-const fn entry(usage: &'static str, summary: &'static str, arity: RangeInclusive<usize>, kind: Kind, finish: Finisher) -> Aggregate {
+const fn entry(
+    usage: &'static str,
+    summary: &'static str,
+    arity: RangeInclusive<usize>,
+    kind: Kind,
+    finish: Finisher,
+) -> Aggregate {
     Aggregate { usage, summary, arity, kind, finish }
 }
 
@@ -147,7 +153,9 @@ fn extreme<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
 
 fn quantile<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
     let share = finish.setting.map_or(Ok(Number::Small { mantissa: 5, scale: 1 }), Value::number);
-    let is_share = |share: &Number<'_>| share.sign().zip(share.compare(Number::from(1))).is_some_and(|(low, high)| low.is_ge() && high.is_le());
+    let is_share = |share: &Number<'_>| {
+        share.sign().zip(share.compare(Number::from(1))).is_some_and(|(low, high)| low.is_ge() && high.is_le())
+    };
     let Some(share) = share.ok().filter(is_share) else { return Ok(Value::Error(Fault::OutOfRange)) };
     Ok(fold.bags()[0].quantile(share, finish.arena)?.map_or_else(Value::Error, Value::Number))
 }

@@ -71,7 +71,9 @@ impl Kind {
             Kind::Sum => State::Sum(Sum::default()),
             Kind::Moments => State::Moments(Box::default()),
             Kind::Least | Kind::Greatest => State::Extremes(Box::default(), self == Kind::Greatest),
-            Kind::Numbers | Kind::Keys | Kind::KeyTexts | Kind::Classes | Kind::Distribution => State::Bags(Box::default()),
+            Kind::Numbers | Kind::Keys | Kind::KeyTexts | Kind::Classes | Kind::Distribution => {
+                State::Bags(Box::default())
+            }
         };
         Fold { count: 0, nulls: 0, fault: None, state }
     }
@@ -99,7 +101,37 @@ fn usable(value: Value<'_>) -> Reading<Value<'_>> {
 impl Fold {
     /// Takes one row, and returns by about how many bytes the state grew. Only `Classes` reads `second`.
     #[inline(always)]
-    pub fn add<'a>(&mut self, kind: Kind, value: Value<'a>, second: Value<'a>, at: &Position, arena: &'a Arena) -> usize {
+    pub fn add<'a>(
+        &mut self,
+        kind: Kind,
+        value: &Value<'a>,
+        second: &Value<'a>,
+        at: &Position,
+        arena: &'a Arena,
+    ) -> usize {
+        let growth = match (&mut self.state, value.small()) {
+            (State::Sum(sum), Some(small)) => sum.add_small(small).then_some(0),
+            (State::Bags(bags), Some(small)) if kind == Kind::Numbers => Some(bags[0].add_small(small)),
+            _ => None,
+        };
+        self.count += u64::from(growth.is_some());
+        growth.unwrap_or_else(|| self.add_in_general(kind, *value, *second, at, arena))
+    }
+
+    /// Takes rows of which only the number matters.
+    pub fn add_rows(&mut self, rows: u64) {
+        self.count += rows;
+    }
+
+    #[inline(never)]
+    fn add_in_general<'a>(
+        &mut self,
+        kind: Kind,
+        value: Value<'a>,
+        second: Value<'a>,
+        at: &Position,
+        arena: &'a Arena,
+    ) -> usize {
         match self.state.add(kind, value, second, arena) {
             Ok(growth) => {
                 self.count += 1;
@@ -132,11 +164,15 @@ impl Fold {
         match (&mut self.state, other.state) {
             (State::Truths(own), State::Truths(other)) => *own += other,
             (State::Sum(own), State::Sum(other)) => own.merge(other),
-            (State::Moments(own), State::Moments(other)) => own.iter_mut().zip(*other).for_each(|(own, other)| own.merge(other)),
+            (State::Moments(own), State::Moments(other)) => {
+                own.iter_mut().zip(*other).for_each(|(own, other)| own.merge(other))
+            }
             (State::Extremes(own, greatest), State::Extremes(other, _)) => {
                 other.iter().flatten().for_each(|best| _ = keep_extreme(own, *greatest, best.get(arena), arena));
             }
-            (State::Bags(own), State::Bags(other)) => own.iter_mut().zip(*other).try_for_each(|(own, other)| own.merge(other, memory))?,
+            (State::Bags(own), State::Bags(other)) => {
+                own.iter_mut().zip(*other).try_for_each(|(own, other)| own.merge(other, memory))?
+            }
             _ => {}
         }
         Ok(())
@@ -155,7 +191,9 @@ impl State {
     fn add<'a>(&mut self, kind: Kind, value: Value<'a>, second: Value<'a>, arena: &'a Arena) -> Reading<usize> {
         match self {
             State::Nothing => _ = usable(value)?,
-            State::Truths(count) => *count += u64::from(value.boolean().map_err(|fault| fault.or(Some(Fault::UnknownCondition)))?),
+            State::Truths(count) => {
+                *count += u64::from(value.boolean().map_err(|fault| fault.or(Some(Fault::UnknownCondition)))?)
+            }
             State::Sum(sum) => sum.add(real(value)?),
             State::Moments(sums) => {
                 let number = real(value)?;
@@ -170,13 +208,20 @@ impl State {
     }
 }
 
-fn add_to_bags<'a>(bags: &mut [Bag; 2], kind: Kind, value: Value<'a>, second: Value<'a>, arena: &'a Arena) -> Reading<usize> {
+fn add_to_bags<'a>(
+    bags: &mut [Bag; 2],
+    kind: Kind,
+    value: Value<'a>,
+    second: Value<'a>,
+    arena: &'a Arena,
+) -> Reading<usize> {
     let [numbers, keys] = bags;
     if let (Kind::Classes, Value::Error(fault)) = (kind, second) {
         return Err(Some(fault));
     }
     let key = key::of_value(usable(value)?, arena);
-    let is_number = || matches!(value, Value::Number(_)) || matches!(value, Value::Cell(cell) if unpadded_number(cell).is_some());
+    let is_number =
+        || matches!(value, Value::Number(_)) || matches!(value, Value::Cell(cell) if unpadded_number(cell).is_some());
     Ok(match kind {
         Kind::Classes => scores::add(keys, key, key::of_value(usable(second)?, arena)),
         Kind::KeyTexts => keys.add(Ordinal { head: key as i128, tail: key::text(value, arena).map(Box::from) }),

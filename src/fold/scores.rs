@@ -19,7 +19,8 @@ pub const RECALL: Score = |counts| (counts[HIT], counts[HIT] + counts[MISSED]);
 pub const F1: Score = |counts| (2 * counts[HIT], 2 * counts[HIT] + counts[MISSED] + counts[FALSE_ALARM]);
 
 pub fn add(bag: &mut Bag, actual: Fingerprint, predicted: Fingerprint) -> usize {
-    let mut count = |class: Fingerprint, what: usize| bag.add(Ordinal { head: class as i128 & !3 | what as i128, tail: None });
+    let mut count =
+        |class: Fingerprint, what: usize| bag.add(Ordinal { head: class as i128 & !3 | what as i128, tail: None });
     if actual == predicted { count(actual, HIT) } else { count(actual, MISSED) + count(predicted, FALSE_ALARM) }
 }
 

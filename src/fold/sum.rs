@@ -4,7 +4,7 @@ use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::value::{Arena, Fixed, Number};
+use crate::value::{Arena, Fixed, Number, Small};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Sum {
@@ -33,6 +33,13 @@ impl<'de> Deserialize<'de> for Big {
 }
 
 impl Sum {
+    /// Adds the number if it fits the present scale, and says whether it did.
+    #[inline(always)]
+    pub fn add_small(&mut self, small: Small) -> bool {
+        let sum = small.at_scale(self.fixed.scale).and_then(|more| self.fixed.mantissa.checked_add(more));
+        sum.map(|sum| self.fixed.mantissa = sum).is_some()
+    }
+
     #[inline(always)]
     pub fn add(&mut self, number: Number<'_>) {
         match number.fixed().and_then(|fixed| self.fixed.checked_add(fixed)) {

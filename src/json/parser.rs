@@ -40,7 +40,13 @@ struct Found<'a> {
 }
 
 impl<'a, 's> Parser<'a, 's> {
-    pub fn new(text: &'a str, multiline: bool, shapes: &'s mut Shapes, projection: &'s Projection, arena: &'a Arena) -> Self {
+    pub fn new(
+        text: &'a str,
+        multiline: bool,
+        shapes: &'s mut Shapes,
+        projection: &'s Projection,
+        arena: &'a Arena,
+    ) -> Self {
         Parser {
             text,
             at: 0,
@@ -117,7 +123,12 @@ impl<'a, 's> Parser<'a, 's> {
 
     /// With `BUILD` false the value is only checked, and the fields under `node` go to `row`.
     #[inline(always)]
-    fn value<const BUILD: bool>(&mut self, shape: usize, node: Option<usize>, depth: usize) -> Result<Value<'a>, Malformed> {
+    fn value<const BUILD: bool>(
+        &mut self,
+        shape: usize,
+        node: Option<usize>,
+        depth: usize,
+    ) -> Result<Value<'a>, Malformed> {
         loop {
             return match self.peek().ok_or(Malformed::End)? {
                 b'"' => self.string::<BUILD>().map(Value::Text),
@@ -157,9 +168,15 @@ impl<'a, 's> Parser<'a, 's> {
         Ok(if BUILD { close(&mut self.open_items, start, self.arena) } else { &[] })
     }
 
-    fn object<const BUILD: bool>(&mut self, shape: usize, node: Option<usize>, depth: usize) -> Result<&'a [Member<'a>], Malformed> {
+    fn object<const BUILD: bool>(
+        &mut self,
+        shape: usize,
+        node: Option<usize>,
+        depth: usize,
+    ) -> Result<&'a [Member<'a>], Malformed> {
         let start = self.open_members.len();
-        let mut object = OpenObject { shape, node, serial: self.shapes.next_object(), previous: None, unremembered: None };
+        let mut object =
+            OpenObject { shape, node, serial: self.shapes.next_object(), previous: None, unremembered: None };
         let mut expected = self.shapes.members[shape].first;
         loop {
             let member = &self.shapes.members[expected];
@@ -175,7 +192,9 @@ impl<'a, 's> Parser<'a, 's> {
                 },
             };
             let member = &mut self.shapes.members[found.shape];
-            if std::mem::replace(&mut member.last_object, object.serial) == object.serial && found.shape != Shapes::UNKNOWN {
+            if std::mem::replace(&mut member.last_object, object.serial) == object.serial
+                && found.shape != Shapes::UNKNOWN
+            {
                 return Err(Malformed::RepeatedName);
             }
             (expected, object.previous) = (member.next, Some(found.shape));
@@ -186,7 +205,12 @@ impl<'a, 's> Parser<'a, 's> {
     }
 
     #[inline(always)]
-    fn member_value<const BUILD: bool>(&mut self, found: Found<'a>, projected: bool, depth: usize) -> Result<(), Malformed> {
+    fn member_value<const BUILD: bool>(
+        &mut self,
+        found: Found<'a>,
+        projected: bool,
+        depth: usize,
+    ) -> Result<(), Malformed> {
         match found.node {
             Some(node) if !BUILD && projected => self.project(found.shape, node, depth),
             _ => {

@@ -38,7 +38,12 @@ pub(super) enum Filter {
     Equal(Operand, Operand),
     Less(Operand, Operand),
     /// The regex is compiled beforehand if the pattern is a literal.
-    Matches { text: Operand, pattern: Operand, whole: bool, compiled: Option<Regex> },
+    Matches {
+        text: Operand,
+        pattern: Operand,
+        whole: bool,
+        compiled: Option<Regex>,
+    },
 }
 
 /// A query inside a filter.
@@ -79,7 +84,8 @@ impl Query {
     /// The leading names, and the query to run on the value that they lead to.
     pub fn split_names(&self) -> (Path, Query) {
         let steps = self.segments.iter().map_while(Segment::step);
-        let names: Vec<Step> = steps.take_while(|step| !self.needs_root && matches!(step, Step::Name(_))).cloned().collect();
+        let names: Vec<Step> =
+            steps.take_while(|step| !self.needs_root && matches!(step, Step::Name(_))).cloned().collect();
         let rest = Query { segments: self.segments[names.len()..].to_vec(), needs_root: self.needs_root };
         (Path(names), rest)
     }
@@ -174,7 +180,9 @@ impl<'a> Search<'a> {
                 },
                 (Selector::Slice(start, end, step), Value::List(items)) => slice(items, *start, *end, *step, found),
                 (Selector::Slice(..), _) => {}
-                (Selector::Filter(filter), _) => found.extend(children(node).filter(|child| self.holds(filter, *child))),
+                (Selector::Filter(filter), _) => {
+                    found.extend(children(node).filter(|child| self.holds(filter, *child)))
+                }
             }
         }
         if segment.descends {
@@ -199,12 +207,14 @@ impl<'a> Search<'a> {
             },
             Filter::Less(left, right) => match (value(left), value(right)) {
                 (Value::Text(left), Value::Text(right)) => left < right,
-                (left, right) => compare::order(left, right) == Ok(Ordering::Less),
+                (left, right) => compare::order(&left, &right) == Ok(Ordering::Less),
             },
             Filter::Matches { text, pattern, whole, compiled } => {
                 let Ok(text) = value(text).text(self.arena) else { return false };
                 let from_data = || translate_regex(value(pattern).text(self.arena).ok()?, *whole);
-                compiled.as_ref().map_or_else(|| from_data().is_some_and(|regex| regex.is_match(text)), |regex| regex.is_match(text))
+                compiled
+                    .as_ref()
+                    .map_or_else(|| from_data().is_some_and(|regex| regex.is_match(text)), |regex| regex.is_match(text))
             }
         }
     }
@@ -212,7 +222,9 @@ impl<'a> Search<'a> {
     fn operand(self, operand: &'a Operand, current: Value<'a>) -> Value<'a> {
         match operand {
             Operand::Literal(literal) => literal.get(self.arena),
-            Operand::Field { from_root, steps } => walk(if *from_root { self.root } else { current }, steps, self.arena),
+            Operand::Field { from_root, steps } => {
+                walk(if *from_root { self.root } else { current }, steps, self.arena)
+            }
             Operand::Count(query) => Value::count(self.inner(query, current).len()),
             Operand::OnlyNode(query) => match self.inner(query, current) {
                 [only] => *only,
@@ -236,7 +248,9 @@ fn slice<'a>(items: &[Value<'a>], start: Option<i64>, end: Option<i64>, step: i6
     };
     let stride = step.unsigned_abs() as usize;
     match step.cmp(&0) {
-        Ordering::Greater => found.extend(range(start.map_or(0, absolute), end.map_or(length, absolute)).step_by(stride)),
+        Ordering::Greater => {
+            found.extend(range(start.map_or(0, absolute), end.map_or(length, absolute)).step_by(stride))
+        }
         Ordering::Less => {
             let (from, to) = (end.map_or(-1, absolute) + 1, start.map_or(length, absolute) + 1);
             found.extend(range(from, to).rev().step_by(stride));

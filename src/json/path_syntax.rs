@@ -41,7 +41,9 @@ fn refuse_rounded_numbers(text: &str) -> Lowered<()> {
     let words = text.split(|letter: char| !letter.is_alphanumeric() && !".+-_".contains(letter));
     for (word, exact) in words.filter_map(|word| Some((word, Number::parse(word)?))) {
         if !word.parse().is_ok_and(|float| Number::from_f64(float).equals(exact)) {
-            return Err(format!("{word} has more digits than a JSONPath literal keeps; compare it in any(list, condition)"));
+            return Err(format!(
+                "{word} has more digits than a JSONPath literal keeps; compare it in any(list, condition)"
+            ));
         }
     }
     Ok(())
@@ -83,7 +85,8 @@ fn filter(node: &tree::Filter) -> Lowered<Filter> {
 
 fn comparison(node: &tree::Comparison) -> Lowered<Filter> {
     use tree::Comparison::{Eq, Gt, Gte, Lt, Lte, Ne};
-    let (Eq(left, right) | Ne(left, right) | Lt(left, right) | Lte(left, right) | Gt(right, left) | Gte(right, left)) = node;
+    let (Eq(left, right) | Ne(left, right) | Lt(left, right) | Lte(left, right) | Gt(right, left) | Gte(right, left)) =
+        node;
     let (left, right) = (comparable(left)?, comparable(right)?);
     Ok(match node {
         Eq(..) => Filter::Equal(left, right),
@@ -124,9 +127,12 @@ fn comparable(node: &tree::Comparable) -> Lowered<Operand> {
     match node {
         tree::Comparable::Literal(value) => Ok(literal(value)),
         tree::Comparable::Function(call) => function(call),
-        tree::Comparable::SingularQuery(query @ (tree::SingularQuery::Current(path) | tree::SingularQuery::Root(path))) => {
-            Ok(Operand::Field { from_root: matches!(query, tree::SingularQuery::Root(_)), steps: path.iter().map(step).collect() })
-        }
+        tree::Comparable::SingularQuery(
+            query @ (tree::SingularQuery::Current(path) | tree::SingularQuery::Root(path)),
+        ) => Ok(Operand::Field {
+            from_root: matches!(query, tree::SingularQuery::Root(_)),
+            steps: path.iter().map(step).collect(),
+        }),
     }
 }
 

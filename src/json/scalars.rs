@@ -116,7 +116,11 @@ impl<'a> Parser<'a, '_> {
             return Err(self.unless_end(Malformed::Number));
         }
         if matches!(self.peek(), Some(b'e' | b'E')) {
-            return Err(if matches!(&text[self.at + 1..], "" | "+" | "-") { Malformed::End } else { Malformed::Number });
+            return Err(if matches!(&text[self.at + 1..], "" | "+" | "-") {
+                Malformed::End
+            } else {
+                Malformed::Number
+            });
         }
         if !numeral.is_within_limits() {
             return Err(Malformed::NumberTooLong);

@@ -89,7 +89,10 @@ impl Read for Decoding {
             match result {
                 DecoderResult::Malformed(..) if last => return Err(ErrorKind::UnexpectedEof.into()),
                 DecoderResult::Malformed(..) => {
-                    return Err(io::Error::other(format!("the text is not {}; {ENCODING_ADVICE}", decoder.encoding().name())));
+                    return Err(io::Error::other(format!(
+                        "the text is not {}; {ENCODING_ADVICE}",
+                        decoder.encoding().name()
+                    )));
                 }
                 _ if last => self.decoder = None,
                 _ => {}
@@ -104,7 +107,9 @@ impl Read for Decoding {
 
 pub fn describe(context: &Context<'_>, cause: &io::Error) -> Error {
     match cause.kind() {
-        ErrorKind::UnexpectedEof => context.error(Code::Incomplete, 0, "it ends inside a compressed stream or a character"),
+        ErrorKind::UnexpectedEof => {
+            context.error(Code::Incomplete, 0, "it ends inside a compressed stream or a character")
+        }
         _ => context.error(Code::Unreadable, 0, cause),
     }
 }

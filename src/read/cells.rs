@@ -39,6 +39,11 @@ impl CellRules {
 
 impl CellReader<'_> {
     #[inline(always)]
+    pub fn read_into<'a>(&self, cell: &'a str, place: &mut Value<'a>, arena: &'a Arena) {
+        if self.is_plain && !cell.is_empty() { *place = Value::Cell(cell) } else { *place = self.read(cell, arena) }
+    }
+
+    #[inline(never)]
     pub fn read<'a>(&self, cell: &'a str, arena: &'a Arena) -> Value<'a> {
         match cell {
             "" => Value::Blank,
@@ -68,7 +73,11 @@ impl CellReader<'_> {
 /// Respells `1.234,5` as `1234.5`. A bare `1.234` could mean either, so it is no number.
 fn with_decimal_point<'a>(cell: &'a str, arena: &'a Arena) -> Value<'a> {
     let Some((whole, fraction)) = cell.trim_ascii().split_once(',') else {
-        return if cell.contains('.') && Number::from_cell(cell).is_some() { Value::Text(cell) } else { Value::Cell(cell) };
+        return if cell.contains('.') && Number::from_cell(cell).is_some() {
+            Value::Text(cell)
+        } else {
+            Value::Cell(cell)
+        };
     };
     let respelled = format!("{}.{fraction}", whole.replace('.', ""));
     let is_grouped_by_threes = whole.split('.').skip(1).all(|group| group.len() == 3);

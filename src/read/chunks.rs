@@ -29,7 +29,12 @@ impl Chunker {
     }
 
     /// Fills `buffer` until `cut` finds where a chunk ends. At the end of the file it must find that.
-    pub fn next<T>(&mut self, buffer: &mut Vec<u8>, size: usize, mut cut: impl FnMut(&[u8], bool) -> Option<(usize, T)>) -> Next<T> {
+    pub fn next<T>(
+        &mut self,
+        buffer: &mut Vec<u8>,
+        size: usize,
+        mut cut: impl FnMut(&[u8], bool) -> Option<(usize, T)>,
+    ) -> Next<T> {
         let mut filled = self.carry.len();
         let mut wanted = size.max(filled + size / 2);
         grow(buffer, filled);

@@ -37,9 +37,16 @@ enum Phase {
     Start,
     /// Top-level values in a row.
     Sequence(Role),
-    Value { on_path: bool },
-    Items { role: Role, first: bool },
-    Member { first: bool },
+    Value {
+        on_path: bool,
+    },
+    Items {
+        role: Role,
+        first: bool,
+    },
+    Member {
+        first: bool,
+    },
     AfterValue,
     Failed,
 }
@@ -86,13 +93,20 @@ impl Cut<'_> {
 
 impl Cutter {
     pub fn new(records: Option<&Query>) -> Cutter {
-        let mut cutter = Cutter { names: Vec::new(), ends_in_wildcard: false, has_query: records.is_some(), open: Vec::new(), phase: Phase::Start };
+        let mut cutter = Cutter {
+            names: Vec::new(),
+            ends_in_wildcard: false,
+            has_query: records.is_some(),
+            open: Vec::new(),
+            phase: Phase::Start,
+        };
         if let Some(query) = records {
             cutter.phase = Phase::Sequence(Role::Queried);
             if let Some(path) = query.as_path()
                 && let (names, rest @ ([] | [Step::All])) = path.split_names()
             {
-                (cutter.names, cutter.ends_in_wildcard) = (names.names().map(str::to_owned).collect(), !rest.is_empty());
+                (cutter.names, cutter.ends_in_wildcard) =
+                    (names.names().map(str::to_owned).collect(), !rest.is_empty());
                 cutter.phase = Phase::Value { on_path: true };
             }
         }
@@ -124,7 +138,9 @@ impl Cutter {
             (Phase::Value { on_path }, Some(first)) => self.value(cut, first, on_path),
             (Phase::Items { first: true, .. }, Some(b']')) => cut.step_over(Phase::AfterValue),
             (Phase::Items { role, .. }, _) => items(cut, role),
-            (Phase::Member { first: true } | Phase::AfterValue, Some(b'}')) if self.open.pop().is_some() => cut.step_over(Phase::AfterValue),
+            (Phase::Member { first: true } | Phase::AfterValue, Some(b'}')) if self.open.pop().is_some() => {
+                cut.step_over(Phase::AfterValue)
+            }
             (Phase::Member { .. }, Some(b'"')) => self.member(cut),
             (Phase::Member { .. }, _) => cut.fail(Malformed::Name),
             (Phase::AfterValue, Some(b',')) if is_inside => cut.step_over(Phase::Member { first: false }),
@@ -137,7 +153,12 @@ impl Cutter {
     fn value(&mut self, cut: &mut Cut<'_>, first: u8, on_path: bool) -> Option<Phase> {
         let is_target = on_path && self.open.len() == self.names.len();
         let role = match first {
-            b'[' => return cut.step_over(Phase::Items { role: if is_target { Role::Records } else { Role::Skipped }, first: true }),
+            b'[' => {
+                return cut.step_over(Phase::Items {
+                    role: if is_target { Role::Records } else { Role::Skipped },
+                    first: true,
+                });
+            }
             b'{' if on_path && !is_target => {
                 self.open.push(HashSet::new());
                 return cut.step_over(Phase::Member { first: true });
@@ -161,7 +182,9 @@ impl Cutter {
             return cut.fail(cause);
         };
         let (written, arena) = (String::from_utf8_lossy(&cut.rest()[..colon]).into_owned(), Arena::new());
-        let Ok(Value::Text(name)) = json::parse(&written, &mut Shapes::default(), &arena) else { return cut.fail(Malformed::Name) };
+        let Ok(Value::Text(name)) = json::parse(&written, &mut Shapes::default(), &arena) else {
+            return cut.fail(Malformed::Name);
+        };
         let on_path = self.names[self.open.len() - 1] == name;
         if !self.open.last_mut()?.insert(name.to_owned()) {
             return cut.fail(Malformed::RepeatedName);

@@ -8,7 +8,13 @@ use crate::batch::Projection;
 use crate::json::{Malformed, Parser, Query, Shapes, structure};
 use crate::value::{Arena, Step, Value};
 
-pub fn parse_lines<'a>(text: &'a str, request: &Request<'a>, shapes: &mut Shapes, rows: &mut Rows<'a>, arena: &'a Arena) -> Result<(), Flaw> {
+pub fn parse_lines<'a>(
+    text: &'a str,
+    request: &Request<'a>,
+    shapes: &mut Shapes,
+    rows: &mut Rows<'a>,
+    arena: &'a Arena,
+) -> Result<(), Flaw> {
     let mut parser = Parser::new(text, false, shapes, request.projection, arena);
     while parser.at < text.len() {
         let start = parser.at;
@@ -27,7 +33,12 @@ pub fn parse_lines<'a>(text: &'a str, request: &Request<'a>, shapes: &mut Shapes
 }
 
 #[inline(always)]
-fn parse_line<'a>(parser: &mut Parser<'a, '_>, request: &Request<'a>, rows: &mut Rows<'a>, arena: &'a Arena) -> Result<(), Malformed> {
+fn parse_line<'a>(
+    parser: &mut Parser<'a, '_>,
+    request: &Request<'a>,
+    rows: &mut Rows<'a>,
+    arena: &'a Arena,
+) -> Result<(), Malformed> {
     let at_line_end = |parser: &mut Parser<'a, '_>| {
         parser.skip_space();
         matches!(parser.peek(), None | Some(b'\n' | b'\r'))
@@ -87,7 +98,9 @@ pub fn parse_pieces<'a>(
             return Err(match cause {
                 Malformed::End if piece.is_open => reader.rows.flaw("it ends inside the JSON document", true),
                 Malformed::End => reader.rows.flaw(Malformed::Value, false),
-                Malformed::Trailing => reader.rows.flaw("more follows the top-level array; for one array a line, set `input.format: jsonl`", false),
+                Malformed::Trailing => reader
+                    .rows
+                    .flaw("more follows the top-level array; for one array a line, set `input.format: jsonl`", false),
                 _ if text.contains('\0') => reader.rows.flaw(format!("{cause}; {ENCODING_ADVICE}"), false),
                 _ => reader.rows.flaw(cause, false),
             });
@@ -144,7 +157,9 @@ impl PieceReader<'_, '_> {
                 let Value::Object(members) = self.parser.whole()? else { return Ok(()) };
                 push_all(&members.iter().map(|(_, value)| *value).collect::<Vec<_>>(), self.request, self.rows);
             }
-            (Role::Queried, Some(query)) => push_all(select(query, self.parser.whole()?, self.arena), self.request, self.rows),
+            (Role::Queried, Some(query)) => {
+                push_all(select(query, self.parser.whole()?, self.arena), self.request, self.rows)
+            }
             _ => self.parser.skip()?,
         }
         Ok(())

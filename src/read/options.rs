@@ -64,7 +64,9 @@ impl ReadOptions {
         let of_stream = || matches!(file.location, Location::Spooled { .. }).then_some(Format::Json);
         let unreadable = |cause: &str| Code::Unreadable.because(format!("{}: {cause}", file.location));
         match self.format.or_else(by_ending).or_else(of_stream) {
-            None => Err(unreadable("its ending names no known format; set `input.format`, or leave the file out with `input.path`")),
+            None => Err(unreadable(
+                "its ending names no known format; set `input.format`, or leave the file out with `input.path`",
+            )),
             Some(format) if self.records.is_some() && !matches!(format, Format::Json | Format::JsonLines) => {
                 Err(unreadable("`input.records` picks records from JSON, and this file is not JSON"))
             }

@@ -67,12 +67,22 @@ impl<'a> Rows<'a> {
     /// Turns positions within the chunk into positions within the file.
     pub(super) fn place(&mut self, file: u32, records_before: u64, lines_before: u64) {
         for position in self.positions.iter_mut().chain(self.malformed.iter_mut().map(|(position, _)| position)) {
-            *position = Position { file, record: position.record + records_before, line: position.line + lines_before, element: 0 };
+            *position = Position {
+                file,
+                record: position.record + records_before,
+                line: position.line + lines_before,
+                element: 0,
+            };
         }
     }
 
     /// Gives each record the partition fields that it does not have itself.
-    pub(super) fn add_partitions(&mut self, partitions: &'a [(String, String)], request: &Request<'_>, arena: &'a Arena) {
+    pub(super) fn add_partitions(
+        &mut self,
+        partitions: &'a [(String, String)],
+        request: &Request<'_>,
+        arena: &'a Arena,
+    ) {
         for (key, text) in partitions {
             let field = request.options.cells.for_column(key).read(text, arena);
             for (path, column) in request.projection.paths().iter().zip(&mut self.columns) {

@@ -11,6 +11,8 @@ use crate::error::{Code, Error, Result};
 use crate::json::Shapes;
 use crate::value::Arena;
 
+const POLLS: usize = 1_000;
+
 pub struct TextReader {
     syntax: Syntax,
     source: Mutex<Source>,
@@ -92,7 +94,7 @@ impl TextReader {
     }
 
     fn cut<'a>(&self, context: &Context<'_>, buffer: &'a mut Vec<u8>) -> Option<(u64, Result<Chunk<'a>, Failure>)> {
-        let mut source = lock(&self.source);
+        let mut source = soon(|| self.source.try_lock().ok()).unwrap_or_else(|| lock(&self.source));
         let Source { chunker, cutter, chunks, is_done: is_done @ false } = &mut *source else { return None };
         let next = chunker.next(buffer, context.request.chunk_size, |bytes, at_end| match &self.syntax {
             Syntax::Document => cutter.cut(bytes, at_end),
@@ -110,7 +112,14 @@ impl TextReader {
         Some((*chunks - 1, chunk))
     }
 
-    fn parse<'a>(&'a self, context: &Context<'a>, chunk: &Chunk<'a>, shapes: &mut Shapes, rows: &mut Rows<'a>, arena: &'a Arena) -> Result<(), Flaw> {
+    fn parse<'a>(
+        &'a self,
+        context: &Context<'a>,
+        chunk: &Chunk<'a>,
+        shapes: &mut Shapes,
+        rows: &mut Rows<'a>,
+        arena: &'a Arena,
+    ) -> Result<(), Flaw> {
         let (text, request) = (as_text(chunk.bytes, chunk.is_last)?, context.request);
         match &self.syntax {
             Syntax::JsonLines => json::parse_lines(text, request, shapes, rows, arena),
@@ -125,13 +134,16 @@ impl TextReader {
 
     /// Waits for the chunks ahead to be counted, places the rows, and says whether all is sound so far.
     fn take_turn(&self, context: &Context<'_>, number: u64, parsed: Result<(), Failure>, rows: &mut Rows<'_>) -> bool {
+        soon(|| (lock(&self.progress).turn == number).then_some(()));
         let waited = self.turn_changed.wait_while(lock(&self.progress), |progress| progress.turn != number);
         let mut progress = waited.unwrap_or_else(PoisonError::into_inner);
         let (records, lines) = (progress.records, progress.lines);
         if progress.failure.is_none() {
             progress.failure = parsed.err().map(|failure| match failure {
                 Failure::InFile(error) => error,
-                Failure::InChunk(Flaw { line, cause, is_cut: true }) => context.error(Code::Incomplete, lines + line, cause),
+                Failure::InChunk(Flaw { line, cause, is_cut: true }) => {
+                    context.error(Code::Incomplete, lines + line, cause)
+                }
                 Failure::InChunk(Flaw { line, cause, .. }) => context.error(Code::Unreadable, lines + line, cause),
             });
         }
@@ -149,18 +161,36 @@ impl TextReader {
     }
 }
 
+/// Polls for a while before the caller goes to sleep. A wait here is shorter than a chunk, and
+/// waking a core that has gone idle takes longer than that, above all in a virtual machine.
+fn soon<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..POLLS).find_map(|_| {
+        attempt().or_else(|| {
+            (0..16).for_each(|_| std::hint::spin_loop());
+            std::thread::yield_now();
+            None
+        })
+    })
+}
+
 pub fn as_text(bytes: &[u8], is_last: bool) -> Result<&str, Flaw> {
     simdutf8::compat::from_utf8(bytes).map_err(|error| {
         let line = lines::count_ends(&bytes[..error.valid_up_to()]) + 1;
         match error.error_len() {
-            None if is_last => Flaw { line, cause: format!("it ends inside a character; {ENCODING_ADVICE}"), is_cut: true },
+            None if is_last => {
+                Flaw { line, cause: format!("it ends inside a character; {ENCODING_ADVICE}"), is_cut: true }
+            }
             _ => Flaw { line, cause: format!("the text is not UTF-8; {ENCODING_ADVICE}"), is_cut: false },
         }
     })
 }
 
 /// Takes something from the start of the file, before its records are read.
-pub fn take_start<T>(context: &Context<'_>, chunker: &mut Chunker, cut: impl FnMut(&[u8], bool) -> Option<(usize, T)>) -> Result<T> {
+pub fn take_start<T>(
+    context: &Context<'_>,
+    chunker: &mut Chunker,
+    cut: impl FnMut(&[u8], bool) -> Option<(usize, T)>,
+) -> Result<T> {
     match chunker.next(&mut Vec::new(), 4096, cut) {
         Next::Chunk(_, _, found) => Ok(found),
         Next::TooLong => Err(context.error(Code::Unreadable, 1, TOO_LONG)),

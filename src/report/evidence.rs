@@ -266,7 +266,8 @@ impl Redaction {
     /// The path as far as it may be shown, since the names inside a redacted field are its content.
     pub fn visible(&self, path: &Path) -> Path {
         let is_redacted = |part: &Path| self.paths.iter().any(|redacted| part.is_within(redacted));
-        let mut starts = (0..path.0.len()).filter(|_| !self.paths.is_empty()).map(|length| Path(path.0[..length].to_vec()));
+        let mut starts =
+            (0..path.0.len()).filter(|_| !self.paths.is_empty()).map(|length| Path(path.0[..length].to_vec()));
         starts.find(is_redacted).unwrap_or_else(|| path.clone())
     }
 }

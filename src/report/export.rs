@@ -43,9 +43,18 @@ impl Export {
 
 /// Written directly, since a datum is JSON already and there may be millions of lines.
 fn json_line(case: &str, labels: &Labels, expected: &str, example: &Example) -> String {
-    let (mut line, remark) = (String::with_capacity(256), Some(words::remark(example)).filter(|remark| !remark.is_empty()));
-    let texts = [("{\"case\":", Some(case)), (",\"severity\":", labels.severity.as_deref()), (",\"expected\":", Some(expected))];
-    let more = [(",\"file\":", example.file.as_deref()), (",\"path\":", example.path.as_deref()), (",\"note\":", remark.as_deref())];
+    let (mut line, remark) =
+        (String::with_capacity(256), Some(words::remark(example)).filter(|remark| !remark.is_empty()));
+    let texts = [
+        ("{\"case\":", Some(case)),
+        (",\"severity\":", labels.severity.as_deref()),
+        (",\"expected\":", Some(expected)),
+    ];
+    let more = [
+        (",\"file\":", example.file.as_deref()),
+        (",\"path\":", example.path.as_deref()),
+        (",\"note\":", remark.as_deref()),
+    ];
     for (lead, text) in texts.into_iter().chain(more).filter_map(|(lead, text)| Some((lead, text?))) {
         line.push_str(lead);
         write_string(text, &mut line);

@@ -81,7 +81,8 @@ pub enum Trend {
 
 impl Trend {
     fn of(outcomes: &[Option<Outcome>]) -> Trend {
-        let judged = outcomes.iter().rev().flatten().filter(|outcome| matches!(outcome, Outcome::Passed | Outcome::Failed));
+        let judged =
+            outcomes.iter().rev().flatten().filter(|outcome| matches!(outcome, Outcome::Passed | Outcome::Failed));
         let failed: Vec<bool> = judged.take(FLAPPING_WINDOW).map(|outcome| *outcome == Outcome::Failed).collect();
         let spells = failed.chunk_by(|one, other| one == other).filter(|spell| spell[0]).count();
         match (outcomes.last().copied().flatten(), failed.as_slice()) {
@@ -108,11 +109,16 @@ fn read(path: &Path) -> Result<Result<Report, EmptyResult>> {
         verdict: String,
     }
     let refuse = |cause: String| Error::Usage(format!("{}: {cause}", path.display()));
-    let no_report = |cause: serde_json::Error| refuse(format!("it is not a JSON report of regcheck (line {})", cause.line()));
+    let no_report =
+        |cause: serde_json::Error| refuse(format!("it is not a JSON report of regcheck (line {})", cause.line()));
     let bytes = std::fs::read(path).map_err(|cause| refuse(cause.to_string()))?;
     match serde_json::from_slice(&bytes).map_err(no_report)? {
-        Head { format, .. } if format != FORMAT => Err(refuse(format!("report format {format} needs a newer regcheck"))),
-        Head { verdict, .. } if verdict == "not_evaluated" => serde_json::from_slice(&bytes).map(Err).map_err(no_report),
+        Head { format, .. } if format != FORMAT => {
+            Err(refuse(format!("report format {format} needs a newer regcheck")))
+        }
+        Head { verdict, .. } if verdict == "not_evaluated" => {
+            serde_json::from_slice(&bytes).map(Err).map_err(no_report)
+        }
         _ => serde_json::from_slice(&bytes).map(Ok).map_err(no_report),
     }
 }
@@ -131,10 +137,18 @@ impl History {
                 }
                 Ok(report) => {
                     for case in report.cases {
-                        cases.entry((report.suite.name.clone(), case.id)).or_insert_with(|| vec![None; reports.len()])[number] = Some((case.outcome, case.violations));
+                        cases
+                            .entry((report.suite.name.clone(), case.id))
+                            .or_insert_with(|| vec![None; reports.len()])[number] =
+                            Some((case.outcome, case.violations));
                     }
                     history.notes.extend(history.suite_change(&name, &report.suite));
-                    history.runs.push(HistoryRun { report: name, verdict: report.verdict.as_str(), id: report.run.id, suite: Some(report.suite) });
+                    history.runs.push(HistoryRun {
+                        report: name,
+                        verdict: report.verdict.as_str(),
+                        id: report.run.id,
+                        suite: Some(report.suite),
+                    });
                 }
             }
         }
@@ -144,10 +158,14 @@ impl History {
     }
 
     fn suite_change(&self, report: &str, now: &SuiteIdentity) -> Option<String> {
-        let mut earlier = self.runs.iter().rev().filter_map(|run| run.suite.as_ref()).filter(|suite| suite.name == now.name);
+        let mut earlier =
+            self.runs.iter().rev().filter_map(|run| run.suite.as_ref()).filter(|suite| suite.name == now.name);
         let before = earlier.clone().next().filter(|before| before.sha256 != now.sha256)?;
         Some(match earlier.find(|suite| suite.version == now.version).filter(|same| same.sha256 != now.sha256) {
-            Some(same) => format!("WARNING: in {report} the suite digest changed under the same version, {} ({:.12} → {:.12})", now.version, same.sha256, now.sha256),
+            Some(same) => format!(
+                "WARNING: in {report} the suite digest changed under the same version, {} ({:.12} → {:.12})",
+                now.version, same.sha256, now.sha256
+            ),
             None => format!("in {report} the suite digest changed, from version {} to {}", before.version, now.version),
         })
     }
@@ -163,13 +181,20 @@ impl History {
     }
 
     pub(super) fn name_of(&self, case: &CaseHistory) -> String {
-        if self.cases.iter().all(|other| other.suite == case.suite) { case.id.clone() } else { format!("{}/{}", case.suite, case.id) }
+        if self.cases.iter().all(|other| other.suite == case.suite) {
+            case.id.clone()
+        } else {
+            format!("{}/{}", case.suite, case.id)
+        }
     }
 
     fn text(&self) -> String {
         let names: Vec<String> = self.cases.iter().map(|case| printable(&self.name_of(case))).collect();
         let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
-        let mut lines = vec![format!("{}, oldest first; violations in each, or - where there is no count", words::counted(self.runs.len() as u64, "report"))];
+        let mut lines = vec![format!(
+            "{}, oldest first; violations in each, or - where there is no count",
+            words::counted(self.runs.len() as u64, "report")
+        )];
         lines.extend(self.notes.iter().map(|note| printable(note)));
         for (case, name) in self.cases.iter().zip(names) {
             let recent = &case.violations[case.violations.len().saturating_sub(RUNS_IN_TEXT)..];
@@ -183,7 +208,15 @@ impl History {
 impl CaseHistory {
     fn new(suite: String, id: String, results: &[Option<(Outcome, u64)>]) -> CaseHistory {
         let outcomes: Vec<_> = results.iter().map(|result| result.map(|(outcome, _)| outcome)).collect();
-        let judged = results.iter().map(|result| result.filter(|(outcome, _)| matches!(outcome, Outcome::Passed | Outcome::Failed)));
-        CaseHistory { suite, id, status: Trend::of(&outcomes), violations: judged.map(|result| Some(result?.1)).collect(), outcomes }
+        let judged = results
+            .iter()
+            .map(|result| result.filter(|(outcome, _)| matches!(outcome, Outcome::Passed | Outcome::Failed)));
+        CaseHistory {
+            suite,
+            id,
+            status: Trend::of(&outcomes),
+            violations: judged.map(|result| Some(result?.1)).collect(),
+            outcomes,
+        }
     }
 }

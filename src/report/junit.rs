@@ -19,7 +19,8 @@ pub fn render(report: &Report) -> String {
     ];
     suite.add_properties(properties.iter().map(|(name, value)| quick_junit::Property::new(*name, printable(value))));
     suite.add_test_cases(report.cases.iter().map(|case| test_case(report, case)));
-    let files = report.inputs.iter().flat_map(|input| &input.files).map(|file| format!("{}  {}", file.sha256, file.path));
+    let files =
+        report.inputs.iter().flat_map(|input| &input.files).map(|file| format!("{}  {}", file.sha256, file.path));
     suite.set_system_out(lines(report.notes.iter().cloned().chain(files)));
     document(suite)
 }
@@ -43,7 +44,9 @@ fn test_case(report: &Report, case: &CaseResult) -> TestCase {
     };
     let incidental = if case.incidental { " (incidental)" } else { "" };
     status.set_message(printable(&format!("{}{incidental}: {cause}", case.outcome.in_words())));
-    status.set_type(printable(case.labels.severity.as_deref().unwrap_or(case.outcome.as_str()))).set_description(details.as_str());
+    status
+        .set_type(printable(case.labels.severity.as_deref().unwrap_or(case.outcome.as_str())))
+        .set_description(details.as_str());
     let mut test = TestCase::new(printable(&case.id), status);
     let class: Vec<&str> = [report.suite.name.as_str()].into_iter().chain(case.labels.section.as_deref()).collect();
     test.set_classname(printable(&class.join(".")));
@@ -55,7 +58,10 @@ fn test_case(report: &Report, case: &CaseResult) -> TestCase {
 
 pub fn render_empty(reason: &Reason) -> String {
     let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-    status.set_type("not_evaluated").set_message(format!("not evaluated ({})", reason.code)).set_description(printable_lines(&reason.message));
+    status
+        .set_type("not_evaluated")
+        .set_message(format!("not evaluated ({})", reason.code))
+        .set_description(printable_lines(&reason.message));
     let (mut suite, mut test) = (TestSuite::new("regcheck"), TestCase::new("not_evaluated", status));
     test.set_classname("regcheck");
     suite.add_test_case(test);

@@ -34,7 +34,8 @@ fn block(lines: impl Iterator<Item = String>) -> String {
 }
 
 fn case(report: &Report, case: &CaseResult) -> String {
-    let labels = [&case.labels.severity, &case.labels.title].into_iter().flatten().map(|label| format!(" · {}", code(label)));
+    let labels =
+        [&case.labels.severity, &case.labels.title].into_iter().flatten().map(|label| format!(" · {}", code(label)));
     let incidental = if case.incidental { " (incidental)" } else { "" };
     let details = block(report.unmet(case).flat_map(words::failure_lines).chain(case.note.clone()));
     format!("#### {}{}\n\n{}{incidental}\n\n{details}", code(&case.id), labels.collect::<String>(), words::extent(case))
@@ -45,16 +46,24 @@ pub fn render(report: &Report) -> String {
     parts.push(format!("{}\n\n{}\n\n", code(&words::identity(report)), code(&words::inputs(report))));
     parts.extend(report.notes.iter().map(|note| format!("> {}\n\n", code(note))));
     for (section, cases) in report.failed_by_section() {
-        parts.push(format!("### Failed{}\n\n", section.map(|section| format!(": {}", code(section))).unwrap_or_default()));
+        parts.push(format!(
+            "### Failed{}\n\n",
+            section.map(|section| format!(": {}", code(section))).unwrap_or_default()
+        ));
         parts.extend(cases.iter().map(|failed| case(report, failed)));
     }
     let with = |outcome| report.cases.iter().filter(move |case| case.outcome == outcome);
-    let noted = |case: &CaseResult| format!("- {}: {}\n", code(&case.id), code(case.note.as_deref().unwrap_or_default()));
-    let files = report.inputs.iter().flat_map(|input| &input.files).map(|file| format!("{}  {}", file.sha256, file.path));
+    let noted =
+        |case: &CaseResult| format!("- {}: {}\n", code(&case.id), code(case.note.as_deref().unwrap_or_default()));
+    let files =
+        report.inputs.iter().flat_map(|input| &input.files).map(|file| format!("{}  {}", file.sha256, file.path));
     let lists: [(&str, Vec<String>); 4] = [
         ("Blocked", with(Outcome::Blocked).map(noted).collect()),
         ("Not applicable", with(Outcome::NotApplicable).map(noted).collect()),
-        ("Passed within their allowance", with(Outcome::Passed).filter(|case| case.violations > 0).map(|allowed| case(report, allowed)).collect()),
+        (
+            "Passed within their allowance",
+            with(Outcome::Passed).filter(|case| case.violations > 0).map(|allowed| case(report, allowed)).collect(),
+        ),
         ("SHA-256", vec![block([format!("{}  (suite)", report.suite.sha256)].into_iter().chain(files))]),
     ];
     for (heading, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
@@ -71,5 +80,9 @@ pub fn render(report: &Report) -> String {
 }
 
 pub fn render_empty(reason: &Reason) -> String {
-    format!("## NOT EVALUATED\n\nThe verdict is `not_evaluated` (`{}`). This is not a pass.\n\n{}", reason.code, block(reason.message.lines().map(str::to_owned)))
+    format!(
+        "## NOT EVALUATED\n\nThe verdict is `not_evaluated` (`{}`). This is not a pass.\n\n{}",
+        reason.code,
+        block(reason.message.lines().map(str::to_owned))
+    )
 }

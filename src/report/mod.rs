@@ -18,7 +18,10 @@ pub(crate) use evidence::{MASK, Redaction};
 pub(crate) use export::Export;
 pub use history::{CaseHistory, History, HistoryRun, Trend};
 pub(crate) use model::FORMAT;
-pub use model::{CaseResult, ExpectationResult, Failure, Input, Labels, Outcome, PinStatus, Report, Run, Spread, SuiteIdentity, Summary, Verdict};
+pub use model::{
+    CaseResult, ExpectationResult, Failure, Input, Labels, Outcome, PinStatus, Report, Run, Spread, SuiteIdentity,
+    Summary, Verdict,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +40,8 @@ pub enum Format {
 }
 
 impl Format {
-    const ALL: [Format; 6] = [Format::Text, Format::Json, Format::Junit, Format::Markdown, Format::Html, Format::Prometheus];
+    const ALL: [Format; 6] =
+        [Format::Text, Format::Json, Format::Junit, Format::Markdown, Format::Html, Format::Prometheus];
 
     /// The file ending that stands for this format.
     pub fn ending(self) -> &'static str {
@@ -53,7 +57,9 @@ impl Format {
 
     /// The format that a file's ending stands for.
     pub fn of_path(path: &Path) -> Option<Format> {
-        Format::ALL.into_iter().find(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format.ending())))
+        Format::ALL
+            .into_iter()
+            .find(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format.ending())))
     }
 }
 
@@ -117,7 +123,9 @@ impl Reason {
     pub fn render(&self, format: Format) -> String {
         match format {
             Format::Text => words::not_evaluated(self) + "\n",
-            Format::Json => to_json(&EmptyResult { format: FORMAT, verdict: NotEvaluated::NotEvaluated, reason: self.clone() }),
+            Format::Json => {
+                to_json(&EmptyResult { format: FORMAT, verdict: NotEvaluated::NotEvaluated, reason: self.clone() })
+            }
             Format::Junit => junit::render_empty(self),
             Format::Markdown => markdown::render_empty(self),
             Format::Html => html::render_empty(self),

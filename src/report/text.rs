@@ -18,7 +18,10 @@ struct Page(String);
 impl Page {
     /// All text passes through here, so no data reaches the terminal as it is.
     fn line(&mut self, indent: usize, parts: &[(Style, &str)]) {
-        let shown = parts.iter().filter(|(_, text)| !text.is_empty()).map(|(style, text)| format!("{style}{}{style:#}", words::printable(text)));
+        let shown = parts
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(style, text)| format!("{style}{}{style:#}", words::printable(text)));
         let line = shown.collect::<Vec<_>>().join("  ");
         self.0 += &format!("{:indent$}{line}\n", "", indent = if line.is_empty() { 0 } else { indent });
     }
@@ -40,8 +43,15 @@ impl Page {
     }
 
     fn failure(&mut self, failure: &Failure, case: &CaseResult) {
-        let count = if failure.violations == case.violations { String::new() } else { words::counted(failure.violations, "violation") };
-        self.line(2, &[(DIM, "expected"), (BOLD, &failure.expected), (DIM, &words::suite_place(failure)), (DIM, &count)]);
+        let count = if failure.violations == case.violations {
+            String::new()
+        } else {
+            words::counted(failure.violations, "violation")
+        };
+        self.line(
+            2,
+            &[(DIM, "expected"), (BOLD, &failure.expected), (DIM, &words::suite_place(failure)), (DIM, &count)],
+        );
         failure.changes.iter().for_each(|changes| self.changes(changes));
         let subjects: Vec<String> = failure.examples.iter().map(words::subject).collect();
         let width = subjects.iter().map(|subject| subject.chars().count()).max().unwrap_or(0).min(60);
@@ -58,10 +68,19 @@ impl Page {
         let count_width = shown().map(|(_, field)| words::number(field.count).len()).max().unwrap_or(0);
         for (name, field) in shown() {
             let count = format!("{:>count_width$}", words::number(field.count));
-            self.line(4, &[(BOLD, &format!("{name:name_width$}")), (PLAIN, &count), (PLAIN, &words::field_changes(field))]);
+            self.line(
+                4,
+                &[(BOLD, &format!("{name:name_width$}")), (PLAIN, &count), (PLAIN, &words::field_changes(field))],
+            );
         }
         if changes.fields.len() > FIELDS_SHOWN {
-            self.line(4, &[(DIM, &format!("… and {}", words::counted((changes.fields.len() - FIELDS_SHOWN) as u64, "more field")))]);
+            self.line(
+                4,
+                &[(
+                    DIM,
+                    &format!("… and {}", words::counted((changes.fields.len() - FIELDS_SHOWN) as u64, "more field")),
+                )],
+            );
         }
         self.line(2, &[(DIM, "examples")]);
     }
@@ -90,7 +109,8 @@ pub fn render(report: &Report) -> String {
     let mut page = Page::default();
     page.line(0, &[(BOLD, &words::identity(report))]);
     page.line(0, &[(DIM, &words::inputs(report))]);
-    let has_details = report.summary.passed < report.cases.len() || !report.allowed.is_empty() || !report.notes.is_empty();
+    let has_details =
+        report.summary.passed < report.cases.len() || !report.allowed.is_empty() || !report.notes.is_empty();
     if has_details {
         page.gap();
         details(&mut page, report);

@@ -2,16 +2,22 @@
 
 use indexmap::IndexMap;
 
-use super::{CaseResult, Changes, Datum, Difference, Edit, Example, Failure, FieldChanges, Outcome, PinStatus, Report, Verdict};
+use super::{
+    CaseResult, Changes, Datum, Difference, Edit, Example, Failure, FieldChanges, Outcome, PinStatus, Report, Verdict,
+};
 use crate::error::Reason;
 
 const FLIPS_SHOWN: usize = 3;
 
 /// Spells out the characters that could steer a terminal, reorder a line or break XML.
 pub fn printable(text: &str) -> String {
-    let is_unsafe = |letter: char| letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
+    let is_unsafe = |letter: char| {
+        letter.is_control()
+            || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
     let mut shown = String::with_capacity(text.len());
-    text.chars().for_each(|letter| if is_unsafe(letter) { shown.extend(letter.escape_default()) } else { shown.push(letter) });
+    text.chars()
+        .for_each(|letter| if is_unsafe(letter) { shown.extend(letter.escape_default()) } else { shown.push(letter) });
     shown
 }
 
@@ -76,8 +82,16 @@ pub fn subject(example: &Example) -> String {
 /// The example's note, and the other record that it concerns.
 pub fn remark(example: &Example) -> String {
     let is_lost = example.note.as_deref() == Some("lost");
-    let baseline = example.baseline.as_ref().map(|place| if is_lost { "only in the baseline".to_owned() } else { format!("baseline at {place}") });
-    join([example.note.clone(), baseline, example.first.as_ref().map(|place| format!("first at {place}"))].into_iter().flatten(), "; ")
+    let baseline = example
+        .baseline
+        .as_ref()
+        .map(|place| if is_lost { "only in the baseline".to_owned() } else { format!("baseline at {place}") });
+    join(
+        [example.note.clone(), baseline, example.first.as_ref().map(|place| format!("first at {place}"))]
+            .into_iter()
+            .flatten(),
+        "; ",
+    )
 }
 
 pub fn side(value: Option<&Datum>) -> String {
@@ -97,7 +111,11 @@ pub fn difference(difference: &Difference) -> String {
 }
 
 pub fn observed(example: &Example) -> String {
-    if example.differences.is_empty() { values(&example.observed) } else { join(example.differences.iter().map(difference), ", ") }
+    if example.differences.is_empty() {
+        values(&example.observed)
+    } else {
+        join(example.differences.iter().map(difference), ", ")
+    }
 }
 
 /// An example in one line.
@@ -107,15 +125,23 @@ pub fn example(example: &Example) -> String {
 }
 
 pub fn changes(changes: &Changes) -> String {
-    let kinds = [(changes.changed, "changed"), (changes.lost, "lost"), (changes.new, "new"), (changes.duplicate, "duplicate")];
+    let kinds =
+        [(changes.changed, "changed"), (changes.lost, "lost"), (changes.new, "new"), (changes.duplicate, "duplicate")];
     join(kinds.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{} {kind}", number(*count))), ", ")
 }
 
 /// How a field changed, after its count.
 pub fn field_changes(field: &FieldChanges) -> String {
-    let repeated = field.flips.iter().filter(|flip| flip.count > 1 && flip.old.as_json().len() + flip.new.as_json().len() < 100);
+    let repeated =
+        field.flips.iter().filter(|flip| flip.count > 1 && flip.old.as_json().len() + flip.new.as_json().len() < 100);
     let flips = repeated.take(FLIPS_SHOWN).map(|flip| format!("{} → {} ×{}", flip.old, flip.new, number(flip.count)));
-    join([field.largest_deviation.as_ref().map(|gap| format!("off by up to {gap}")).unwrap_or_default(), join(flips, ", ")], "; ")
+    join(
+        [
+            field.largest_deviation.as_ref().map(|gap| format!("off by up to {gap}")).unwrap_or_default(),
+            join(flips, ", "),
+        ],
+        "; ",
+    )
 }
 
 pub fn suite_place(failure: &Failure) -> String {
@@ -135,10 +161,15 @@ pub fn extent(case: &CaseResult) -> String {
 
 /// A failure as plain lines.
 pub fn failure_lines(failure: &Failure) -> Vec<String> {
-    let mut lines = vec![join([format!("expected {}", failure.expected), suite_place(failure), counted(failure.violations, "violation")], " · ")];
+    let mut lines = vec![join(
+        [format!("expected {}", failure.expected), suite_place(failure), counted(failure.violations, "violation")],
+        " · ",
+    )];
     if let Some(all) = &failure.changes {
         lines.push(changes(all));
-        lines.extend(all.fields.iter().take(20).map(|(name, field)| join([format!("{name}: {}", counted(field.count, "record")), field_changes(field)], "; ")));
+        lines.extend(all.fields.iter().take(20).map(|(name, field)| {
+            join([format!("{name}: {}", counted(field.count, "record")), field_changes(field)], "; ")
+        }));
     }
     lines.extend(failure.examples.iter().map(example).chain(omitted(failure)).filter(|line| !line.is_empty()));
     lines
@@ -146,10 +177,23 @@ pub fn failure_lines(failure: &Failure) -> Vec<String> {
 
 pub fn totals(report: &Report) -> String {
     let summary = report.summary;
-    let counts = [(summary.failed, "failed"), (summary.blocked, "blocked"), (summary.not_applicable, "not applicable"), (summary.passed, "passed")];
-    let incidental = report.cases.iter().filter(|case| case.incidental && matches!(case.outcome, Outcome::Failed | Outcome::Blocked)).count();
-    let listed = join(counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")), ", ");
-    let remarks = [(incidental > 0).then(|| format!("{incidental} incidental")), report.run.partial.then(|| "partial run".to_owned())];
+    let counts = [
+        (summary.failed, "failed"),
+        (summary.blocked, "blocked"),
+        (summary.not_applicable, "not applicable"),
+        (summary.passed, "passed"),
+    ];
+    let incidental = report
+        .cases
+        .iter()
+        .filter(|case| case.incidental && matches!(case.outcome, Outcome::Failed | Outcome::Blocked))
+        .count();
+    let listed =
+        join(counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")), ", ");
+    let remarks = [
+        (incidental > 0).then(|| format!("{incidental} incidental")),
+        report.run.partial.then(|| "partial run".to_owned()),
+    ];
     join([listed].into_iter().chain(remarks.into_iter().flatten()), "; ")
 }
 
@@ -164,7 +208,15 @@ pub fn pin(report: &Report) -> &'static str {
 /// The suite and the run in one line.
 pub fn identity(report: &Report) -> String {
     let (suite, run) = (&report.suite, report.run.id.as_ref().map(|id| format!("run {id}")).unwrap_or_default());
-    join([format!("{} {}", suite.name, suite.version), format!("digest {:.12}", suite.sha256), run, pin(report).to_owned()], " · ")
+    join(
+        [
+            format!("{} {}", suite.name, suite.version),
+            format!("digest {:.12}", suite.sha256),
+            run,
+            pin(report).to_owned(),
+        ],
+        " · ",
+    )
 }
 
 pub fn inputs(report: &Report) -> String {
@@ -183,12 +235,15 @@ impl Report {
 
     /// The failed cases by section and then by severity, each in the order that the suite first has it.
     pub(super) fn failed_by_section(&self) -> IndexMap<Option<&str>, Vec<&CaseResult>> {
-        let severities: indexmap::IndexSet<_> = self.cases.iter().filter_map(|case| case.labels.severity.as_deref()).collect();
+        let severities: indexmap::IndexSet<_> =
+            self.cases.iter().filter_map(|case| case.labels.severity.as_deref()).collect();
         let mut sections: IndexMap<_, Vec<&CaseResult>> = IndexMap::from([(None, Vec::new())]);
         for case in self.cases.iter().filter(|case| case.outcome == Outcome::Failed) {
             sections.entry(case.labels.section.as_deref()).or_default().push(case);
         }
-        let rank = |case: &&CaseResult| case.labels.severity.as_deref().and_then(|severity| severities.get_index_of(severity)).unwrap_or(usize::MAX);
+        let rank = |case: &&CaseResult| {
+            case.labels.severity.as_deref().and_then(|severity| severities.get_index_of(severity)).unwrap_or(usize::MAX)
+        };
         sections.values_mut().for_each(|cases| cases.sort_by_key(rank));
         sections.retain(|_, cases| !cases.is_empty());
         sections

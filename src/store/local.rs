@@ -19,7 +19,10 @@ pub fn entry(metadata: &Metadata) -> Entry {
     let identity = std::os::unix::fs::MetadataExt::ino(metadata);
     #[cfg(not(unix))]
     let identity = metadata.created().ok();
-    Entry::File(Stamp { size: metadata.len(), version: format!("{:?}{IDENTITY_MARK}{identity:?}", metadata.modified().ok()) })
+    Entry::File(Stamp {
+        size: metadata.len(),
+        version: format!("{:?}{IDENTITY_MARK}{identity:?}", metadata.modified().ok()),
+    })
 }
 
 pub fn stat(path: &Path) -> io::Result<Option<Entry>> {
@@ -76,7 +79,8 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let draft = builder.prefix(".regcheck-").tempfile_in(parent(&path)).map_err(|cause| io::Error::from(cause.kind()))?;
+    let draft =
+        builder.prefix(".regcheck-").tempfile_in(parent(&path)).map_err(|cause| io::Error::from(cause.kind()))?;
     if let Ok(old) = fs::metadata(&path) {
         draft.as_file().set_permissions(old.permissions())?;
     }

@@ -19,7 +19,10 @@ pub enum Location {
     Local(PathBuf),
     Remote(Remote),
     /// Standard input or a pipe, copied to a temporary file so that it can be read more than once.
-    Spooled { name: String, file: Arc<File> },
+    Spooled {
+        name: String,
+        file: Arc<File>,
+    },
 }
 
 /// Tells one state of a file from another.
@@ -138,7 +141,9 @@ impl Location {
     pub fn relative_to(&self, folder: &Location) -> String {
         match (self, folder) {
             (Location::Local(path), Location::Local(folder)) => local::relative(path, folder),
-            (Location::Local(path), _) => std::path::absolute(path).unwrap_or_else(|_| path.clone()).display().to_string(),
+            (Location::Local(path), _) => {
+                std::path::absolute(path).unwrap_or_else(|_| path.clone()).display().to_string()
+            }
             (Location::Remote(remote), Location::Remote(folder)) => remote.relative_to(folder),
             _ => self.to_string(),
         }
@@ -186,10 +191,6 @@ impl Bytes {
 
     pub fn at(&self, offset: u64) -> Bytes {
         Bytes { offset, ..self.clone() }
-    }
-
-    pub fn is_remote(&self) -> bool {
-        matches!(self.handle, Handle::Object(_))
     }
 
     /// A reader for one pass over the file, which asks an object store for large ranges.

@@ -35,14 +35,17 @@ impl Remote {
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
         if bucket.contains(['@', ':', '?']) || key.contains('?') {
-            return Err(Error::Usage("a URL names only a bucket and a key; credentials come from the environment".into()));
+            return Err(Error::Usage(
+                "a URL names only a bucket and a key; credentials come from the environment".into(),
+            ));
         }
         let url = format!("{scheme}://{bucket}");
         let unreadable = |cause: io::Error| Code::Unreadable.because(format!("{url}: {cause}"));
         let store = connect(scheme, &url)
             .ok_or_else(|| Error::Usage(format!("cannot read {scheme}:// URLs; use s3://, gs:// or az://")))?
             .map_err(|cause| unreadable(describe(cause)))?;
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().map_err(unreadable)?;
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().map_err(unreadable)?;
         Ok(Remote { bucket: Arc::new(Bucket { url, store, runtime }), key: String::new() }.join(key))
     }
 
@@ -96,9 +99,11 @@ impl Remote {
     pub fn list(&self) -> io::Result<Vec<(String, Entry)>> {
         let path = self.path()?;
         let objects: Vec<ObjectMeta> = self.wait(self.bucket.store.list(Some(&path)).try_collect())?;
-        let relative = |object: &ObjectMeta| object.location.as_ref()[self.key.len()..].trim_start_matches('/').to_owned();
+        let relative =
+            |object: &ObjectMeta| object.location.as_ref()[self.key.len()..].trim_start_matches('/').to_owned();
         let mut entries: Vec<_> = objects.iter().map(|object| (relative(object), entry(object))).collect();
-        let ancestors = entries.iter().flat_map(|(name, _)| name.match_indices('/').map(|(end, _)| name[..end].to_owned()));
+        let ancestors =
+            entries.iter().flat_map(|(name, _)| name.match_indices('/').map(|(end, _)| name[..end].to_owned()));
         let folders: std::collections::BTreeSet<String> = ancestors.collect();
         entries.retain(|(name, _)| !name.is_empty() && !folders.contains(name));
         entries.extend(folders.into_iter().map(|name| (name, Entry::Folder)));
@@ -112,7 +117,8 @@ impl Remote {
             return Ok(0);
         }
         let if_match = Some(stamp.version.clone()).filter(|tag| !tag.is_empty());
-        let (path, options) = (self.path()?, GetOptions { range: Some((offset..end).into()), if_match, ..GetOptions::default() });
+        let (path, options) =
+            (self.path()?, GetOptions { range: Some((offset..end).into()), if_match, ..GetOptions::default() });
         let bytes = self.wait(async { self.bucket.store.get_opts(&path, options).await?.bytes().await })?;
         if bytes.len() as u64 != end - offset {
             return Err(ErrorKind::UnexpectedEof.into());
@@ -149,15 +155,21 @@ fn describe(error: object_store::Error) -> io::Error {
     use object_store::Error::{NotFound, PermissionDenied, Precondition, Unauthenticated};
     let text = error.to_string();
     let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
-    let denied = || io::Error::new(ErrorKind::PermissionDenied, "the store denied access; check the credentials and their rights");
+    let denied = || {
+        io::Error::new(ErrorKind::PermissionDenied, "the store denied access; check the credentials and their rights")
+    };
     match error {
         NotFound { .. } => io::Error::new(ErrorKind::NotFound, "the store has no such object or bucket"),
         Precondition { .. } => io::Error::other("the object was replaced"),
         PermissionDenied { .. } | Unauthenticated { .. } => denied(),
         _ if mentions(&["403 Forbidden", "401 Unauthorized"]) => denied(),
         _ if mentions(&["404 Not Found"]) => io::Error::other("the store has no such bucket"),
-        _ if mentions(&["builder error"]) => io::Error::other("the endpoint is invalid; plain HTTP needs AWS_ALLOW_HTTP=true"),
-        _ => io::Error::other("the store cannot be reached or gave an error; check the endpoint, region and credentials"),
+        _ if mentions(&["builder error"]) => {
+            io::Error::other("the endpoint is invalid; plain HTTP needs AWS_ALLOW_HTTP=true")
+        }
+        _ => {
+            io::Error::other("the store cannot be reached or gave an error; check the endpoint, region and credentials")
+        }
     }
 }
 

@@ -11,7 +11,8 @@ use crate::report::Labels;
 use crate::syntax::{Invalid, Mapping, Node, Span, unknown};
 use crate::value::{Arena, Number};
 
-pub const KINDS: [&str; 9] = ["each", "overall", "schema", "fields", "unique", "sorted", "transitions", "unchanged", "well_formed"];
+pub const KINDS: [&str; 9] =
+    ["each", "overall", "schema", "fields", "unique", "sorted", "transitions", "unchanged", "well_formed"];
 #[rustfmt::skip]
 pub const CASE_KEYS: [&str; 15] = [
     "id", "title", "section", "severity", "tags", "when", "find", "for", "by", "order_by", "allow", "incidental", "needs",
@@ -45,14 +46,21 @@ impl Allowance {
             Some(share) => Number::parse(share.trim()).is_some_and(|share| (0.0..=100.0).contains(&share.to_f64())),
             None => text.parse::<u64>().is_ok(),
         };
-        is_valid.then(|| Allowance(text.to_owned())).ok_or_else(|| node.span.error("`allow` is a whole number such as 5, or a share such as 0.1%"))
+        is_valid
+            .then(|| Allowance(text.to_owned()))
+            .ok_or_else(|| node.span.error("`allow` is a whole number such as 5, or a share such as 0.1%"))
     }
 
     pub fn covers(&self, violations: u64, examined: u64) -> bool {
-        let Some(share) = self.0.strip_suffix('%') else { return self.0.parse().is_ok_and(|count: u64| violations <= count) };
+        let Some(share) = self.0.strip_suffix('%') else {
+            return self.0.parse().is_ok_and(|count: u64| violations <= count);
+        };
         let arena = Arena::new();
-        let allowed = Number::parse(share.trim()).and_then(|share| share.times(Number::from(examined as i64), &arena).ok());
-        allowed.and_then(|allowed| Number::Small { mantissa: violations as i64, scale: -2 }.compare(allowed)).is_some_and(|order| order.is_le())
+        let allowed =
+            Number::parse(share.trim()).and_then(|share| share.times(Number::from(examined as i64), &arena).ok());
+        allowed
+            .and_then(|allowed| Number::Small { mantissa: violations as i64, scale: -2 }.compare(allowed))
+            .is_some_and(|order| order.is_le())
     }
 }
 
@@ -131,9 +139,15 @@ fn kind(keys: &Mapping<'_>, file: &Path, scope: Scope<'_>, files: &mut Files) ->
     let mut given = KINDS.iter().filter_map(|name| Some((*name, keys.get(name)?)));
     let (name, node) = match (given.next(), given.next()) {
         (Some(only), None) => only,
-        (Some((first, _)), Some((second, _))) => return Err(keys.error(second, format!("a case has one kind, and this one has `{first}` too")).into()),
+        (Some((first, _)), Some((second, _))) => {
+            return Err(keys.error(second, format!("a case has one kind, and this one has `{first}` too")).into());
+        }
         (None, _) if keys.get("find").is_some() => return Ok(Kind::Present),
-        (None, _) => return Err(keys.error("id", format!("this case asserts nothing; give it one of: {}", KINDS.join(", "))).into()),
+        (None, _) => {
+            return Err(keys
+                .error("id", format!("this case asserts nothing; give it one of: {}", KINDS.join(", ")))
+                .into());
+        }
     };
     Ok(match name {
         "each" => Kind::Each(node.each(|node| varying(node, scope))?),

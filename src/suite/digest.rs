@@ -43,7 +43,11 @@ impl Digest {
     pub fn fixture(&mut self, mut content: impl BufRead, is_json: bool) -> io::Result<()> {
         let (mut hash, mut layout) = (Sha256::new(), JsonLayout::default());
         while let block @ [_, ..] = content.fill_buf()? {
-            if is_json { hash.update(layout.strip(block)) } else { hash.update(block) }
+            if is_json {
+                hash.update(layout.strip(block))
+            } else {
+                hash.update(block)
+            }
             let length = block.len();
             content.consume(length);
         }

@@ -31,7 +31,9 @@ pub fn beside(file: &Path, written: &str) -> PathBuf {
 
 fn cannot_read(path: &Path, cause: &io::Error) -> Error {
     match cause.kind() {
-        io::ErrorKind::NotFound => Code::SuiteMissing.because(format!("{}: this file of the suite does not exist", path.display())),
+        io::ErrorKind::NotFound => {
+            Code::SuiteMissing.because(format!("{}: this file of the suite does not exist", path.display()))
+        }
         _ => Code::Unreadable.because(format!("{}: {cause}", path.display())),
     }
 }
@@ -42,7 +44,9 @@ fn too_large(name: impl std::fmt::Display) -> Error {
 
 pub fn read(path: &Path) -> Result<Node> {
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(MAX_SIZE as u64 + 1).read_to_end(&mut bytes)).map_err(|cause| cannot_read(path, &cause))?;
+    File::open(path)
+        .and_then(|file| file.take(MAX_SIZE as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| cannot_read(path, &cause))?;
     match encoding_rs::UTF_8.decode(&bytes) {
         _ if bytes.len() > MAX_SIZE => Err(too_large(path.display())),
         (_, _, true) => Err(Error::InvalidSuite(format!("error: {}: the text is not UTF-8", path.display()))),
@@ -55,7 +59,8 @@ pub fn parse(document: Document) -> Result<Node> {
         return Err(too_large(document.name));
     }
     let document = Arc::new(document);
-    syntax::parse(&document)?.ok_or_else(|| Code::SuiteMissing.because(format!("{}: this file of the suite is empty", document.name)))
+    syntax::parse(&document)?
+        .ok_or_else(|| Code::SuiteMissing.because(format!("{}: this file of the suite is empty", document.name)))
 }
 
 impl Files {
@@ -89,7 +94,9 @@ impl Files {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         self.included.push(real(from));
         if self.included.contains(&real(path)) {
-            return Err(span.error("this file is already part of the suite, so the includes repeat or form a cycle").into());
+            return Err(span
+                .error("this file is already part of the suite, so the includes repeat or form a cycle")
+                .into());
         }
         if self.included.len() > 2 * MAX_INCLUDES {
             return Err(span.error("the suite has more includes than the limit of 1,000").into());
@@ -106,12 +113,20 @@ impl Files {
                 let path = beside(from, node.text()?);
                 (self.load(&path)?, path, format!("valid under the schema {text}"))
             }
-            Content::Map(entries) if !entries.is_empty() => (node.clone(), from.to_owned(), "valid under the schema".to_owned()),
-            _ => return Err(node.span.error("expected the name of a schema file, or a schema that asserts something").into()),
+            Content::Map(entries) if !entries.is_empty() => {
+                (node.clone(), from.to_owned(), "valid under the schema".to_owned())
+            }
+            _ => {
+                return Err(node
+                    .span
+                    .error("expected the name of a schema file, or a schema that asserts something")
+                    .into());
+            }
         };
         let (schema, referred) = Schema::compile(&root, &path, text, &node.span, read)?;
         let folder = Location::Local(beside(&path, "."));
-        let named = referred.iter().map(|(path, root)| (Location::Local(path.clone()).relative_to(&folder), (path, root)));
+        let named =
+            referred.iter().map(|(path, root)| (Location::Local(path.clone()).relative_to(&folder), (path, root)));
         for (name, (path, root)) in named.collect::<std::collections::BTreeMap<_, _>>() {
             self.digest.name(&name);
             self.add(root, path);
@@ -123,7 +138,8 @@ impl Files {
         path.metadata().map_err(|cause| cannot_read(path, &cause))?;
         let artifact = Artifact::find(&[Location::Local(path.to_owned())], "fixture")?.remove(0);
         for file in artifact.files(&Layout { marker: Marker::None, ..Layout::default() }, true)? {
-            let is_json = [".json", ".jsonl", ".ndjson"].iter().any(|ending| file.name.to_lowercase().ends_with(ending));
+            let is_json =
+                [".json", ".jsonl", ".ndjson"].iter().any(|ending| file.name.to_lowercase().ends_with(ending));
             let content = BufReader::with_capacity(1 << 16, file.location.open(&file.stamp)?);
             self.digest.name(&file.name);
             self.digest.fixture(content, is_json).map_err(|cause| cannot_read(path, &cause))?;

@@ -56,12 +56,15 @@ fn path(node: &Node) -> Result<Path, Invalid> {
 fn choice<T: Clone>(node: &Node, what: &str, choices: &[(&str, T)]) -> Result<T, Invalid> {
     let text = node.text()?;
     let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, value)| value.clone());
-    chosen.ok_or_else(|| node.span.error(unknown(what, text, &choices.iter().map(|(name, _)| *name).collect::<Vec<_>>())))
+    chosen
+        .ok_or_else(|| node.span.error(unknown(what, text, &choices.iter().map(|(name, _)| *name).collect::<Vec<_>>())))
 }
 
 fn table_name(node: &Node) -> Result<String, Invalid> {
     match node.text()? {
-        name if RESERVED_NAMES.contains(&name.to_lowercase().as_str()) => Err(node.span.error(format!("`{name}` already has a meaning in expressions"))),
+        name if RESERVED_NAMES.contains(&name.to_lowercase().as_str()) => {
+            Err(node.span.error(format!("`{name}` already has a meaning in expressions")))
+        }
         name if Step::is_plain_name(name) => Ok(name.to_owned()),
         _ => Err(node.span.error("this name is used in expressions, so it takes only letters, digits and `_`")),
     }
@@ -73,8 +76,11 @@ impl InputSpec {
     }
 
     fn from_keys(keys: &Mapping<'_>) -> Result<InputSpec, Invalid> {
-        let pattern = keys.read("path", |node| Pattern::new(node.text()?).map_err(|message| node.span.error(message)))?;
-        let marker = keys.read("marker", |node| Ok(if node.text()? == "none" { Marker::None } else { Marker::Named(node.string()?) }))?;
+        let pattern =
+            keys.read("path", |node| Pattern::new(node.text()?).map_err(|message| node.span.error(message)))?;
+        let marker = keys.read("marker", |node| {
+            Ok(if node.text()? == "none" { Marker::None } else { Marker::Named(node.string()?) })
+        })?;
         Ok(InputSpec {
             name: keys.read("name", table_name)?,
             key: keys.each("key", path)?,
@@ -89,19 +95,27 @@ impl InputSpec {
 
 fn read_options(keys: &Mapping<'_>) -> Result<ReadOptions, Invalid> {
     let format = keys.read("format", |node| choice(node, "format", &Format::NAMED))?;
-    if let Some(key) = CSV_KEYS.iter().find(|key| keys.get(key).is_some() && format.is_some_and(|format| !format.has_cells())) {
+    if let Some(key) =
+        CSV_KEYS.iter().find(|key| keys.get(key).is_some() && format.is_some_and(|format| !format.has_cells()))
+    {
         return Err(keys.error(key, format!("`{key}` does nothing for this format")));
     }
     let cells = CellRules {
         nulls: keys.each("nulls", Node::string)?,
-        decimal_comma: keys.read("decimal", |node| choice(node, "decimal mark", &[(".", false), (",", true)]))?.unwrap_or(false),
+        decimal_comma: keys
+            .read("decimal", |node| choice(node, "decimal mark", &[(".", false), (",", true)]))?
+            .unwrap_or(false),
         types: keys.read("types", |node| node.entries()?.iter().map(cell_type).collect())?.unwrap_or_default(),
-        skips_empty_rows: keys.read("empty_rows", |node| choice(node, "setting", &[("skip", true), ("keep", false)]))?.unwrap_or(false),
+        skips_empty_rows: keys
+            .read("empty_rows", |node| choice(node, "setting", &[("skip", true), ("keep", false)]))?
+            .unwrap_or(false),
     };
     let count = |node: &Node| node.text()?.parse().map_err(|_| node.span.error("expected a number of lines"));
     Ok(ReadOptions {
         format,
-        records: keys.read("records", |node| Query::parse(node.text()?).map_err(|message| node.span.error(message).help("it looks like `$.results[*]`")))?,
+        records: keys.read("records", |node| {
+            Query::parse(node.text()?).map_err(|message| node.span.error(message).help("it looks like `$.results[*]`"))
+        })?,
         encoding: keys.read("encoding", encoding)?,
         delimiter: keys.read("delimiter", delimiter)?,
         header: keys.read("header", header)?,
@@ -112,7 +126,13 @@ fn read_options(keys: &Mapping<'_>) -> Result<ReadOptions, Invalid> {
 
 fn cell_type((name, node): &(Node, Node)) -> Result<(String, CellType), Invalid> {
     let time = CellType::Time(None);
-    let plain = [("string", CellType::String), ("number", CellType::Number), ("boolean", CellType::Boolean), ("date", time.clone()), ("timestamp", time)];
+    let plain = [
+        ("string", CellType::String),
+        ("number", CellType::Number),
+        ("boolean", CellType::Boolean),
+        ("date", time.clone()),
+        ("timestamp", time),
+    ];
     let fixed = match node.text()?.split_once(' ') {
         Some(("date" | "timestamp", format)) => CellType::Time(Some(format.trim().to_owned())),
         _ => choice(node, "type", &plain)?,
@@ -123,7 +143,9 @@ fn cell_type((name, node): &(Node, Node)) -> Result<(String, CellType), Invalid>
 fn encoding(node: &Node) -> Result<&'static encoding_rs::Encoding, Invalid> {
     let label = node.text()?.to_lowercase().replace("latin-", "latin").replace("-sig", "");
     let known = encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
-    known.ok_or_else(|| node.span.error("unknown encoding; expected a label such as utf-8, utf-16le, latin1, windows-1252 or shift_jis"))
+    known.ok_or_else(|| {
+        node.span.error("unknown encoding; expected a label such as utf-8, utf-16le, latin1, windows-1252 or shift_jis")
+    })
 }
 
 fn delimiter(node: &Node) -> Result<u8, Invalid> {

@@ -18,7 +18,8 @@ use crate::expr::Scope;
 use crate::report::SuiteIdentity;
 use crate::syntax::{Content, Document, Invalid, Mapping, Node};
 
-pub const SUITE_KEYS: [&str; 10] = ["suite", "version", "description", "input", "params", "baseline", "sources", "include", "require_pin", "cases"];
+pub const SUITE_KEYS: [&str; 10] =
+    ["suite", "version", "description", "input", "params", "baseline", "sources", "include", "require_pin", "cases"];
 
 /// A valid suite. It is cheap to clone.
 #[derive(Clone)]
@@ -91,9 +92,16 @@ impl Suite {
             None => Vec::new(),
         };
         let param_names: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
-        let source_names: Vec<&str> = sources.iter().map(|source| source.name.as_str()).chain(input.name.as_deref()).collect();
+        let source_names: Vec<&str> =
+            sources.iter().map(|source| source.name.as_str()).chain(input.name.as_deref()).collect();
         let mut cases = Vec::new();
-        collect_cases(&keys, path, Scope { params: &param_names, sources: &source_names, ..Scope::default() }, files, &mut cases)?;
+        collect_cases(
+            &keys,
+            path,
+            Scope { params: &param_names, sources: &source_names, ..Scope::default() },
+            files,
+            &mut cases,
+        )?;
         if cases.is_empty() {
             return Err(Code::SuiteMissing.because(format!("{}: the suite has no cases", path.display())));
         }
@@ -115,13 +123,23 @@ impl Suite {
 fn params(node: &Node) -> Result<Vec<Param>, Invalid> {
     let params = node.entries()?.iter().map(|(name, value)| {
         let default = if value.is_blank() { None } else { Some(value.string()?) };
-        Ok(Param { name: name.string()?, default, is_quoted: matches!(value.content, Content::Scalar { plain: false, .. }) })
+        Ok(Param {
+            name: name.string()?,
+            default,
+            is_quoted: matches!(value.content, Content::Scalar { plain: false, .. }),
+        })
     });
     params.collect()
 }
 
 /// The cases of a file, and then those of the files that it includes.
-fn collect_cases(keys: &Mapping<'_>, path: &Path, scope: Scope<'_>, files: &mut Files, cases: &mut Vec<Case>) -> Result<()> {
+fn collect_cases(
+    keys: &Mapping<'_>,
+    path: &Path,
+    scope: Scope<'_>,
+    files: &mut Files,
+    cases: &mut Vec<Case>,
+) -> Result<()> {
     if let Some(list) = keys.get("cases").filter(|list| !list.is_blank()) {
         let Content::List(items) = &list.content else {
             return Err(list.span.error("`cases` is a list; start each case with `- id:`").into());

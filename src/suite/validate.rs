@@ -25,15 +25,27 @@ pub fn case(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
     };
     for written in case.elements.iter().chain(case.order_by.iter().map(|key| &key.written)).chain(own_only) {
         refuse_constant(written)?;
-        if written.expr.reads_pair() || written.expr.any(&|part| matches!(part, Expr::Aggregate(..)) || matches!(part, Expr::Field(field) if field.side != Side::Own)) {
+        if written.expr.reads_pair()
+            || written.expr.any(&|part| {
+                matches!(part, Expr::Aggregate(..)) || matches!(part, Expr::Field(field) if field.side != Side::Own)
+            })
+        {
             return Err(written.span.error("this reads only the record's own fields"));
         }
     }
-    if let Some(filter) = case.filters().find(|filter| filter.expr.any(&|part| matches!(part, Expr::Aggregate(Side::Baseline, ..)))) {
-        return Err(filter.span.error("the baseline is folded under this very condition, so the condition cannot read the result"));
+    if let Some(filter) =
+        case.filters().find(|filter| filter.expr.any(&|part| matches!(part, Expr::Aggregate(Side::Baseline, ..))))
+    {
+        return Err(filter
+            .span
+            .error("the baseline is folded under this very condition, so the condition cannot read the result"));
     }
-    if let Some(written) = case.by.iter().find(|by| by.expr.reads_previous() || by.expr.any(&|part| matches!(part, Expr::Aggregate(..)))) {
-        return Err(written.span.error("`by` makes the groups that aggregates and `previous.` work in, so it cannot read them"));
+    if let Some(written) =
+        case.by.iter().find(|by| by.expr.reads_previous() || by.expr.any(&|part| matches!(part, Expr::Aggregate(..))))
+    {
+        return Err(written
+            .span
+            .error("`by` makes the groups that aggregates and `previous.` work in, so it cannot read them"));
     }
     Ok(())
 }
@@ -47,18 +59,42 @@ fn idle_keys(case: &Case) -> Vec<(&'static str, &'static str)> {
     let is_whole = case.by.is_empty() && matches!(kind, Kind::Overall(_));
     let is_well_formed = matches!(kind, Kind::WellFormed(_));
     let rules = [
-        (is_well_formed, &["when", "find", "for", "by", "needs"][..], "does nothing with `well_formed`, which always judges every record"),
-        (is_well_formed && case.incidental, &["incidental"], "cannot be set on `well_formed`, or malformed records would be skipped with no effect"),
-        (case.precondition && case.incidental, &["incidental"], "cannot be set on a precondition, which blocks every case"),
-        (!has_groups, &["by"], "does nothing here; it groups `overall`, `find`, `unique`, `sorted`, `transitions` and `previous.`"),
+        (
+            is_well_formed,
+            &["when", "find", "for", "by", "needs"][..],
+            "does nothing with `well_formed`, which always judges every record",
+        ),
+        (
+            is_well_formed && case.incidental,
+            &["incidental"],
+            "cannot be set on `well_formed`, or malformed records would be skipped with no effect",
+        ),
+        (
+            case.precondition && case.incidental,
+            &["incidental"],
+            "cannot be set on a precondition, which blocks every case",
+        ),
+        (
+            !has_groups,
+            &["by"],
+            "does nothing here; it groups `overall`, `find`, `unique`, `sorted`, `transitions` and `previous.`",
+        ),
         (!is_sequence, &["order_by"], "does nothing here; it orders `sorted`, `transitions` and `previous.`"),
         (is_whole, &["allow"], "would excuse the only violation that `overall` can have without `by`"),
         (matches!(kind, Kind::Fields(_)), &["allow"], "does not go with `fields`"),
         (matches!(kind, Kind::Present), &["allow"], "never excuses an empty `find`"),
         (case.is_paired(), &["for"], "does not combine with `unchanged`, `baseline.x` or paired()"),
-        (case.is_paired() && is_sequence, &["id"], "names a case that pairs records with the baseline, which does not combine with `previous.`, `sorted` or `transitions`"),
+        (
+            case.is_paired() && is_sequence,
+            &["id"],
+            "names a case that pairs records with the baseline, which does not combine with `previous.`, `sorted` or `transitions`",
+        ),
     ];
-    rules.into_iter().filter(|(applies, ..)| *applies).flat_map(|(_, keys, why)| keys.iter().map(move |key| (*key, why))).collect()
+    rules
+        .into_iter()
+        .filter(|(applies, ..)| *applies)
+        .flat_map(|(_, keys, why)| keys.iter().map(move |key| (*key, why)))
+        .collect()
 }
 
 pub fn suite(suite: &Definition) -> Result<(), Invalid> {
@@ -68,13 +104,19 @@ pub fn suite(suite: &Definition) -> Result<(), Invalid> {
             return Err(case.span.error(format!("the case id `{}` is repeated", case.id)));
         }
         if case.source.is_some() && case.source != suite.input.name && (case.is_paired() || case.folds_baseline()) {
-            return Err(case.span.error("the baseline is an earlier main output, so a case on a source cannot read it"));
+            return Err(case
+                .span
+                .error("the baseline is an earlier main output, so a case on a source cannot read it"));
         }
         case.written().try_for_each(|written| require_keys(suite, written))?;
     }
     for (needed, span) in suite.cases.iter().flat_map(|case| &case.needs) {
         if !numbers.contains_key(needed.as_str()) {
-            return Err(span.error(unknown("case", needed, &suite.cases.iter().map(|case| case.id.as_str()).collect::<Vec<_>>())));
+            return Err(span.error(unknown(
+                "case",
+                needed,
+                &suite.cases.iter().map(|case| case.id.as_str()).collect::<Vec<_>>(),
+            )));
         }
     }
     suite.in_order_of_need().map(drop)
@@ -84,12 +126,15 @@ fn require_keys(suite: &Definition, written: &Written) -> Result<(), Invalid> {
     let mut keyless = None;
     written.expr.visit(&mut |part| {
         if let Expr::Field(Field { side: Side::Source(name), .. }) = part {
-            let spec = suite.sources.iter().find(|source| source.name == *name).map_or(&suite.input, |source| &source.spec);
+            let spec =
+                suite.sources.iter().find(|source| source.name == *name).map_or(&suite.input, |source| &source.spec);
             keyless = keyless.or(spec.key.is_empty().then_some(name));
         }
     });
     keyless.map_or(Ok(()), |name| {
-        Err(written.span.error(format!("`{name}` has no `key` to find a record by; give it one, or use an aggregate such as {name}.max(x)")))
+        Err(written.span.error(format!(
+            "`{name}` has no `key` to find a record by; give it one, or use an aggregate such as {name}.max(x)"
+        )))
     })
 }
 
@@ -106,7 +151,10 @@ impl Definition {
         let needs = self.needs();
         let mut waiting: Vec<usize> = needs.iter().map(Vec::len).collect();
         let mut dependents = vec![Vec::new(); needs.len()];
-        needs.iter().enumerate().for_each(|(case, needed)| needed.iter().for_each(|needed| dependents[*needed].push(case)));
+        needs
+            .iter()
+            .enumerate()
+            .for_each(|(case, needed)| needed.iter().for_each(|needed| dependents[*needed].push(case)));
         let mut order: Vec<usize> = (0..needs.len()).filter(|case| waiting[*case] == 0).collect();
         let mut done = 0;
         while let Some(&ready) = order.get(done) {
@@ -121,7 +169,10 @@ impl Definition {
         let next = |case: &usize| needs[*case].iter().copied().find(|needed| waiting[*needed] > 0);
         let inside = std::iter::successors(Some(stuck), next).nth(needs.len()).unwrap_or(stuck);
         let around = std::iter::successors(next(&inside), next).take_while(|case| *case != inside).take(20);
-        let ids: Vec<&str> = [inside].into_iter().chain(around).chain([inside]).map(|case| self.cases[case].id.as_str()).collect();
-        Err(self.cases[inside].needs[0].1.error(format!("`needs` forms a cycle: {}; remove one of these", ids.join(" → "))))
+        let ids: Vec<&str> =
+            [inside].into_iter().chain(around).chain([inside]).map(|case| self.cases[case].id.as_str()).collect();
+        Err(self.cases[inside].needs[0]
+            .1
+            .error(format!("`needs` forms a cycle: {}; remove one of these", ids.join(" → "))))
     }
 }

@@ -58,7 +58,8 @@ impl From<Invalid> for Error {
     fn from(invalid: Invalid) -> Error {
         let Document { name, text } = &*invalid.span.document;
         let range = text.floor_char_boundary(invalid.span.range.start)..text.ceil_char_boundary(invalid.span.range.end);
-        let snippet = Snippet::source(text.as_str()).path(name.as_str()).annotation(AnnotationKind::Primary.span(range));
+        let snippet =
+            Snippet::source(text.as_str()).path(name.as_str()).annotation(AnnotationKind::Primary.span(range));
         let group = Level::ERROR.primary_title(invalid.message.as_str()).element(snippet);
         let group = group.elements(invalid.help.as_deref().map(|help| Level::HELP.message(help)));
         Error::InvalidSuite(Renderer::plain().render(&[group]))
@@ -67,9 +68,12 @@ impl From<Invalid> for Error {
 
 /// The candidate that `name` most likely misspells.
 pub fn nearest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
-    let simplify = |text: &str| text.chars().take(200).filter(|letter| letter.is_alphanumeric()).collect::<String>().to_lowercase();
+    let simplify = |text: &str| {
+        text.chars().take(200).filter(|letter| letter.is_alphanumeric()).collect::<String>().to_lowercase()
+    };
     let wanted = simplify(name);
-    let scored = candidates.into_iter().map(|candidate| (strsim::osa_distance(&wanted, &simplify(candidate)), candidate));
+    let scored =
+        candidates.into_iter().map(|candidate| (strsim::osa_distance(&wanted, &simplify(candidate)), candidate));
     let (distance, best) = scored.min_by_key(|(distance, _)| *distance)?;
     (distance <= (wanted.chars().count() / 3).max(1)).then_some(best)
 }

@@ -23,7 +23,10 @@ pub struct Node {
 
 #[derive(Clone, Debug)]
 pub enum Content {
-    Scalar { text: String, plain: bool },
+    Scalar {
+        text: String,
+        plain: bool,
+    },
     List(Vec<Node>),
     /// Keys are scalars, and none repeats.
     Map(Vec<(Node, Node)>),
@@ -92,10 +95,13 @@ impl Node {
 
 /// The document's tree, or `None` if it holds nothing.
 pub fn parse(document: &Arc<Document>) -> Result<Option<Node>, Invalid> {
-    let mut builder = Builder { events: Parser::new_from_str(&document.text), document, anchors: HashMap::new(), weight: 0 };
+    let mut builder =
+        Builder { events: Parser::new_from_str(&document.text), document, anchors: HashMap::new(), weight: 0 };
     let root = builder.node(0)?;
     match builder.node(0)? {
-        Some(second) if !second.is_blank() => Err(second.span.error("a file holds one YAML document, and this is a second")),
+        Some(second) if !second.is_blank() => {
+            Err(second.span.error("a file holds one YAML document, and this is a second"))
+        }
         _ => Ok(root.filter(|root| !root.is_blank())),
     }
 }
@@ -110,7 +116,11 @@ struct Builder<'d> {
 impl Builder<'_> {
     fn span(&self, start: &granit_parser::Marker, end: &granit_parser::Marker) -> Span {
         let offset = |marker: &granit_parser::Marker| marker.byte_offset().unwrap_or(0).min(self.document.text.len());
-        Span { document: self.document.clone(), range: offset(start)..offset(end).max(offset(start)), line: start.line() as u64 }
+        Span {
+            document: self.document.clone(),
+            range: offset(start)..offset(end).max(offset(start)),
+            line: start.line() as u64,
+        }
     }
 
     /// The next node, or `None` at the end of what holds it.
@@ -118,14 +128,22 @@ impl Builder<'_> {
         loop {
             let Some(next) = self.events.next_event() else { return Ok(None) };
             let (event, place) = next.map_err(|error| {
-                self.span(error.marker(), error.marker()).error(format!("invalid YAML: {}", error.info())).help(QUOTING_HELP)
+                self.span(error.marker(), error.marker())
+                    .error(format!("invalid YAML: {}", error.info()))
+                    .help(QUOTING_HELP)
             })?;
             let span = self.span(&place.start, &place.end);
             let (content, anchor) = match event {
-                Event::Scalar { tag: Some(_), .. } | Event::SequenceStart { tag: Some(_), .. } | Event::MappingStart { tag: Some(_), .. } => {
-                    return Err(span.error("a YAML tag (`!`) is not allowed").help("to negate an expression, write `not`"));
+                Event::Scalar { tag: Some(_), .. }
+                | Event::SequenceStart { tag: Some(_), .. }
+                | Event::MappingStart { tag: Some(_), .. } => {
+                    return Err(span
+                        .error("a YAML tag (`!`) is not allowed")
+                        .help("to negate an expression, write `not`"));
                 }
-                Event::SequenceStart { .. } | Event::MappingStart { .. } if depth >= MAX_DEPTH => return Err(too_deep(&span)),
+                Event::SequenceStart { .. } | Event::MappingStart { .. } if depth >= MAX_DEPTH => {
+                    return Err(too_deep(&span));
+                }
                 Event::Scalar { value, style, anchor_id, .. } => {
                     let text = if span.range.is_empty() { String::new() } else { value.into_owned() };
                     (Content::Scalar { text, plain: matches!(style, ScalarStyle::Plain { .. }) }, anchor_id)
@@ -147,14 +165,19 @@ impl Builder<'_> {
     }
 
     fn alias(&mut self, anchor: usize, span: &Span, depth: usize) -> Result<Node, Invalid> {
-        let (weight, below) = self.anchors.get(&anchor).ok_or_else(|| span.error("this alias refers to itself"))?.measure();
+        let (weight, below) =
+            self.anchors.get(&anchor).ok_or_else(|| span.error("this alias refers to itself"))?.measure();
         self.charge(weight, span)?;
         if depth + below > MAX_DEPTH { Err(too_deep(span)) } else { Ok(self.anchors[&anchor].clone()) }
     }
 
     fn charge(&mut self, weight: usize, span: &Span) -> Result<(), Invalid> {
         self.weight += weight;
-        if self.weight > MAX_WEIGHT { Err(span.error("aliases expand the suite past the limit of 16 MiB")) } else { Ok(()) }
+        if self.weight > MAX_WEIGHT {
+            Err(span.error("aliases expand the suite past the limit of 16 MiB"))
+        } else {
+            Ok(())
+        }
     }
 
     fn list(&mut self, depth: usize) -> Result<Content, Invalid> {

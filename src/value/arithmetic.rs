@@ -203,7 +203,9 @@ impl<'a> Number<'a> {
     #[inline(always)]
     pub fn abs(self, arena: &'a Arena) -> Outcome<'a> {
         match self {
-            Number::Small { mantissa, scale } if mantissa > i64::MIN => Ok(Number::Small { mantissa: mantissa.abs(), scale }),
+            Number::Small { mantissa, scale } if mantissa > i64::MIN => {
+                Ok(Number::Small { mantissa: mantissa.abs(), scale })
+            }
             _ if self.sign() == Some(Ordering::Less) => Number::from(0).minus(self, arena),
             _ => Ok(self),
         }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Arena, Fault, Member, Number, Reading, Time, Value, key};
+use super::{Arena, Fault, Member, Number, Reading, Small, Time, Value, key};
 
 /// How far apart two numbers or times may be and still count as equal. Either bound suffices.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +28,17 @@ impl<'a> Tolerance<'a> {
         self.absolute.is_some_and(covers) || self.relative.is_some_and(|share| share_of_right(share).is_ok_and(covers))
     }
 
+    #[inline(always)]
+    fn joins_small(&self, left: Small, right: Small) -> Option<bool> {
+        match (&self.absolute, &self.relative) {
+            (None, None) => left.compare(right).map(Ordering::is_eq),
+            (Some(Number::Small { mantissa, scale }), None) => {
+                left.is_near(right, Small { mantissa: *mantissa, scale: *scale })
+            }
+            _ => None,
+        }
+    }
+
     fn seconds(&self) -> Option<Number<'a>> {
         self.absolute.filter(|_| !self.numbers_only)
     }
@@ -40,15 +51,23 @@ impl<'a> Tolerance<'a> {
 
 /// The `=` operator.
 #[inline(always)]
-pub fn equal<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> Reading<bool> {
-    match (left, right) {
-        (Value::Number(left), Value::Number(right)) => Ok(tolerance.joins(left, right, arena)),
-        (Value::Text(left) | Value::Cell(left), Value::Text(right)) if tolerance.absolute.is_none() => Ok(left == right),
-        _ => equal_in_general(left, right, tolerance, arena),
-    }
+pub fn equal<'a>(left: &Value<'a>, right: &Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> Reading<bool> {
+    let quickly = match (left, right) {
+        (Value::Text(left) | Value::Cell(left), Value::Text(right)) if tolerance.absolute.is_none() => {
+            Some(left == right)
+        }
+        _ => left.small().zip(right.small()).and_then(|(left, right)| tolerance.joins_small(left, right)),
+    };
+    quickly.map_or_else(|| equal_in_general(*left, *right, tolerance, arena), Ok)
 }
 
-fn equal_in_general<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> Reading<bool> {
+#[inline(never)]
+fn equal_in_general<'a>(
+    left: Value<'a>,
+    right: Value<'a>,
+    tolerance: &Tolerance<'a>,
+    arena: &'a Arena,
+) -> Reading<bool> {
     use Value::{Bool, Cell, List, Number, Object, Set, Text, Time};
     match (left, right) {
         (Cell(a) | Text(a), Cell(b) | Text(b)) => Ok(a == b || texts_join(left, right, tolerance, arena)),
@@ -57,7 +76,9 @@ fn equal_in_general<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance
         (Time(_) | Text(_) | Cell(_), Time(_) | Text(_) | Cell(_)) => {
             Ok(tolerance.joins_times(left.time()?, right.time()?, arena))
         }
-        (List(a), List(b)) => Ok(a.len() == b.len() && a.iter().zip(b).all(|(a, b)| parts_equal(*a, *b, tolerance, arena))),
+        (List(a), List(b)) => {
+            Ok(a.len() == b.len() && a.iter().zip(b).all(|(a, b)| parts_equal(*a, *b, tolerance, arena)))
+        }
         (Object(a), Object(b)) => Ok(objects_equal(a, b, tolerance, arena)),
         (Set(a), Set(b)) => Ok(a == b),
         (Set(set), List(items)) | (List(items), Set(set)) => Ok(set == key::set_of(items, arena)),
@@ -105,7 +126,7 @@ pub fn by_name<'a>(members: &[Member<'a>], arena: &'a Arena) -> &'a [Member<'a>]
 /// `=` with null as a value.
 #[inline]
 pub fn same<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> Reading<bool> {
-    match equal(left, right, tolerance, arena) {
+    match equal(&left, &right, tolerance, arena) {
         Err(None) => Ok(left.is_null() && right.is_null()),
         decided => decided,
     }
@@ -167,13 +188,12 @@ impl<'a> Ordered<'a> {
 
 /// The order behind `<`, `between` and `sorted`.
 #[inline(always)]
-pub fn order(left: Value<'_>, right: Value<'_>) -> Reading<Ordering> {
-    match (left, right) {
-        (Value::Number(left), Value::Number(right)) => left.compare(right).ok_or(Some(Fault::NaN)),
-        _ => order_in_general(left, right),
-    }
+pub fn order(left: &Value<'_>, right: &Value<'_>) -> Reading<Ordering> {
+    let quickly = left.small().zip(right.small()).and_then(|(left, right)| left.compare(right));
+    quickly.map_or_else(|| order_in_general(*left, *right), Ok)
 }
 
+#[inline(never)]
 fn order_in_general(left: Value<'_>, right: Value<'_>) -> Reading<Ordering> {
     match (left, right) {
         _ if left.is_null() || right.is_null() => Err(mismatch(left, right)),

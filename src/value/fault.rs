@@ -15,7 +15,9 @@ pub enum Fault {
     NotText,
     #[error("a value is not an ISO 8601 date or time, or does not fit the given format")]
     NotATime,
-    #[error("a value is not a list (in `each`, an aggregate folds one record's list; use `overall` to fold all records)")]
+    #[error(
+        "a value is not a list (in `each`, an aggregate folds one record's list; use `overall` to fold all records)"
+    )]
     NotAList,
     #[error("`for` needs a list here")]
     NoListForElements,
@@ -45,7 +47,9 @@ pub enum Fault {
     DecimalComma,
     #[error("a cell holds a word for null; if it means null, list it under `input.nulls`")]
     NullWord,
-    #[error("a date is not ISO 8601; give its format, as in `input.types: {{day: 'date %d/%m/%Y'}}` or time(day, '%d/%m/%Y')")]
+    #[error(
+        "a date is not ISO 8601; give its format, as in `input.types: {{day: 'date %d/%m/%Y'}}` or time(day, '%d/%m/%Y')"
+    )]
     DateSpelling,
 }
 
@@ -54,7 +58,8 @@ const NULL_WORDS: [&str; 8] = ["na", "n/a", "#n/a", "null", "none", "nil", "\\n"
 static COMMA_NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[-+]?[0-9][0-9.]*,[0-9][0-9,.]*$"));
 static SPELLED_DATE: LazyLock<Regex> = LazyLock::new(|| {
     let month = "(?i-u:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*";
-    let numeric = r"[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{4}|[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}|[0-9]{4}[/-][0-9]{1,2}[/-][0-9]{1,2}";
+    let numeric =
+        r"[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{4}|[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}|[0-9]{4}[/-][0-9]{1,2}[/-][0-9]{1,2}";
     let named = format!(r"[0-9]{{1,2}}[ -]{month}[ -][0-9]{{2,4}}|{month} [0-9]{{1,2}},? [0-9]{{4}}");
     pattern(&format!("^({numeric}|{named})($|,? [0-9]{{1,2}}:)"))
 });
@@ -82,8 +87,8 @@ impl Fault {
     /// Spots a number or date in a local spelling, which would go wrong if ordered as text.
     pub fn of_spelling(text: &str) -> Option<Fault> {
         let ends_in_digit = text.ends_with(|last: char| last.is_ascii_digit() || last == 'M');
-        let starts_like_one = text.starts_with(|first: char| first.is_ascii_digit() || "+-".contains(first))
-            || text.contains(' ');
+        let starts_like_one =
+            text.starts_with(|first: char| first.is_ascii_digit() || "+-".contains(first)) || text.contains(' ');
         if !ends_in_digit || !starts_like_one || text.len() > 40 {
             None
         } else if COMMA_NUMBER.is_match(text) {

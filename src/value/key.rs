@@ -59,9 +59,10 @@ pub fn of_text(text: &str) -> Fingerprint {
     xxh3_128(text.as_bytes())
 }
 
-#[inline]
+#[inline(always)]
 pub fn of_value<'a>(value: Value<'a>, arena: &'a Arena) -> Fingerprint {
     match value {
+        Value::Text(text) | Value::Cell(text) => of_text(text),
         Value::Number(super::Number::Small { mantissa, scale: 0 }) => of_text(itoa::Buffer::new().format(mantissa)),
         _ => text(value, arena).map_or(NULL_KEY, of_text),
     }

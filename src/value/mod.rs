@@ -10,6 +10,7 @@ pub mod ordinal;
 pub mod pack;
 mod path;
 pub mod render;
+mod small;
 mod time;
 
 pub use arithmetic::Fixed;
@@ -17,6 +18,7 @@ pub use fault::Fault;
 pub use number::Number;
 pub use numeral::Numeral;
 pub use path::{Path, Step, walk};
+pub use small::Small;
 pub use time::{Time, TimeKind};
 
 /// Holds whatever the values of one batch borrow.
@@ -59,18 +61,14 @@ impl<'a> Value<'a> {
         Value::integer(count.try_into().unwrap_or(i64::MAX))
     }
 
-    #[inline]
-    pub fn is_null(self) -> bool {
+    #[inline(always)]
+    pub fn is_null(&self) -> bool {
         matches!(self, Value::Missing | Value::Null | Value::Blank)
     }
 
-    #[inline]
-    pub fn is_true(self) -> bool {
-        match self {
-            Value::Bool(truth) => truth,
-            Value::Cell(_) => self.boolean() == Ok(true),
-            _ => false,
-        }
+    #[inline(always)]
+    pub fn is_true(&self) -> bool {
+        self.boolean() == Ok(true)
     }
 
     /// What stands in the way of reading this value as the type that `wanted` complains about.
@@ -94,10 +92,13 @@ impl<'a> Value<'a> {
         number.ok_or_else(|| self.obstacle(Fault::NotANumber))
     }
 
-    #[inline]
-    pub fn boolean(self) -> Reading<bool> {
+    #[inline(always)]
+    pub fn boolean(&self) -> Reading<bool> {
+        if let Value::Bool(truth) = self { Ok(*truth) } else { self.other_as_boolean() }
+    }
+
+    fn other_as_boolean(&self) -> Reading<bool> {
         match self {
-            Value::Bool(truth) => Ok(truth),
             Value::Cell(cell) if cell.trim_ascii().eq_ignore_ascii_case("true") => Ok(true),
             Value::Cell(cell) if cell.trim_ascii().eq_ignore_ascii_case("false") => Ok(false),
             _ => Err(self.obstacle(Fault::NotABoolean)),
@@ -165,6 +166,10 @@ impl<'a> From<Reading<Value<'a>>> for Value<'a> {
 impl From<Reading<bool>> for Value<'_> {
     #[inline]
     fn from(reading: Reading<bool>) -> Self {
-        reading.map(Value::Bool).into()
+        match reading {
+            Ok(truth) => Value::Bool(truth),
+            Err(None) => Value::Null,
+            Err(Some(fault)) => Value::Error(fault),
+        }
     }
 }

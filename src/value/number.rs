@@ -5,7 +5,7 @@ use std::fmt;
 
 use bigdecimal::{BigDecimal, Signed, Zero};
 
-use super::{Arena, Fixed, Numeral};
+use super::{Arena, Fixed, Numeral, Small};
 
 /// More zeros than this are written as an exponent.
 const MAX_PLAIN_ZEROS: i64 = 64;
@@ -13,12 +13,17 @@ const MAX_PLAIN_ZEROS: i64 = 64;
 #[derive(Clone, Copy, Debug)]
 pub enum Number<'a> {
     /// `mantissa` × 10^-`scale`.
-    Small { mantissa: i64, scale: i16 },
+    Small {
+        mantissa: i64,
+        scale: i16,
+    },
     Wide(&'a Fixed),
     /// Valid decimal text that fits no smaller form.
     Big(&'a str),
     NaN,
-    Infinity { negative: bool },
+    Infinity {
+        negative: bool,
+    },
 }
 
 impl From<i64> for Number<'_> {
@@ -37,10 +42,7 @@ impl<'a> Number<'a> {
 
     #[inline(always)]
     pub fn parse(text: &'a str) -> Option<Self> {
-        let first = *text.as_bytes().first()?;
-        let numeral = Numeral::scan(text.as_bytes(), usize::from(first == b'-' || first == b'+'));
-        let valid = numeral.end == text.len() && numeral.digits() > 0 && numeral.is_within_limits();
-        valid.then(|| numeral.number(first == b'-', || text))
+        Numeral::of_whole(text).map(|(numeral, negative)| numeral.number(negative, || text))
     }
 
     fn from_unusual_cell(cell: &'a str) -> Option<Self> {
@@ -54,27 +56,16 @@ impl<'a> Number<'a> {
     }
 
     /// The shortest decimal that reads back as this float.
-    #[inline]
     pub fn from_f64(float: f64) -> Number<'static> {
-        // Most floats in data are short decimals, and one division proves it.
-        let scaled = (float * 1e4 + 0.5f64.copysign(float)) as i64;
-        if scaled.unsigned_abs() < 10u64.pow(15) && scaled as f64 / 1e4 == float {
-            return Number::Small { mantissa: scaled, scale: 4 };
-        }
-        Number::from_float_text(zmij::Buffer::new().format(float))
+        Small::from_f64(float).map_or_else(|| Number::not_finite(float), Number::from)
     }
 
     pub fn from_f32(float: f32) -> Number<'static> {
-        Number::from_float_text(zmij::Buffer::new().format(float))
+        Small::parse(zmij::Buffer::new().format(float)).map_or_else(|| Number::not_finite(float.into()), Number::from)
     }
 
-    #[inline]
-    fn from_float_text(text: &str) -> Number<'static> {
-        match Number::from_cell(text) {
-            Some(Number::Small { mantissa, scale }) => Number::Small { mantissa, scale },
-            Some(Number::Infinity { negative }) => Number::Infinity { negative },
-            _ => Number::NaN,
-        }
+    fn not_finite(float: f64) -> Number<'static> {
+        if float.is_nan() { Number::NaN } else { Number::Infinity { negative: float < 0.0 } }
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Reading decimal digits.
 
-use super::Number;
+use super::{Number, Small};
 
 const MAX_DIGITS: usize = 1_000;
 const MAX_EXPONENT: u64 = 9_999;
@@ -8,27 +8,40 @@ const MAX_EXPONENT: u64 = 9_999;
 const EXACT_DIGITS: usize = 19;
 const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
+/// The eight bytes from `at` on, with zeros past the end. Overlapping loads spare it a loop.
+#[inline(always)]
+fn word_at(bytes: &[u8], at: usize) -> u64 {
+    if let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        return u64::from_le_bytes(*word);
+    }
+    let length = bytes.len();
+    let (last, start) = match (bytes.last_chunk(), bytes.first_chunk().zip(bytes.last_chunk())) {
+        (Some(word), _) => (u64::from_le_bytes(*word), length - 8),
+        (_, Some((low, high))) => {
+            (u64::from(u32::from_le_bytes(*low)) | u64::from(u32::from_le_bytes(*high)) << (8 * (length - 4)), 0)
+        }
+        _ if length == 0 => (0, 0),
+        _ => ([0, length / 2, length - 1].iter().fold(0, |word, at| word | u64::from(bytes[*at]) << (8 * at)), 0),
+    };
+    last.unbounded_shr(8 * (at - start) as u32)
+}
+
 /// Appends the digits from `at` on to `value`, wrapping, and returns where they end.
 #[inline(always)]
 fn scan_digits(bytes: &[u8], mut at: usize, value: &mut u64) -> usize {
-    while let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk::<8>) {
-        let digits = u64::from_le_bytes(*word) ^ 0x3030_3030_3030_3030;
+    loop {
+        let digits = word_at(bytes, at) ^ 0x3030_3030_3030_3030;
         let others = (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080;
-        let count = others.trailing_zeros() as usize / 8;
-        if count == 0 {
-            return at;
+        if others == 0 {
+            *value = value.wrapping_mul(POWERS[8]).wrapping_add(eight_digits(digits));
+            at += 8;
+            continue;
         }
-        *value = value.wrapping_mul(POWERS[count]).wrapping_add(eight_digits(digits << (64 - 8 * count)));
-        at += count;
-        if count < 8 {
-            return at;
-        }
+        let count = others.trailing_zeros() / 8;
+        *value =
+            value.wrapping_mul(POWERS[count as usize]).wrapping_add(eight_digits(digits.unbounded_shl(64 - 8 * count)));
+        return at + count as usize;
     }
-    while let Some(digit @ b'0'..=b'9') = bytes.get(at) {
-        *value = value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
-        at += 1;
-    }
-    at
 }
 
 /// The value of eight digits, one in each byte, by adding neighbours pairwise.
@@ -67,6 +80,15 @@ impl Numeral {
         Numeral { whole_digits: point - start, fraction_digits, end, mantissa, exponent }
     }
 
+    /// Reads a text that is one number within the limits, and says whether that is negative.
+    #[inline(always)]
+    pub fn of_whole(text: &str) -> Option<(Numeral, bool)> {
+        let first = *text.as_bytes().first()?;
+        let numeral = Numeral::scan(text.as_bytes(), usize::from(first == b'-' || first == b'+'));
+        (numeral.end == text.len() && numeral.digits() > 0 && numeral.is_within_limits())
+            .then_some((numeral, first == b'-'))
+    }
+
     #[inline(always)]
     pub fn digits(&self) -> usize {
         self.whole_digits + self.fraction_digits.unwrap_or(0)
@@ -80,20 +102,20 @@ impl Numeral {
     /// The number, if it is within the limits. `written` is its whole text, sign included.
     #[inline(always)]
     pub fn number<'a>(&self, negative: bool, written: impl Fn() -> &'a str) -> Number<'a> {
-        let fits = self.digits() <= EXACT_DIGITS || significant_digits(written()) <= EXACT_DIGITS;
-        match i64::try_from(self.mantissa) {
-            Ok(mantissa) if fits => Number::Small {
-                mantissa: if negative { -mantissa } else { mantissa },
-                scale: (self.fraction_digits.unwrap_or(0) as i64 - self.exponent) as i16,
-            },
-            _ => Number::Big(written()),
-        }
+        self.small(negative, &written).map_or_else(|| Number::Big(written()), Number::from)
+    }
+
+    #[inline(always)]
+    pub fn small<'a>(&self, negative: bool, written: impl Fn() -> &'a str) -> Option<Small> {
+        let fits = self.digits() <= EXACT_DIGITS || self.digits() - leading_zeros(written()) <= EXACT_DIGITS;
+        let mantissa = i64::try_from(self.mantissa).ok().filter(|_| fits)?;
+        let scale = (self.fraction_digits.unwrap_or(0) as i64 - self.exponent) as i16;
+        Some(Small { mantissa: if negative { -mantissa } else { mantissa }, scale })
     }
 }
 
-fn significant_digits(written: &str) -> usize {
-    let mantissa = written.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
-    mantissa.filter(u8::is_ascii_digit).skip_while(|digit| *digit == b'0').count()
+fn leading_zeros(written: &str) -> usize {
+    written.bytes().take_while(|byte| matches!(byte, b'0' | b'.' | b'-' | b'+')).filter(|byte| *byte == b'0').count()
 }
 
 #[cold]

@@ -29,7 +29,8 @@ impl Ordinal {
             Number::Small { mantissa, scale } => {
                 let count = mantissa.unsigned_abs().ilog10() + 1;
                 let padding = Fixed::power_of_ten(HEAD_DIGITS as u32 - count).unwrap_or(1);
-                let size = magnitude(i64::from(count) - i64::from(scale), i128::from(mantissa.unsigned_abs()) * padding);
+                let size =
+                    magnitude(i64::from(count) - i64::from(scale), i128::from(mantissa.unsigned_abs()) * padding);
                 if mantissa < 0 { -size } else { size }
             }
             Number::Infinity { negative: true } => -INFINITE,

@@ -49,8 +49,9 @@ fn write_tagged(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
-    match value {
+pub fn write_value(value: &Value<'_>, out: &mut Vec<u8>) {
+    match *value {
+        Value::Packed(bytes) => write_tagged(PACKED, bytes, out),
         Value::Text(text) => write_tagged(TEXT, text.as_bytes(), out),
         Value::Cell(text) => write_tagged(CELL, text.as_bytes(), out),
         Value::Number(Number::Small { mantissa, scale: scale @ -128..=127 }) => {
@@ -64,7 +65,7 @@ pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
         Value::Missing => out.push(MISSING),
         Value::Null => out.push(NULL),
         Value::Blank => out.push(BLANK),
-        _ => write_rarer_value(value, out),
+        _ => write_rarer_value(*value, out),
     }
 }
 
@@ -72,7 +73,6 @@ fn write_rarer_value(value: Value<'_>, out: &mut Vec<u8>) {
     match value {
         Value::Bool(truth) => out.push(if truth { TRUE } else { FALSE }),
         Value::Error(fault) => write_tagged(ERROR, &postcard::to_stdvec(&fault).expect(INTACT), out),
-        Value::Packed(bytes) => write_tagged(PACKED, bytes, out),
         Value::Time(time) => {
             out.extend([TIME, time.kind as u8]);
             out.extend(time.nanos().to_le_bytes());
@@ -88,7 +88,7 @@ fn write_rarer_value(value: Value<'_>, out: &mut Vec<u8>) {
         },
         Value::List(items) => {
             write_head(LIST, items.len(), out);
-            items.iter().for_each(|item| write_value(*item, out));
+            items.iter().for_each(|item| write_value(item, out));
         }
         Value::Set(keys) => {
             write_head(SET, keys.len(), out);
@@ -98,10 +98,12 @@ fn write_rarer_value(value: Value<'_>, out: &mut Vec<u8>) {
             write_head(OBJECT, members.len(), out);
             for (name, member) in members {
                 write_bytes(name.as_bytes(), out);
-                write_value(*member, out);
+                write_value(member, out);
             }
         }
-        Value::Text(_) | Value::Cell(_) | Value::Missing | Value::Null | Value::Blank => write_value(value, out),
+        Value::Text(_) | Value::Cell(_) | Value::Missing | Value::Null | Value::Blank | Value::Packed(_) => {
+            write_value(&value, out)
+        }
     }
 }
 
@@ -195,7 +197,9 @@ impl<'a> Unpacker<'a> {
             }
             LIST => Value::List(arena.alloc_slice_fill_with(self.size() as usize, |_| self.value(arena))),
             SET => Value::Set(arena.alloc_slice_fill_with(self.size() as usize, |_| self.text())),
-            OBJECT => Value::Object(arena.alloc_slice_fill_with(self.size() as usize, |_| (self.text(), self.value(arena)))),
+            OBJECT => {
+                Value::Object(arena.alloc_slice_fill_with(self.size() as usize, |_| (self.text(), self.value(arena))))
+            }
             _ => Value::Missing,
         }
     }
@@ -208,7 +212,7 @@ pub struct Owned(Vec<u8>);
 impl Owned {
     pub fn new(value: Value<'_>) -> Owned {
         let mut bytes = Vec::new();
-        write_value(value, &mut bytes);
+        write_value(&value, &mut bytes);
         Owned(bytes)
     }
 

@@ -61,7 +61,9 @@ impl Path {
             ([Step::All], Value::List(_)) => true,
             ([Step::Index(index), rest @ ..], _) => Path::exists_in(rest, element(value, *index)),
             ([Step::All, rest @ ..], Value::List(items)) => items.iter().any(|item| Path::exists_in(rest, *item)),
-            ([Step::All, rest @ ..], Value::Object(members)) => members.iter().any(|(_, value)| Path::exists_in(rest, *value)),
+            ([Step::All, rest @ ..], Value::Object(members)) => {
+                members.iter().any(|(_, value)| Path::exists_in(rest, *value))
+            }
             ([Step::All, ..], _) => false,
         }
     }

@@ -11,7 +11,8 @@ const HOLD_SCHEMAS: [&str; 16] = [
     "additionalItems", "additionalProperties", "allOf", "anyOf", "contains", "contentSchema", "else", "if", "items", "not",
     "oneOf", "prefixItems", "propertyNames", "then", "unevaluatedItems", "unevaluatedProperties",
 ];
-const HOLD_NAMED_SCHEMAS: [&str; 6] = ["$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"];
+const HOLD_NAMED_SCHEMAS: [&str; 6] =
+    ["$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"];
 #[rustfmt::skip]
 const HOLD_VALUES: [&str; 43] = [
     "$anchor", "$comment", "$dynamicAnchor", "$dynamicRef", "$id", "$recursiveAnchor", "$recursiveRef", "$ref", "$schema",
@@ -21,7 +22,8 @@ const HOLD_VALUES: [&str; 43] = [
     "multipleOf", "pattern", "readOnly", "required", "title", "type", "uniqueItems", "writeOnly", "name",
 ];
 /// Names from other schema languages, which are too far from ours to count as misspellings.
-const FOREIGN: [(&str, &str); 4] = [("min", "minimum"), ("max", "maximum"), ("regex", "pattern"), ("require", "required")];
+const FOREIGN: [(&str, &str); 4] =
+    [("min", "minimum"), ("max", "maximum"), ("regex", "pattern"), ("require", "required")];
 
 pub fn to_json(schema: &Node, exact: &ExactNumbers) -> Result<Json, Invalid> {
     refuse_near_misses(schema)?;
@@ -36,7 +38,8 @@ fn refuse_near_misses(schema: &Node) -> Result<(), Invalid> {
         } else if HOLD_NAMED_SCHEMAS.contains(&keyword) {
             value.entries().unwrap_or_default().iter().try_for_each(|(_, inner)| refuse_near_misses(inner))?;
         } else if !HOLD_VALUES.contains(&keyword) && !keyword.starts_with("x-") {
-            let known = HOLD_SCHEMAS.into_iter().chain(HOLD_NAMED_SCHEMAS).chain(HOLD_VALUES).filter(|known| known.len() > 2);
+            let known =
+                HOLD_SCHEMAS.into_iter().chain(HOLD_NAMED_SCHEMAS).chain(HOLD_VALUES).filter(|known| known.len() > 2);
             let foreign = FOREIGN.iter().find(|(name, _)| *name == keyword).map(|(_, ours)| *ours);
             let is_close = |near: &&str| strsim::osa_distance(&near.to_lowercase(), &keyword.to_lowercase()) <= 2;
             if let Some(near) = foreign.or(nearest(keyword, known).filter(is_close)) {
@@ -53,7 +56,9 @@ fn convert(node: &Node, exact: &ExactNumbers) -> Result<Json, Invalid> {
         Content::Scalar { text, plain: true } => plain_scalar(text, exact).map_err(|message| node.span.error(message)),
         Content::Scalar { text, .. } => Ok(text.as_str().into()),
         Content::List(items) => items.iter().map(|item| convert(item, exact)).collect(),
-        Content::Map(entries) => entries.iter().map(|(key, value)| Ok((key.string()?, convert(value, exact)?))).collect(),
+        Content::Map(entries) => {
+            entries.iter().map(|(key, value)| Ok((key.string()?, convert(value, exact)?))).collect()
+        }
     }
 }
 
@@ -82,7 +87,9 @@ pub fn tokens(pointer: &str) -> impl Iterator<Item = String> {
 pub fn find<'n>(root: &'n Node, pointer: &str) -> &'n Node {
     let child = |node: &'n Node, token: String| match &node.content {
         Content::List(items) => items.get(token.parse::<usize>().ok()?),
-        Content::Map(entries) => entries.iter().find(|(key, _)| key.text().is_ok_and(|key| key == token)).map(|(_, value)| value),
+        Content::Map(entries) => {
+            entries.iter().find(|(key, _)| key.text().is_ok_and(|key| key == token)).map(|(_, value)| value)
+        }
         Content::Scalar { .. } => None,
     };
     tokens(pointer).try_fold(root, |node, token| child(node, token).ok_or(node)).unwrap_or_else(|last| last)

@@ -116,9 +116,13 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
     fn to_value(&self) -> Cow<'a, SerdeValue> {
         Cow::Owned(match self.0 {
             Value::Bool(truth) => truth.into(),
-            Value::Number(number) => number.to_string().parse().map_or_else(|_| number.to_string().into(), SerdeValue::Number),
+            Value::Number(number) => {
+                number.to_string().parse().map_or_else(|_| number.to_string().into(), SerdeValue::Number)
+            }
             Value::List(items) => items.iter().map(|item| Instance(*item).to_value().into_owned()).collect(),
-            Value::Object(members) => members.iter().map(|(name, value)| (*name, Instance(*value).to_value().into_owned())).collect(),
+            Value::Object(members) => {
+                members.iter().map(|(name, value)| (*name, Instance(*value).to_value().into_owned())).collect()
+            }
             _ => self.as_string().map_or(SerdeValue::Null, SerdeValue::from),
         })
     }
@@ -127,8 +131,13 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
     fn identity(&self) -> Option<NodeIdentity> {
         match self.0 {
             Value::List(items) => Some(NodeIdentity::tagged(items.as_ptr().addr(), (items.len() as u32) << 2)),
-            Value::Object(members) => Some(NodeIdentity::tagged(members.as_ptr().addr(), (members.len() as u32) << 2 | 1)),
-            _ => Some(NodeIdentity::tagged(key::of_value(self.0, &Arena::new()) as usize, (self.json_type() as u32) << 2 | 2)),
+            Value::Object(members) => {
+                Some(NodeIdentity::tagged(members.as_ptr().addr(), (members.len() as u32) << 2 | 1))
+            }
+            _ => Some(NodeIdentity::tagged(
+                key::of_value(self.0, &Arena::new()) as usize,
+                (self.json_type() as u32) << 2 | 2,
+            )),
         }
     }
 }
@@ -139,13 +148,22 @@ impl Instance<'_> {
         let same = |value: &Value<'_>, expected| Instance(*value).equals(expected, spell);
         match (self.0, expected) {
             (Value::Text(text) | Value::Cell(text), SerdeValue::String(expected)) => text == expected,
-            (value, SerdeValue::String(expected)) => compare::equal(value, Value::Text(expected), &Tolerance::NONE, &Arena::new()) == Ok(true),
+            (value, SerdeValue::String(expected)) => {
+                compare::equal(&value, &Value::Text(expected), &Tolerance::NONE, &Arena::new()) == Ok(true)
+            }
             (value, SerdeValue::Null) => value.is_null(),
             (value, SerdeValue::Bool(expected)) => value.boolean() == Ok(*expected),
-            (_, SerdeValue::Number(expected)) => self.as_number().is_some_and(|number| Number::parse(&spell(expected)).is_some_and(|expected| number.equals(expected))),
-            (Value::List(items), SerdeValue::Array(expected)) => items.len() == expected.len() && items.iter().zip(expected).all(|(item, expected)| same(item, expected)),
+            (_, SerdeValue::Number(expected)) => self
+                .as_number()
+                .is_some_and(|number| Number::parse(&spell(expected)).is_some_and(|expected| number.equals(expected))),
+            (Value::List(items), SerdeValue::Array(expected)) => {
+                items.len() == expected.len() && items.iter().zip(expected).all(|(item, expected)| same(item, expected))
+            }
             (Value::Object(members), SerdeValue::Object(expected)) => {
-                members.len() == expected.len() && members.iter().all(|(name, value)| expected.get(*name).is_some_and(|expected| same(value, expected)))
+                members.len() == expected.len()
+                    && members
+                        .iter()
+                        .all(|(name, value)| expected.get(*name).is_some_and(|expected| same(value, expected)))
             }
             _ => false,
         }

@@ -29,7 +29,9 @@ impl ExactNumbers {
             return Err("this number is too large for a schema; compare with it in `each`");
         }
         let is_its_own = *self.table().entry(float.to_bits()).or_insert_with(|| digits.clone()) == digits;
-        is_its_own.then_some(float).ok_or("a schema cannot tell this number from another one in it; compare with it in `each`")
+        is_its_own
+            .then_some(float)
+            .ok_or("a schema cannot tell this number from another one in it; compare with it in `each`")
     }
 
     fn any_is_rounded(&self) -> bool {
@@ -64,7 +66,8 @@ pub fn register<'o>(options: Options<'o>, exact: &ExactNumbers, for_cells: bool)
         let exact = exact.clone();
         options.with_keyword(name, move |schema, setting, _| {
             let shown = setting.as_number().map_or_else(|| setting.to_string(), |number| exact.spell(number));
-            let holds = keyword(name, schema, setting, &exact).ok_or_else(|| ValidationError::schema(format!("`{name}` cannot be {shown}")))?;
+            let holds = keyword(name, schema, setting, &exact)
+                .ok_or_else(|| ValidationError::schema(format!("`{name}` cannot be {shown}")))?;
             Ok(Box::new(Custom { holds, wanted: shown }))
         })
     })
@@ -83,12 +86,15 @@ fn keyword(name: &str, schema: &Map<String, Json>, setting: &Json, exact: &Exact
         "maximum" if !is_exclusive("exclusiveMaximum") => bound(limit()?, Ordering::is_le),
         "minimum" | "exclusiveMinimum" => bound(limit()?, Ordering::is_gt),
         "maximum" | "exclusiveMaximum" => bound(limit()?, Ordering::is_lt),
-        "multipleOf" => on_numbers(limit()?, |number, unit| number.modulo(unit, &Arena::new()).is_ok_and(|rest| rest.equals(0.into()))),
+        "multipleOf" => on_numbers(limit()?, |number, unit| {
+            number.modulo(unit, &Arena::new()).is_ok_and(|rest| rest.equals(0.into()))
+        }),
         "const" => one_of(vec![setting.clone()], exact.clone()),
         "enum" => one_of(setting.as_array()?.clone(), exact.clone()),
         _ => {
             let listed = setting.as_array().map_or(std::slice::from_ref(setting), Vec::as_slice);
-            let types = listed.iter().map(|name| name.as_str()?.parse().ok()).collect::<Option<Vec<jsonschema::JsonType>>>()?;
+            let types =
+                listed.iter().map(|name| name.as_str()?.parse().ok()).collect::<Option<Vec<jsonschema::JsonType>>>()?;
             Box::new(move |instance| types.iter().any(|wanted| has_type(instance, *wanted)))
         }
     })
@@ -99,12 +105,17 @@ fn bound(limit: String, allows: impl Fn(Ordering) -> bool + Send + Sync + 'stati
     on_numbers(limit, move |number, limit| number.compare(limit).is_some_and(&allows))
 }
 
-fn on_numbers(setting: String, holds: impl for<'n> Fn(Number<'n>, Number<'n>) -> bool + Send + Sync + 'static) -> Holds {
+fn on_numbers(
+    setting: String,
+    holds: impl for<'n> Fn(Number<'n>, Number<'n>) -> bool + Send + Sync + 'static,
+) -> Holds {
     let small = match Number::parse(&setting) {
         Some(Number::Small { mantissa, scale }) => Some(Number::Small { mantissa, scale }),
         _ => None,
     };
-    Box::new(move |instance| instance.as_number().is_none_or(|number| holds(number, small.unwrap_or(Number::Big(&setting)))))
+    Box::new(move |instance| {
+        instance.as_number().is_none_or(|number| holds(number, small.unwrap_or(Number::Big(&setting))))
+    })
 }
 
 fn has_type(instance: Instance<'_>, wanted: jsonschema::JsonType) -> bool {

@@ -43,7 +43,9 @@ struct LocalFiles {
 impl Retrieve for LocalFiles {
     fn retrieve(&self, uri: &Uri<String>) -> Result<serde_json::Value, Box<dyn std::error::Error + Send + Sync>> {
         let url = url::Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file" && url.host().is_none());
-        let path = url.and_then(|url| url.to_file_path().ok()).ok_or("`$ref` reaches only local files and the standard metaschemas")?;
+        let path = url
+            .and_then(|url| url.to_file_path().ok())
+            .ok_or("`$ref` reaches only local files and the standard metaschemas")?;
         let loaded = (self.read)(&path).and_then(|node| Ok((document::to_json(&node, &self.exact)?, node)));
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
         found.insert(path, loaded.clone().map(|(_, node)| node));
@@ -53,13 +55,22 @@ impl Retrieve for LocalFiles {
 
 impl Schema {
     /// Compiles `root`, which lies in `file`, and also returns the files that it refers to.
-    pub fn compile(root: &Node, file: &FilePath, text: String, span: &Span, read: ReadFile) -> Result<(Schema, Vec<(PathBuf, Node)>)> {
+    pub fn compile(
+        root: &Node,
+        file: &FilePath,
+        text: String,
+        span: &Span,
+        read: ReadFile,
+    ) -> Result<(Schema, Vec<(PathBuf, Node)>)> {
         let files = LocalFiles { read, exact: ExactNumbers::default(), found: Arc::default() };
         let json = document::to_json(root, &files.exact)?;
         let base = std::path::absolute(file).ok().and_then(|path| url::Url::from_file_path(path).ok());
         let build = |for_cells: bool| {
-            let options = jsonschema::options_for::<Ours>().should_validate_formats(true).should_ignore_unknown_formats(false);
-            let options = options.with_retriever(files.clone()).with_base_uri(base.as_ref().map_or("file:///", |url| url.as_str()).to_owned());
+            let options =
+                jsonschema::options_for::<Ours>().should_validate_formats(true).should_ignore_unknown_formats(false);
+            let options = options
+                .with_retriever(files.clone())
+                .with_base_uri(base.as_ref().map_or("file:///", |url| url.as_str()).to_owned());
             keywords::register(options, &files.exact, for_cells).build(&json).map_err(|error| {
                 let place = document::find(root, error.instance_path().as_str());
                 Error::from(place.span.error(format!("invalid schema: {error}")))
@@ -96,7 +107,8 @@ impl Rule for Schema {
             example.add_note(format!("{label} breaks {}", describe(&error, is_secret)));
             example.path.get_or_insert_with(|| label.clone());
             if !path.0.is_empty() || !matches!(record, Value::Object(_)) {
-                let value = if redaction.covers(&path) { Datum::masked() } else { Datum::new(walk(record, &path.0, arena)) };
+                let value =
+                    if redaction.covers(&path) { Datum::masked() } else { Datum::new(walk(record, &path.0, arena)) };
                 example.observed.insert(label, value);
             }
         }
@@ -116,7 +128,8 @@ fn path_of<'a>(record: Value<'a>, pointer: &str, arena: &'a Arena) -> Path {
 fn describe(error: &ValidationError<'_>, is_secret: bool) -> String {
     let detail = match error.kind() {
         _ if is_secret => return format!("`{}`", error.kind().keyword()),
-        ValidationErrorKind::AdditionalProperties { unexpected } | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
+        ValidationErrorKind::AdditionalProperties { unexpected }
+        | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
             format!("{} is not allowed", unexpected.join(", "))
         }
         ValidationErrorKind::PropertyNames { .. } => "a name is not allowed".to_owned(),

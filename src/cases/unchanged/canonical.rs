@@ -22,18 +22,29 @@ impl Transform for Canonical {
 }
 
 /// `None` for a value that counts as not being there.
-pub fn fingerprint<'a>(comparison: &Comparison, cursor: Cursor<'_>, value: Value<'a>, arena: &'a Arena) -> Option<Fingerprint> {
+pub fn fingerprint<'a>(
+    comparison: &Comparison,
+    cursor: Cursor<'_>,
+    value: Value<'a>,
+    arena: &'a Arena,
+) -> Option<Fingerprint> {
     let below = |cursor: Option<Cursor<'_>>, value: &Value<'a>| fingerprint(comparison, cursor?, *value, arena);
     // A sum does not depend on order, and it counts repeats.
     let sum = |parts: &mut dyn Iterator<Item = Fingerprint>| parts.reduce(Fingerprint::wrapping_add);
     let (kind, content) = match value {
         Value::Object(members) => {
-            let member = |(name, value): &(&str, Value<'a>)| Some(key::extend(key::of_text(name), below(cursor.member(name), value)?));
+            let member = |(name, value): &(&str, Value<'a>)| {
+                Some(key::extend(key::of_text(name), below(cursor.member(name), value)?))
+            };
             (1, sum(&mut members.iter().filter_map(member)))
         }
-        Value::List(items) if cursor.is_unordered() => (2, sum(&mut items.iter().filter_map(|item| below(cursor.item(None), item)))),
+        Value::List(items) if cursor.is_unordered() => {
+            (2, sum(&mut items.iter().filter_map(|item| below(cursor.item(None), item))))
+        }
         Value::List(items) => {
-            let item = |(index, item): (usize, &Value<'a>)| Some(key::extend(index as u128 + 1, below(cursor.item(Some(index)), item)?));
+            let item = |(index, item): (usize, &Value<'a>)| {
+                Some(key::extend(index as u128 + 1, below(cursor.item(Some(index)), item)?))
+            };
             (3, sum(&mut items.iter().enumerate().filter_map(item)))
         }
         _ if !cursor.is_compared => return None,

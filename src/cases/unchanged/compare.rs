@@ -57,7 +57,11 @@ impl<'r> Cursor<'r> {
         match rules {
             None => self.is_compared.then_some(Cursor { rules, ..self }),
             Some(own) if own.is_excepted => None,
-            Some(own) => Some(Cursor { rules, bound: own.bound.as_ref().or(self.bound), is_compared: self.is_compared || own.is_chosen }),
+            Some(own) => Some(Cursor {
+                rules,
+                bound: own.bound.as_ref().or(self.bound),
+                is_compared: self.is_compared || own.is_chosen,
+            }),
         }
     }
 
@@ -67,7 +71,8 @@ impl<'r> Cursor<'r> {
             return Some(self);
         }
         name.split('.').try_fold(self, |cursor, part| {
-            cursor.enter(cursor.rules.and_then(|rules| rules.find(|step| matches!(step, Step::Name(own) if own == part))))
+            cursor
+                .enter(cursor.rules.and_then(|rules| rules.find(|step| matches!(step, Step::Name(own) if own == part))))
         })
     }
 
@@ -127,7 +132,9 @@ impl Comparison {
         options.only.iter().for_each(|path| mark(path, &|rules| rules.is_chosen = true));
         options.except.iter().for_each(|path| mark(path, &|rules| rules.is_excepted = true));
         for path in &options.unordered {
-            mark(&Path(path.0.strip_suffix(&[Step::All]).unwrap_or(&path.0).to_vec()), &|rules| rules.is_unordered = true);
+            mark(&Path(path.0.strip_suffix(&[Step::All]).unwrap_or(&path.0).to_vec()), &|rules| {
+                rules.is_unordered = true
+            });
         }
         let mut all_numbers = None;
         for (path, bound) in &options.within {
@@ -150,7 +157,9 @@ impl Comparison {
     /// The record with the dotted names of a CSV header, if it has to meet one.
     pub fn flattened<'a>(&self, record: Value<'a>, arena: &'a Arena) -> Value<'a> {
         match record {
-            Value::Object(members) if self.has_cells && members.iter().any(|(_, value)| matches!(value, Value::Object([_, ..]))) => {
+            Value::Object(members)
+                if self.has_cells && members.iter().any(|(_, value)| matches!(value, Value::Object([_, ..]))) =>
+            {
                 let mut flat = bumpalo::collections::Vec::new_in(arena);
                 flatten("", members, &mut flat, arena);
                 Value::Object(flat.into_bump_slice())
@@ -159,14 +168,26 @@ impl Comparison {
         }
     }
 
-    pub fn for_each_change<'a>(&'a self, new: Value<'a>, old: Value<'a>, arena: &'a Arena, visit: &mut dyn FnMut(Change<'a, '_>) -> ControlFlow<()>) -> ControlFlow<()> {
+    pub fn for_each_change<'a>(
+        &'a self,
+        new: Value<'a>,
+        old: Value<'a>,
+        arena: &'a Arena,
+        visit: &mut dyn FnMut(Change<'a, '_>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         Walk { comparison: self, arena, visit }.values(self.start(), Trail(None), new, old)
     }
 }
 
-fn flatten<'a>(prefix: &str, members: &[Member<'a>], flat: &mut bumpalo::collections::Vec<'a, Member<'a>>, arena: &'a Arena) {
+fn flatten<'a>(
+    prefix: &str,
+    members: &[Member<'a>],
+    flat: &mut bumpalo::collections::Vec<'a, Member<'a>>,
+    arena: &'a Arena,
+) {
     for (name, value) in members {
-        let name = if prefix.is_empty() { *name } else { bumpalo::format!(in arena, "{}.{}", prefix, name).into_bump_str() };
+        let name =
+            if prefix.is_empty() { *name } else { bumpalo::format!(in arena, "{}.{}", prefix, name).into_bump_str() };
         match value {
             Value::Object(inner @ [_, ..]) => flatten(name, inner, flat, arena),
             _ => flat.push((name, *value)),
@@ -212,19 +233,29 @@ impl<'a> Walk<'a, '_> {
         match (new, old) {
             (Value::Blank, other) | (other, Value::Blank) => other.is_null() || matches!(other, Value::Text("")),
             (Value::Missing, Value::Missing) | (Value::Null, Value::Null) => true,
-            (Value::Cell(cell), Value::Number(_)) | (Value::Number(_), Value::Cell(cell)) if unpadded_number(cell).is_none() => false,
+            (Value::Cell(cell), Value::Number(_)) | (Value::Number(_), Value::Cell(cell))
+                if unpadded_number(cell).is_none() =>
+            {
+                false
+            }
             _ => {
                 let tolerance = match (cursor.bound, &self.comparison.all_numbers) {
                     (Some(bound), _) => bound.tolerance(false, self.arena),
                     (None, Some(bound)) => bound.tolerance(true, self.arena),
                     (None, None) => Tolerance::NONE,
                 };
-                compare::equal(new, old, &tolerance, self.arena) == Ok(true)
+                compare::equal(&new, &old, &tolerance, self.arena) == Ok(true)
             }
         }
     }
 
-    fn lists(&mut self, cursor: Cursor<'a>, trail: Trail<'a, '_>, new: &[Value<'a>], old: &[Value<'a>]) -> ControlFlow<()> {
+    fn lists(
+        &mut self,
+        cursor: Cursor<'a>,
+        trail: Trail<'a, '_>,
+        new: &[Value<'a>],
+        old: &[Value<'a>],
+    ) -> ControlFlow<()> {
         for index in 0..new.len().max(old.len()) {
             let item = |items: &[Value<'a>]| items.get(index).copied().unwrap_or(Value::Missing);
             if let Some(cursor) = cursor.item(Some(index)) {
@@ -234,7 +265,13 @@ impl<'a> Walk<'a, '_> {
         Continue(())
     }
 
-    fn objects(&mut self, cursor: Cursor<'a>, trail: Trail<'a, '_>, new: &[Member<'a>], old: &[Member<'a>]) -> ControlFlow<()> {
+    fn objects(
+        &mut self,
+        cursor: Cursor<'a>,
+        trail: Trail<'a, '_>,
+        new: &[Member<'a>],
+        old: &[Member<'a>],
+    ) -> ControlFlow<()> {
         let arena = self.arena;
         let mut member = |name: &'a str, new, old| match cursor.member(name) {
             Some(cursor) => self.values(cursor, Trail(Some((&trail, Turn::Name(name)))), new, old),

@@ -26,10 +26,18 @@ impl Options {
     pub fn lower(&self, survey: &Survey) -> Lowered {
         let comparison = Arc::new(Comparison::new(self, survey));
         let snapshots = Arc::new(Snapshots::new(comparison.clone(), &survey.names));
-        let snapshot = |side| Expr::Field(Field { side, anchor: Anchor::Record, path: Path::default(), transform: Some(snapshots.clone()) });
+        let snapshot = |side| {
+            Expr::Field(Field {
+                side,
+                anchor: Anchor::Record,
+                path: Path::default(),
+                transform: Some(snapshots.clone()),
+            })
+        };
         let arguments = vec![snapshot(Side::Own), snapshot(Side::Baseline), Expr::Fact(Fact::Repeats)];
         let canonical = Op::Transform(Arc::new(canonical::Canonical(comparison.clone())));
-        let multiset_key = self.any_order.then(|| Expr::field(Side::Own, Anchor::Record, Path::default()).then(canonical));
+        let multiset_key =
+            self.any_order.then(|| Expr::field(Side::Own, Anchor::Record, Path::default()).then(canonical));
         let rule = Unchanged { options: self.clone(), comparison, snapshots };
         Lowered {
             arrangement: Arrangement::Pairs { multiset_key, named: self.named_paths() },
@@ -64,15 +72,25 @@ impl<'a> Pair<'a> {
 }
 
 impl Unchanged {
-    fn for_each_change<'a>(&'a self, new: &'a [u8], old: &'a [u8], arena: &'a Arena, mut visit: impl FnMut(Change<'a, '_>) -> ControlFlow<()>) -> ControlFlow<()> {
-        self.snapshots.parts_to_compare(new, old, arena).try_for_each(|(new, old)| self.comparison.for_each_change(new, old, arena, &mut visit))
+    fn for_each_change<'a>(
+        &'a self,
+        new: &'a [u8],
+        old: &'a [u8],
+        arena: &'a Arena,
+        mut visit: impl FnMut(Change<'a, '_>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        self.snapshots
+            .parts_to_compare(new, old, arena)
+            .try_for_each(|(new, old)| self.comparison.for_each_change(new, old, arena, &mut visit))
     }
 
     /// With no key to name it by, a record that is on one side only is shown itself.
     fn show_record(&self, snapshot: &[u8], redaction: &Redaction, example: &mut Example, arena: &Arena) {
         for (name, value) in self.snapshots.members(snapshot, arena).into_iter().take(MAX_DIFFERENCES_SHOWN) {
             let path = name.map(Path::name).unwrap_or_default();
-            example.observed.insert(label(&path), if redaction.covers(&path) { Datum::masked() } else { Datum::new(value) });
+            example
+                .observed
+                .insert(label(&path), if redaction.covers(&path) { Datum::masked() } else { Datum::new(value) });
         }
     }
 }
@@ -85,7 +103,8 @@ fn label(path: &Path) -> String {
 fn difference(change: &Change<'_, '_>, redaction: &Redaction) -> Difference {
     let (path, datum) = (change.path(true), |value| (!matches!(value, Value::Missing)).then(|| Datum::new(value)));
     let edits = text_diff::edits(change.old, change.new);
-    let mut difference = Difference { path: label(&redaction.visible(&path)), old: datum(change.old), new: datum(change.new), edits };
+    let mut difference =
+        Difference { path: label(&redaction.visible(&path)), old: datum(change.old), new: datum(change.new), edits };
     if redaction.covers(&path) {
         difference.mask();
     }
@@ -95,7 +114,10 @@ fn difference(change: &Change<'_, '_>, redaction: &Redaction) -> Difference {
 impl Rule for Unchanged {
     fn holds<'a>(&'a self, arguments: &[Value<'a>], arena: &'a Arena) -> bool {
         match Pair::of(arguments) {
-            Pair::Both { new, old } => self.options.any_order || self.for_each_change(new, old, arena, |_| ControlFlow::Break(())).is_continue(),
+            Pair::Both { new, old } => {
+                self.options.any_order
+                    || self.for_each_change(new, old, arena, |_| ControlFlow::Break(())).is_continue()
+            }
             Pair::New(_) => self.options.allows_new,
             Pair::Lost(_) => self.options.allows_lost,
             Pair::Duplicate => false,
@@ -111,21 +133,38 @@ impl Rule for Unchanged {
             Pair::Duplicate => "duplicate",
         });
         match pair {
-            Pair::New(only) | Pair::Lost(only) if example.key.is_empty() || self.options.any_order => self.show_record(only, redaction, example, arena),
+            Pair::New(only) | Pair::Lost(only) if example.key.is_empty() || self.options.any_order => {
+                self.show_record(only, redaction, example, arena)
+            }
             Pair::Both { new, old } => {
                 let _ = self.for_each_change(new, old, arena, |change| {
                     let difference = difference(&change, redaction);
-                    let sides = [(difference.path.clone(), &difference.new), (format!("baseline.{}", difference.path), &difference.old)];
-                    example.observed.extend(sides.map(|(label, value)| (label, value.clone().unwrap_or_else(|| Datum::new(Value::Null)))));
+                    let sides = [
+                        (difference.path.clone(), &difference.new),
+                        (format!("baseline.{}", difference.path), &difference.old),
+                    ];
+                    example.observed.extend(
+                        sides.map(|(label, value)| (label, value.clone().unwrap_or_else(|| Datum::new(Value::Null)))),
+                    );
                     example.differences.push(difference);
-                    if example.differences.len() < MAX_DIFFERENCES_SHOWN { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                    if example.differences.len() < MAX_DIFFERENCES_SHOWN {
+                        ControlFlow::Continue(())
+                    } else {
+                        ControlFlow::Break(())
+                    }
                 });
             }
             _ => {}
         }
     }
 
-    fn measure<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, summary: &mut Option<Summary>, arena: &'a Arena) {
+    fn measure<'a>(
+        &'a self,
+        arguments: &[Value<'a>],
+        redaction: &Redaction,
+        summary: &mut Option<Summary>,
+        arena: &'a Arena,
+    ) {
         let summary = summary.get_or_insert_default();
         match Pair::of(arguments) {
             Pair::New(_) => summary.new += 1,
@@ -138,7 +177,11 @@ impl Rule for Unchanged {
                         Some(name) => summary.add(name, Some((change.old, change.new)), arena),
                         None => {
                             let path = change.path(false);
-                            summary.add(&label(&redaction.visible(&path)), (!redaction.covers(&path)).then_some((change.old, change.new)), arena);
+                            summary.add(
+                                &label(&redaction.visible(&path)),
+                                (!redaction.covers(&path)).then_some((change.old, change.new)),
+                                arena,
+                            );
                         }
                     }
                     ControlFlow::Continue(())

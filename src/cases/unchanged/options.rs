@@ -32,7 +32,8 @@ impl Bound {
         let (arena, mut widest) = (Arena::new(), [None::<Number<'_>>; 2]);
         for amount in amounts.iter().filter(|amount| !amount.starts_with(':')) {
             let (digits, scale) = amount.trim().strip_suffix('%').map_or((amount.as_str(), 0), |digits| (digits, 2));
-            let number = Number::parse(digits.trim()).filter(|number| number.sign().is_some_and(|sign| sign.is_ge()))?;
+            let number =
+                Number::parse(digits.trim()).filter(|number| number.sign().is_some_and(|sign| sign.is_ge()))?;
             let number = number.times(Number::Small { mantissa: 1, scale }, &arena).ok()?;
             let place = &mut widest[usize::from(scale > 0)];
             *place = place.filter(|other| other.compare(number).is_some_and(|order| order.is_gt())).or(Some(number));
@@ -65,9 +66,12 @@ fn tolerances(node: &Node, params: &[&str]) -> Result<Vec<(Option<Path>, Bound)>
         Some(name) if !params.contains(&name) => Err(node.span.error(crate::syntax::unknown("param", name, params))),
         _ => node.string(),
     };
-    let entries = node.entries().map_err(|error| error.help("name the field, as in `within: {score: 0.01}`, or use \"*\" for all numbers"))?;
+    let entries = node
+        .entries()
+        .map_err(|error| error.help("name the field, as in `within: {score: 0.01}`, or use \"*\" for all numbers"))?;
     let entries = entries.iter().map(|(field, amounts)| {
-        let bound = Bound::new(amounts.each(amount)?).ok_or_else(|| amounts.span.error("a tolerance is a number or a percentage, and is not negative"))?;
+        let bound = Bound::new(amounts.each(amount)?)
+            .ok_or_else(|| amounts.span.error("a tolerance is a number or a percentage, and is not negative"))?;
         Ok((if field.text()? == "*" { None } else { Some(path(field)?) }, bound))
     });
     entries.collect()
@@ -99,7 +103,9 @@ impl Options {
     fn contradiction(&self) -> Option<(&'static str, &'static str)> {
         let mut tolerated = self.within.iter().filter_map(|(path, _)| path.as_ref());
         let is_excepted = |path: &Path| self.except.iter().any(|excepted| path.0.starts_with(&excepted.0));
-        if self.any_order && !self.within.is_empty() || tolerated.any(|path| self.unordered.iter().any(|list| path.is_within(list))) {
+        if self.any_order && !self.within.is_empty()
+            || tolerated.any(|path| self.unordered.iter().any(|list| path.is_within(list)))
+        {
             Some(("within", "a multiset takes no tolerance, so this does not go with `any_order` or `unordered`"))
         } else if self.any_order && self.allows_new && self.allows_lost {
             Some(("any_order", "a multiset that may gain and lose records asserts nothing"))
@@ -118,7 +124,8 @@ impl Options {
     pub fn with_params(&self, value_of: impl Fn(&str) -> Option<String>) -> Option<Options> {
         let mut options = self.clone();
         for (_, bound) in &mut options.within {
-            let amounts = bound.amounts.iter().map(|amount| amount.strip_prefix(':').map_or(Some(amount.clone()), &value_of));
+            let amounts =
+                bound.amounts.iter().map(|amount| amount.strip_prefix(':').map_or(Some(amount.clone()), &value_of));
             *bound = Bound::new(amounts.collect::<Option<_>>()?)?;
         }
         Some(options)
@@ -131,14 +138,31 @@ impl Options {
 
     pub(super) fn describe(&self) -> String {
         let listed = |word: &str, paths: &[Path]| {
-            (!paths.is_empty()).then(|| format!("{word} {}", paths.iter().map(Path::to_string).collect::<Vec<_>>().join(", ")))
+            (!paths.is_empty())
+                .then(|| format!("{word} {}", paths.iter().map(Path::to_string).collect::<Vec<_>>().join(", ")))
         };
         let tolerances = self.within.iter().map(|(path, bound)| {
-            format!("{} within {}", path.as_ref().map_or("numbers".to_owned(), Path::to_string), bound.amounts.join(" or "))
+            format!(
+                "{} within {}",
+                path.as_ref().map_or("numbers".to_owned(), Path::to_string),
+                bound.amounts.join(" or ")
+            )
         });
-        let flags = [(self.any_order, "in any order"), (self.allows_new, "new records allowed"), (self.allows_lost, "lost records allowed")];
-        let mut terms: Vec<String> = [listed("only", &self.only), listed("except", &self.except), listed("unordered", &self.unordered)].into_iter().flatten().collect();
+        let flags = [
+            (self.any_order, "in any order"),
+            (self.allows_new, "new records allowed"),
+            (self.allows_lost, "lost records allowed"),
+        ];
+        let mut terms: Vec<String> =
+            [listed("only", &self.only), listed("except", &self.except), listed("unordered", &self.unordered)]
+                .into_iter()
+                .flatten()
+                .collect();
         terms.extend(tolerances.chain(flags.iter().filter(|(is_set, _)| *is_set).map(|(_, term)| (*term).to_owned())));
-        if terms.is_empty() { "unchanged from the baseline".into() } else { format!("unchanged from the baseline ({})", terms.join("; ")) }
+        if terms.is_empty() {
+            "unchanged from the baseline".into()
+        } else {
+            format!("unchanged from the baseline ({})", terms.join("; "))
+        }
     }
 }

@@ -41,7 +41,8 @@ impl Snapshots {
 
     #[cold]
     fn treatment<'a>(&self, name: &'a str) -> Treatment<'a> {
-        let is_loose = |cursor: super::compare::Cursor<'_>| cursor.has_rules() || self.comparison.tolerates_all_numbers();
+        let is_loose =
+            |cursor: super::compare::Cursor<'_>| cursor.has_rules() || self.comparison.tolerates_all_numbers();
         let part = self.comparison.start().member(name).map(|cursor| if is_loose(cursor) { LOOSE } else { EXACT });
         Treatment { name, code: self.codes.get(name).copied().unwrap_or(SPELLED), part }
     }
@@ -60,12 +61,13 @@ impl Snapshots {
             if code == SPELLED {
                 write_bytes(name.as_bytes(), &mut parts[part]);
             }
-            write_value(*value, &mut parts[part]);
+            write_value(value, &mut parts[part]);
         }
     }
 
     fn unpack<'a>(&'a self, part: &'a [u8], arena: &'a Arena) -> Value<'a> {
-        let (mut bytes, mut members) = (Unpacker(part), bumpalo::collections::Vec::with_capacity_in(part.len().div_ceil(10).min(64), arena));
+        let (mut bytes, mut members) =
+            (Unpacker(part), bumpalo::collections::Vec::with_capacity_in(part.len().div_ceil(10).min(64), arena));
         while !bytes.0.is_empty() {
             let name = match bytes.size() {
                 NAMELESS => return bytes.value(arena),
@@ -79,7 +81,12 @@ impl Snapshots {
 
     /// The new and old value of each part whose bytes differ.
     #[inline(always)]
-    pub fn parts_to_compare<'a>(&'a self, new: &'a [u8], old: &'a [u8], arena: &'a Arena) -> impl Iterator<Item = (Value<'a>, Value<'a>)> {
+    pub fn parts_to_compare<'a>(
+        &'a self,
+        new: &'a [u8],
+        old: &'a [u8],
+        arena: &'a Arena,
+    ) -> impl Iterator<Item = (Value<'a>, Value<'a>)> {
         let differing = split(new).into_iter().zip(split(old)).filter(|(new, old)| new != old);
         differing.map(move |(new, old)| (self.unpack(new, arena), self.unpack(old, arena)))
     }
@@ -94,28 +101,29 @@ impl Snapshots {
     }
 }
 
+/// A snapshot is its exact part, its loose part, and the length of that.
 #[inline(always)]
 fn split(snapshot: &[u8]) -> [&[u8]; 2] {
-    let mut bytes = Unpacker(snapshot);
-    let loose = bytes.bytes();
-    [bytes.0, loose]
+    let (parts, loose_length) = snapshot.split_last_chunk().expect("a snapshot ends in a length");
+    parts.split_at(parts.len() - u32::from_le_bytes(*loose_length) as usize).into()
 }
 
 impl Transform for Snapshots {
     fn apply<'a>(&'a self, records: Column<'a>, arena: &'a Arena) -> Column<'a> {
-        let (mut recent, mut parts, mut head) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new());
+        let (mut recent, mut parts) = (Vec::new(), [Vec::new(), Vec::new()]);
         records.map(arena, |record| {
-            parts.iter_mut().chain([&mut head]).for_each(Vec::clear);
+            parts.iter_mut().for_each(Vec::clear);
             match self.comparison.flattened(record, arena) {
                 Value::Object(members) => self.pack(members, &mut recent, &mut parts),
                 whole => {
                     write_size(NAMELESS, &mut parts[LOOSE]);
-                    write_value(whole, &mut parts[LOOSE]);
+                    write_value(&whole, &mut parts[LOOSE]);
                 }
             }
-            write_bytes(&parts[LOOSE], &mut head);
-            head.extend_from_slice(&parts[EXACT]);
-            Value::Packed(arena.alloc_slice_copy(&head))
+            let [exact, loose] = &mut parts;
+            exact.extend_from_slice(loose);
+            exact.extend((loose.len() as u32).to_le_bytes());
+            Value::Packed(arena.alloc_slice_copy(exact))
         })
     }
 }

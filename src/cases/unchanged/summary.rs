@@ -50,7 +50,9 @@ impl Field {
 
     fn add_deviation(&mut self, gap: Number<'_>, arena: &Arena) {
         let widest = self.deviation.as_ref().and_then(|widest| widest.get(arena).number().ok());
-        if !matches!(gap, Number::NaN) && widest.is_none_or(|widest| gap.compare(widest).is_some_and(|order| order.is_gt())) {
+        if !matches!(gap, Number::NaN)
+            && widest.is_none_or(|widest| gap.compare(widest).is_some_and(|order| order.is_gt()))
+        {
             self.deviation = Some(Owned::new(Value::Number(gap)));
         }
     }
@@ -62,7 +64,8 @@ impl Field {
             self.add_deviation(gap, arena);
         }
         if self.flips.is_some() {
-            let datum = |value| if matches!(value, Value::Missing) { Datum::text("(missing)") } else { Datum::new(value) };
+            let datum =
+                |value| if matches!(value, Value::Missing) { Datum::text("(missing)") } else { Datum::new(value) };
             self.add_flip(Flip { old: datum(old), new: datum(new), count: 1 });
         }
     }
@@ -93,7 +96,11 @@ impl Summary {
         for (name, other) in other.fields {
             let field = self.fields.entry(name).or_default();
             field.count += other.count;
-            other.deviation.iter().filter_map(|gap| gap.get(&arena).number().ok()).for_each(|gap| field.add_deviation(gap, &arena));
+            other
+                .deviation
+                .iter()
+                .filter_map(|gap| gap.get(&arena).number().ok())
+                .for_each(|gap| field.add_deviation(gap, &arena));
             match other.flips {
                 Some(flips) => flips.into_iter().for_each(|flip| field.add_flip(flip)),
                 None => field.flips = None,
@@ -107,10 +114,17 @@ impl Summary {
         let fields = self.fields.iter().map(|(name, field)| {
             let mut flips = field.flips.clone().filter(|_| shows_values).unwrap_or_default();
             flips.sort_by_key(|flip| Reverse(flip.count));
-            let largest_deviation = field.deviation.as_ref().filter(|_| shows_values).map(|gap| Datum::new(gap.get(&arena)));
+            let largest_deviation =
+                field.deviation.as_ref().filter(|_| shows_values).map(|gap| Datum::new(gap.get(&arena)));
             (name.clone(), FieldChanges { count: field.count, largest_deviation, flips })
         });
-        let mut changes = Changes { changed: self.changed, lost: self.lost, new: self.new, duplicate: self.duplicate, fields: fields.collect() };
+        let mut changes = Changes {
+            changed: self.changed,
+            lost: self.lost,
+            new: self.new,
+            duplicate: self.duplicate,
+            fields: fields.collect(),
+        };
         changes.fields.sort_by_key(|_, field| Reverse(field.count));
         changes
     }

@@ -14,7 +14,9 @@ const CONTEXT: usize = 40;
 const MAX_STRETCH: usize = 200;
 
 pub fn edits(old: Value<'_>, new: Value<'_>) -> Vec<Edit> {
-    let (Value::Text(old) | Value::Cell(old), Value::Text(new) | Value::Cell(new)) = (old, new) else { return Vec::new() };
+    let (Value::Text(old) | Value::Cell(old), Value::Text(new) | Value::Cell(new)) = (old, new) else {
+        return Vec::new();
+    };
     if old.len().max(new.len()) < LONG {
         return Vec::new();
     }
@@ -23,7 +25,8 @@ pub fn edits(old: Value<'_>, new: Value<'_>) -> Vec<Edit> {
     let window = |text: &'_ str| start..text.floor_char_boundary(start + MAX_COMPARED);
     let (old_part, new_part) = (&old[window(old)], &new[window(new)]);
     let by_lines = old_part.lines().count().min(new_part.lines().count()) > 8;
-    let diff = if by_lines { TextDiff::from_lines(old_part, new_part) } else { TextDiff::from_words(old_part, new_part) };
+    let diff =
+        if by_lines { TextDiff::from_lines(old_part, new_part) } else { TextDiff::from_words(old_part, new_part) };
     let mut stretches: Vec<(ChangeTag, String)> = Vec::new();
     for change in diff.iter_all_changes() {
         match stretches.last_mut() {

@@ -37,7 +37,14 @@ pub struct Pipe {
 
 impl Pipe {
     pub fn scan(table: usize) -> Pipe {
-        Pipe { stream: Stream::Scan(table), table, view: View::Own, has_elements: false, joined: Vec::new(), wanted: None }
+        Pipe {
+            stream: Stream::Scan(table),
+            table,
+            view: View::Own,
+            has_elements: false,
+            joined: Vec::new(),
+            wanted: None,
+        }
     }
 }
 
@@ -60,7 +67,17 @@ impl<'b> Builder<'b> {
     pub fn new(context: &'b Context<'b>, case: &'b Case, index: usize) -> Self {
         let unit = case.elements.as_ref().map(|list| list.expr.items().unwrap_or_else(|| Read::unknown(&list.expr)));
         let fillers = vec![Filler::Stage; FACT_SLOTS];
-        Builder { context, case, index, unit, fillers, expectations: Vec::new(), transform: None, shown: Vec::new(), lookups: 0 }
+        Builder {
+            context,
+            case,
+            index,
+            unit,
+            fillers,
+            expectations: Vec::new(),
+            transform: None,
+            shown: Vec::new(),
+            lookups: 0,
+        }
     }
 
     pub fn slot(&mut self, filler: Filler) -> Slot {
@@ -108,14 +125,20 @@ impl<'b> Builder<'b> {
         let (is_new, expr) = (known.is_none(), self.bind(pipe, inner, view));
         let remark = if let (Expr::Slot(slot), true) = (&expr, is_aggregate) { Some(slot + 1) } else { None };
         if is_new {
-            self.shown.push(Shown { label: label.to_owned(), expr: expr.clone(), is_masked: self.is_secret(inner), remark });
+            self.shown.push(Shown {
+                label: label.to_owned(),
+                expr: expr.clone(),
+                is_masked: self.is_secret(inner),
+                remark,
+            });
         }
         expr
     }
 
     pub fn is_secret(&self, expr: &Expr) -> bool {
         let names_file = self.context.hides_folders && expr.any(&|part| matches!(part, Expr::Fact(Fact::File)));
-        let is_secret = |read: &Read| self.context.redaction(self.context.table_of(self.case, &read.side)).covers(&read.path);
+        let is_secret =
+            |read: &Read| self.context.redaction(self.context.table_of(self.case, &read.side)).covers(&read.path);
         names_file || expr.reads(self.unit.as_ref()).iter().any(is_secret)
     }
 
@@ -123,14 +146,17 @@ impl<'b> Builder<'b> {
         if field.anchor == Anchor::Item {
             return Expr::Item.walk(&field.path.0);
         }
-        let is_element = field.anchor == Anchor::Unit && pipe.has_elements && matches!(field.side, Side::Own | Side::Previous);
+        let is_element =
+            field.anchor == Anchor::Unit && pipe.has_elements && matches!(field.side, Side::Own | Side::Previous);
         let (names, steps) = if is_element { (field.path.clone(), &[][..]) } else { field.path.split_names() };
         let mut own = self.slot(if is_element { Filler::Element(names) } else { Filler::Field(names) });
         if let Some(transform) = &field.transform {
             self.transform = Some(transform.clone());
             own = self.slot(Filler::Transformed(own));
         }
-        let choose = |fact: Fact, first, second| Expr::call(&internal::CHOOSE, [fact as Slot, first, second].map(Expr::Slot).to_vec());
+        let choose = |fact: Fact, first, second| {
+            Expr::call(&internal::CHOOSE, [fact as Slot, first, second].map(Expr::Slot).to_vec())
+        };
         let value = match (&field.side, view) {
             (Side::Own, View::Own) => Expr::Slot(own),
             (Side::Own, View::NewFirst) => choose(Fact::InOutput, own, self.slot(Filler::Old(own))),
@@ -163,10 +189,15 @@ impl<'b> Builder<'b> {
         });
         let row_key = row_key.collect();
         let found = context.inputs.table(table);
-        let table_key = found.spec.key.iter().map(|path| self.record_field(&mut other, Side::Own, path, View::Own)).collect();
+        let table_key =
+            found.spec.key.iter().map(|path| self.record_field(&mut other, Side::Own, path, View::Own)).collect();
         let on_repeat = Some(self.repeat_check(pipe, table, &Side::Source(found.name.clone())));
         let table = other.stream;
-        pipe.stream.wrap(|rows| Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent: Vec::new(), on_repeat }.into()));
+        pipe.stream.wrap(|rows| {
+            Stream::Lookup(
+                Lookup { number, rows: *rows, row_key, table, table_key, absent: Vec::new(), on_repeat }.into(),
+            )
+        });
         number
     }
 

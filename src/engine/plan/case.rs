@@ -35,7 +35,11 @@ impl<'c> Context<'c> {
     }
 
     fn table_named(&self, name: Option<&String>) -> usize {
-        self.suite.sources.iter().position(|source| Some(&source.name) == name).map_or(OUTPUT, |source| FIRST_SOURCE + source)
+        self.suite
+            .sources
+            .iter()
+            .position(|source| Some(&source.name) == name)
+            .map_or(OUTPUT, |source| FIRST_SOURCE + source)
     }
 
     pub fn table_of(&self, case: &Case, side: &Side) -> usize {
@@ -89,18 +93,26 @@ impl<'c> Context<'c> {
         if let Kind::Unchanged(options) = &case.kind {
             params.extend(options.params());
         }
-        let absent = sides.iter().map(|side| self.table_of(case, side)).find(|table| self.inputs.tables[*table].is_none());
+        let absent =
+            sides.iter().map(|side| self.table_of(case, side)).find(|table| self.inputs.tables[*table].is_none());
         match absent.map(|table| table.checked_sub(FIRST_SOURCE).map(|source| &self.suite.sources[source].name)) {
             Some(None) => Some("it needs a baseline; give one with --baseline".into()),
             Some(Some(name)) => Some(format!("it needs the source {name}; give it with --source {name}=PATH")),
-            None => params.into_iter().find(|name| self.param_text(name).is_none()).map(|name| format!("it needs the param {name}; give it with --param {name}=VALUE")),
+            None => params
+                .into_iter()
+                .find(|name| self.param_text(name).is_none())
+                .map(|name| format!("it needs the param {name}; give it with --param {name}=VALUE")),
         }
     }
 
     fn lower(&self, case: &Case, is_blocked: bool) -> Result<Lowered> {
-        let (Kind::Unchanged(options), false) = (&case.kind, is_blocked) else { return Ok(case.kind.lower(&self.survey)) };
+        let (Kind::Unchanged(options), false) = (&case.kind, is_blocked) else {
+            return Ok(case.kind.lower(&self.survey));
+        };
         let options = options.with_params(|name| self.param_text(name).map(|(text, _)| text.to_owned()));
-        Ok(options.ok_or_else(|| Error::Usage(format!("a param that the case {} uses as a tolerance is not one", case.id)))?.lower(&self.survey))
+        Ok(options
+            .ok_or_else(|| Error::Usage(format!("a param that the case {} uses as a tolerance is not one", case.id)))?
+            .lower(&self.survey))
     }
 }
 
@@ -117,11 +129,20 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
         builder.presence(plan, table);
         builder.judge(plan, table, lowered);
     }
-    Ok(CasePlan { number, slots: builder.fillers.len(), expectations: builder.expectations, watches, prefixes, table, blocked })
+    Ok(CasePlan {
+        number,
+        slots: builder.fillers.len(),
+        expectations: builder.expectations,
+        watches,
+        prefixes,
+        table,
+        blocked,
+    })
 }
 
 fn count(side: Side, condition: Option<Expr>) -> Expr {
-    let aggregate = Aggregate::named(if condition.is_some() { "count_if" } else { "count" }).expect("these aggregates exist");
+    let aggregate =
+        Aggregate::named(if condition.is_some() { "count_if" } else { "count" }).expect("these aggregates exist");
     Expr::Aggregate(side, aggregate, condition.into_iter().collect())
 }
 
@@ -150,10 +171,15 @@ impl Builder<'_> {
         self.apply_find(&mut pipe);
         match (&arrangement, &self.case.kind) {
             (Arrangement::Sequence(_), _) if !self.case.reads_previous() => self.sequence(&mut pipe, guard),
-            (_, Kind::Unique(keys)) => [("by", &self.case.by), ("unique", keys)].into_iter().for_each(|(word, parts)| self.refuse_errors(&mut pipe, word, parts)),
+            (_, Kind::Unique(keys)) => [("by", &self.case.by), ("unique", keys)]
+                .into_iter()
+                .for_each(|(word, parts)| self.refuse_errors(&mut pipe, word, parts)),
             _ => {}
         }
-        let tests = expectations.iter().map(|expectation| self.test(&mut pipe, expectation, Role::Declared, View::Own)).collect();
+        let tests = expectations
+            .iter()
+            .map(|expectation| self.test(&mut pipe, expectation, Role::Declared, View::Own))
+            .collect();
         let by = self.by(&mut pipe);
         let mut check = Check { group: self.group(by.clone()), ..self.check(&mut pipe, tests) };
         match arrangement {
@@ -170,15 +196,26 @@ impl Builder<'_> {
 
     fn overall(&mut self, plan: &mut Plan, table: usize, expectations: &[Expectation]) {
         let mut pipe = Pipe { wanted: Some(Vec::new()), ..Pipe::scan(table) };
-        let mut tests: Vec<Test> = expectations.iter().map(|expectation| self.test(&mut pipe, expectation, Role::Declared, View::Own)).collect();
+        let mut tests: Vec<Test> = expectations
+            .iter()
+            .map(|expectation| self.test(&mut pipe, expectation, Role::Declared, View::Own))
+            .collect();
         let sides = [Side::Own].into_iter().chain(self.case.folds_baseline().then_some(Side::Baseline));
-        let counts = sides.map(|side| is_positive(count(side, None))).chain(self.case.is_paired().then(|| is_positive(count(Side::Own, Some(Expr::Fact(Fact::InBaseline))))));
-        let has_records = self.bind(&mut pipe, &counts.reduce(Expr::or).expect("there is the case's own side"), View::Own);
+        let counts = sides
+            .map(|side| is_positive(count(side, None)))
+            .chain(self.case.is_paired().then(|| is_positive(count(Side::Own, Some(Expr::Fact(Fact::InBaseline))))));
+        let has_records = counts
+            .reduce(Expr::or)
+            .filter(|_| self.case.by.is_empty())
+            .map(|any| self.bind(&mut pipe, &any, View::Own));
         for test in &mut tests {
             // An error in any aggregate fails the expectation, even where `or` would pass over it.
-            let condition = Expr::call(&internal::UNLESS_ERROR, test.shown.iter().map(|shown| shown.expr.clone()).chain(test.arguments.pop()).collect());
+            let condition = Expr::call(
+                &internal::UNLESS_ERROR,
+                test.shown.iter().map(|shown| shown.expr.clone()).chain(test.arguments.pop()).collect(),
+            );
             let is_unknown = condition.clone().then(Op::Is { test: expr::Test::Null, negated: false });
-            test.applies = self.case.by.is_empty().then(|| has_records.clone().or(is_unknown.then(Op::Not)));
+            test.applies = has_records.clone().map(|has_records| has_records.or(is_unknown.then(Op::Not)));
             test.arguments.push(condition);
         }
         self.check_groups(plan, pipe, None, tests);
@@ -193,7 +230,8 @@ impl Builder<'_> {
         rows.stream.drop_checks();
         let is_found = Expr::call(&internal::IS_TRUE, vec![expr.clone()]);
         let scope = if self.case.by.is_empty() { "a record" } else { "a record in every group" };
-        let expectation = Expectation::condition(format!("{scope} with {text}"), span, is_positive(count(Side::Own, Some(is_found))));
+        let expectation =
+            Expectation::condition(format!("{scope} with {text}"), span, is_positive(count(Side::Own, Some(is_found))));
         let mut pipe = Pipe { wanted: Some(Vec::new()), ..Pipe::scan(table) };
         let test = self.test(&mut pipe, &expectation, Role::Presence, View::Own);
         self.check_groups(plan, pipe, Some(rows), vec![test]);
@@ -202,7 +240,14 @@ impl Builder<'_> {
     fn check_groups(&mut self, plan: &mut Plan, pipe: Pipe, own_rows: Option<Pipe>, tests: Vec<Test>) {
         let is_aside = own_rows.is_some();
         let (groups, labels) = self.groups(pipe.wanted.unwrap_or_default(), own_rows);
-        let check = Check { case: self.index, tests, group: self.group(labels), judges_groups: true, is_aside, ..Check::default() };
+        let check = Check {
+            case: self.index,
+            tests,
+            group: self.group(labels),
+            judges_groups: true,
+            is_aside,
+            ..Check::default()
+        };
         self.compiler(plan).check(groups, check);
     }
 }

@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::stream::{Feed, Filler, Lookup, Stream};
-use super::{Check, End, Exchange, FACT_SLOTS, Flow, FoldResult, Folding, Grouping, Inlet, Key, Plan, Reducer, Send, Stage, Step};
+use super::{
+    Check, End, Exchange, FACT_SLOTS, Flow, FoldResult, Folding, Grouping, Inlet, Key, Plan, Reducer, Send, Stage, Step,
+};
 use crate::batch::Slot;
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::expr::{Expr, Fact, Op, Transform};
@@ -66,7 +68,8 @@ impl Compiler<'_> {
     pub fn repeats(&mut self, rows: Stream, key: Vec<Expr>, check: Check) {
         let mut needs = Needs::default();
         needs.add_check(Some(&check));
-        let (rows, round) = self.send(rows, Key::Values(key), None, needs.slots.into_iter().map(|slot| (slot, slot)).collect());
+        let (rows, round) =
+            self.send(rows, Key::Values(key), None, needs.slots.into_iter().map(|slot| (slot, slot)).collect());
         self.stage(Reducer::Repeats { rows, check }, round, Rest::new(End::Nothing, Needs::default()));
     }
 
@@ -89,7 +92,9 @@ impl Compiler<'_> {
                 (rows, Step::Select { condition, on_error, counts_as })
             }
             Stream::Explode { rows, list } => {
-                let elements = self.take(&mut rest.needs, |filler| if let Filler::Element(path) = filler { Some(path.clone()) } else { None });
+                let elements = self.take(&mut rest.needs, |filler| {
+                    if let Filler::Element(path) = filler { Some(path.clone()) } else { None }
+                });
                 rest.needs.add([&list]);
                 (rows, Step::Explode { list, elements })
             }
@@ -106,16 +111,21 @@ impl Compiler<'_> {
     }
 
     fn scan(&mut self, table: usize, mut rest: Rest) -> usize {
-        let transformed = self.take(&mut rest.needs, |filler| if let Filler::Transformed(field) = filler { Some(*field) } else { None });
+        let transformed = self
+            .take(&mut rest.needs, |filler| if let Filler::Transformed(field) = filler { Some(*field) } else { None });
         for ((slot, field), transform) in transformed.into_iter().zip(&self.transform) {
             rest.steps.push_front(Step::Compute(slot, Expr::Slot(field).then(Op::Transform(transform.clone()))));
             rest.needs.slots.insert(field);
         }
-        let fields = self.take(&mut rest.needs, |filler| if let Filler::Field(path) = filler { Some(path.clone()) } else { None });
+        let fields = self
+            .take(&mut rest.needs, |filler| if let Filler::Field(path) = filler { Some(path.clone()) } else { None });
         debug_assert!(rest.needs.slots.iter().all(|slot| *slot < FACT_SLOTS), "a slot is read and never filled");
         let scan = &mut self.plan.scans[table];
         let columns: Vec<_> = fields.iter().map(|(slot, path)| (*slot, scan.projection.add(path))).collect();
-        columns.iter().filter(|(slot, _)| rest.needs.numeric.contains(slot)).for_each(|(_, column)| scan.projection.mark_numeric(*column));
+        columns
+            .iter()
+            .filter(|(slot, _)| rest.needs.numeric.contains(slot))
+            .for_each(|(_, column)| scan.projection.mark_numeric(*column));
         scan.flows.push((columns, Flow { case: self.case, steps: rest.steps.into(), end: rest.end }));
         0
     }
@@ -136,7 +146,13 @@ impl Compiler<'_> {
         (Inlet { exchange, slots: to }, Send { exchange, key, order, slots: from }, needs)
     }
 
-    fn send(&mut self, rows: Stream, key: Key, order: Option<Vec<(Expr, bool)>>, slots: Vec<(Slot, Slot)>) -> (Inlet, usize) {
+    fn send(
+        &mut self,
+        rows: Stream,
+        key: Key,
+        order: Option<Vec<(Expr, bool)>>,
+        slots: Vec<(Slot, Slot)>,
+    ) -> (Inlet, usize) {
         let (inlet, send, needs) = self.outlet(key, order, slots);
         (inlet, self.stream(rows, Rest::new(End::Send(send), needs)))
     }
@@ -144,18 +160,28 @@ impl Compiler<'_> {
     fn stage(&mut self, reducer: Reducer, after_round: usize, rest: Rest) -> usize {
         let round = after_round + 1;
         reducer.exchanges().into_iter().for_each(|exchange| self.plan.exchanges[exchange].round = round);
-        self.plan.stages.push(Stage { round, reducer, then: Flow { case: self.case, steps: rest.steps.into(), end: rest.end } });
+        self.plan.stages.push(Stage {
+            round,
+            reducer,
+            then: Flow { case: self.case, steps: rest.steps.into(), end: rest.end },
+        });
         round
     }
 
     /// The needed slots that pass through a stage, which leaves out the facts that it states itself.
     fn passing(needs: &Needs, facts: &[Fact]) -> Vec<(Slot, Slot)> {
-        needs.slots.iter().filter(|slot| !facts.iter().any(|fact| *fact as Slot == **slot)).map(|slot| (*slot, *slot)).collect()
+        needs
+            .slots
+            .iter()
+            .filter(|slot| !facts.iter().any(|fact| *fact as Slot == **slot))
+            .map(|slot| (*slot, *slot))
+            .collect()
     }
 
     fn pairs(&mut self, key: Key, on_repeat: Option<Check>, mut rest: Rest) -> usize {
         rest.needs.add_check(on_repeat.as_ref());
-        let old_slots = self.take(&mut rest.needs, |filler| if let Filler::Old(slot) = filler { Some(*slot) } else { None });
+        let old_slots =
+            self.take(&mut rest.needs, |filler| if let Filler::Old(slot) = filler { Some(*slot) } else { None });
         let (new, _) = self.send(Stream::Scan(OUTPUT), key.clone(), None, Compiler::passing(&rest.needs, &PAIR_FACTS));
         let (old, _) = self.send(Stream::Scan(BASELINE), key, None, old_slots);
         self.stage(Reducer::Pairs { new, old, on_repeat }, 0, rest)
@@ -167,21 +193,37 @@ impl Compiler<'_> {
             Filler::Joined(number, slot) if *number == lookup.number => Some(*slot),
             _ => None,
         });
-        let absent_value = |from: &Slot| lookup.absent.iter().find(|(slot, _)| slot == from).map(|(_, value)| value.clone());
-        let absent = joined.iter().map(|(_, from)| absent_value(from).unwrap_or_else(|| Owned::new(Value::Missing))).collect();
-        let (rows, rows_round) = self.send(lookup.rows, Key::Values(lookup.row_key), None, Compiler::passing(&rest.needs, &[]));
+        let absent_value =
+            |from: &Slot| lookup.absent.iter().find(|(slot, _)| slot == from).map(|(_, value)| value.clone());
+        let absent =
+            joined.iter().map(|(_, from)| absent_value(from).unwrap_or_else(|| Owned::new(Value::Missing))).collect();
+        let (rows, rows_round) =
+            self.send(lookup.rows, Key::Values(lookup.row_key), None, Compiler::passing(&rest.needs, &[]));
         let (table, table_round) = self.send(lookup.table, Key::Values(lookup.table_key), None, joined);
-        self.stage(Reducer::Lookup { rows, table, absent, on_repeat: lookup.on_repeat }, rows_round.max(table_round), rest)
+        self.stage(
+            Reducer::Lookup { rows, table, absent, on_repeat: lookup.on_repeat },
+            rows_round.max(table_round),
+            rest,
+        )
     }
 
-    fn sequence(&mut self, rows: Stream, by: Vec<Expr>, order: Vec<(Expr, bool)>, on_mixed: Option<Check>, mut rest: Rest) -> usize {
+    fn sequence(
+        &mut self,
+        rows: Stream,
+        by: Vec<Expr>,
+        order: Vec<(Expr, bool)>,
+        on_mixed: Option<Check>,
+        mut rest: Rest,
+    ) -> usize {
         rest.needs.add_check(on_mixed.as_ref());
-        let previous = self.take(&mut rest.needs, |filler| if let Filler::Previous(slot) = filler { Some(*slot) } else { None });
+        let previous =
+            self.take(&mut rest.needs, |filler| if let Filler::Previous(slot) = filler { Some(*slot) } else { None });
         rest.needs.slots.extend(previous.iter().map(|(_, slot)| slot));
         let slots = Compiler::passing(&rest.needs, &[Fact::FirstInGroup, Fact::LastInGroup]);
         let (order_keys, stays_in_order) = (order.len(), by.is_empty() && order.is_empty() && rows.is_in_file_order());
         let (inlet, send, mut needs) = self.outlet(Key::Values(by), Some(order), slots);
-        let end = if stays_in_order { End::InOrder { edges: send, stage: self.plan.stages.len() } } else { End::Send(send) };
+        let end =
+            if stays_in_order { End::InOrder { edges: send, stage: self.plan.stages.len() } } else { End::Send(send) };
         needs.numeric = if stays_in_order { rest.needs.numeric.clone() } else { BTreeSet::new() };
         // A stream in file order has no stages, so the number above is this stage's.
         let round = self.stream(rows, Rest::new(end, needs));

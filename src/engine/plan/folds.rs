@@ -45,7 +45,9 @@ impl Builder<'_> {
         let of_nothing = aggregate.finish(&mut aggregate.kind.start(), None, &Finish { setting: None, arena: &arena });
         let absent = vec![(slot, Owned::new(of_nothing.unwrap_or(Value::Null)))];
         let (table, table_key) = self.groups(vec![wanted], None);
-        pipe.stream.wrap(|rows| Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, on_repeat: None }.into()));
+        pipe.stream.wrap(|rows| {
+            Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, on_repeat: None }.into())
+        });
         self.slot_pair(|offset| Filler::Joined(number, slot + offset))
     }
 
@@ -61,10 +63,16 @@ impl Builder<'_> {
         let mut other = self.feed_rows(side);
         let row_key = [self.by(pipe), vec![value.clone()]].concat();
         let table_key = [self.by(&mut other), vec![self.bind_quietly(&mut other, &arguments[0], View::Own)]].concat();
-        let (table, absent) = (Stream::Mark { rows: other.stream.into(), slot: mark }, vec![(mark, Owned::new(Value::Bool(false)))]);
-        pipe.stream.wrap(|rows| Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, on_repeat: None }.into()));
+        let (table, absent) =
+            (Stream::Mark { rows: other.stream.into(), slot: mark }, vec![(mark, Owned::new(Value::Bool(false)))]);
+        pipe.stream.wrap(|rows| {
+            Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, on_repeat: None }.into())
+        });
         let is_null = value.clone().then(Op::Is { test: Test::Null, negated: false });
-        let found = Expr::call(&internal::CHOOSE, vec![is_null, Expr::literal(Value::Null), Expr::Slot(self.slot(Filler::Joined(number, mark)))]);
+        let found = Expr::call(
+            &internal::CHOOSE,
+            vec![is_null, Expr::literal(Value::Null), Expr::Slot(self.slot(Filler::Joined(number, mark)))],
+        );
         Some(Expr::call(&internal::UNLESS_ERROR, vec![value, found]))
     }
 
@@ -74,7 +82,9 @@ impl Builder<'_> {
         let selection: Vec<&Written> = self.case.filters().chain(&self.case.by).collect();
         let mut pipe = match side {
             Side::Source(_) => Pipe::scan(table),
-            Side::Baseline if selection.iter().any(|written| written.expr.reads_pair()) => self.start(OUTPUT, View::OldFirst, None),
+            Side::Baseline if selection.iter().any(|written| written.expr.reads_pair()) => {
+                self.start(OUTPUT, View::OldFirst, None)
+            }
             Side::Baseline => self.start(BASELINE, View::Own, None),
             _ => self.start(table, if self.case.is_paired() { View::NewFirst } else { View::Own }, None),
         };
@@ -88,16 +98,21 @@ impl Builder<'_> {
 
     /// One row for each group, and the values of `by` in it. `own_rows` replaces the case's own selection.
     pub fn groups(&mut self, wanted: Vec<Wanted>, own_rows: Option<Pipe>) -> (Stream, Vec<Expr>) {
-        let mut feeds: Vec<OpenFeed> = own_rows.into_iter().map(|pipe| OpenFeed { side: Side::Own, pipe, folds: Vec::new() }).collect();
+        let mut feeds: Vec<OpenFeed> =
+            own_rows.into_iter().map(|pipe| OpenFeed { side: Side::Own, pipe, folds: Vec::new() }).collect();
         let mut results = Vec::new();
         for wanted in wanted {
-            let sides = [wanted.side.clone()].into_iter().chain(wanted.aggregate.needs_baseline().then_some(Side::Baseline));
+            let sides =
+                [wanted.side.clone()].into_iter().chain(wanted.aggregate.needs_baseline().then_some(Side::Baseline));
             let folds = sides.map(|side| self.add_fold(&mut feeds, side, &wanted)).collect();
             let setting = wanted.arguments.get(wanted.aggregate.row_arguments());
             let setting = setting.map(|setting| self.bind_quietly(&mut Pipe::scan(OUTPUT), setting, View::Own));
             results.push(FoldResult { aggregate: wanted.aggregate, folds, setting, slot: wanted.slot });
         }
-        let feeds = feeds.into_iter().map(|OpenFeed { mut pipe, folds, .. }| Feed { by: self.by(&mut pipe), rows: pipe.stream, folds }).collect();
+        let feeds = feeds
+            .into_iter()
+            .map(|OpenFeed { mut pipe, folds, .. }| Feed { by: self.by(&mut pipe), rows: pipe.stream, folds })
+            .collect();
         let labels: Vec<Slot> = self.case.by.iter().map(|_| self.slot(Filler::Stage)).collect();
         let values = labels.iter().copied().map(Expr::Slot).collect();
         (Stream::Groups { feeds, labels, results }, values)
@@ -115,10 +130,13 @@ impl Builder<'_> {
             View::NewFirst if !of_rows.iter().any(Expr::reads_pair) => Some(Expr::Fact(Fact::InOutput)),
             _ => None,
         };
-        let applies = side_rows.or_else(|| of_rows.iter().find_map(Expr::reach)).map(|applies| self.bind(pipe, &applies, View::Own));
+        let applies = side_rows
+            .or_else(|| of_rows.iter().find_map(Expr::reach))
+            .map(|applies| self.bind(pipe, &applies, View::Own));
         let view = if pipe.view == View::OldFirst { View::OldFirst } else { View::Own };
         let bound = of_rows.iter().map(|argument| self.bind_quietly(pipe, argument, view));
-        let arguments = bound.map(|argument| if kind.reads_numbers() { argument.as_numeric() } else { argument }).collect();
+        let arguments =
+            bound.map(|argument| if kind.reads_numbers() { argument.as_numeric() } else { argument }).collect();
         folds.push(FoldInput { kind, arguments, applies });
         (number, folds.len() - 1)
     }

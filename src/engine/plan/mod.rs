@@ -97,15 +97,25 @@ pub struct Flow {
 pub enum Step {
     Compute(Slot, Expr),
     /// Keeps the rows that the condition is true of. Those on which it ends in an error go to the check.
-    Select { condition: Expr, on_error: Option<Check>, counts_as: Option<Level> },
-    Explode { list: Expr, elements: Vec<(Slot, Path)> },
+    Select {
+        condition: Expr,
+        on_error: Option<Check>,
+        counts_as: Option<Level>,
+    },
+    Explode {
+        list: Expr,
+        elements: Vec<(Slot, Path)>,
+    },
 }
 
 pub enum End {
     Check(Check),
     Send(Send),
     /// Rows that come in file order need no exchange for `previous.`, except at the edges of a batch.
-    InOrder { edges: Send, stage: usize },
+    InOrder {
+        edges: Send,
+        stage: usize,
+    },
     Fold(Folding),
     /// The stage has dealt with the rows itself.
     Nothing,
@@ -152,11 +162,28 @@ pub struct Stage {
 }
 
 pub enum Reducer {
-    Repeats { rows: Inlet, check: Check },
-    Pairs { new: Inlet, old: Inlet, on_repeat: Option<Check> },
+    Repeats {
+        rows: Inlet,
+        check: Check,
+    },
+    Pairs {
+        new: Inlet,
+        old: Inlet,
+        on_repeat: Option<Check>,
+    },
     /// `absent` has the values for a row that finds no partner.
-    Lookup { rows: Inlet, table: Inlet, absent: Vec<Owned>, on_repeat: Option<Check> },
-    Sequence { rows: Inlet, previous: Vec<(Slot, Slot)>, order_keys: usize, on_mixed: Option<Check> },
+    Lookup {
+        rows: Inlet,
+        table: Inlet,
+        absent: Vec<Owned>,
+        on_repeat: Option<Check>,
+    },
+    Sequence {
+        rows: Inlet,
+        previous: Vec<(Slot, Slot)>,
+        order_keys: usize,
+        on_mixed: Option<Check>,
+    },
     Groups(Grouping),
 }
 
@@ -215,7 +242,9 @@ impl Reducer {
     pub fn exchanges(&self) -> Vec<usize> {
         match self {
             Reducer::Repeats { rows, .. } | Reducer::Sequence { rows, .. } => vec![rows.exchange],
-            Reducer::Pairs { new: one, old: other, .. } | Reducer::Lookup { rows: one, table: other, .. } => vec![one.exchange, other.exchange],
+            Reducer::Pairs { new: one, old: other, .. } | Reducer::Lookup { rows: one, table: other, .. } => {
+                vec![one.exchange, other.exchange]
+            }
             Reducer::Groups(grouping) => grouping.feeds.iter().map(|(exchange, _)| *exchange).collect(),
         }
     }

@@ -24,14 +24,27 @@ impl Builder<'_> {
         let arguments = expectation.arguments.iter().map(|argument| self.bind(pipe, argument, view)).collect();
         let applies = expectation.applies.as_ref().map(|applies| self.bind_quietly(pipe, applies, view));
         let shown = std::mem::replace(&mut self.shown, outer);
-        Test { expectation: self.register(expectation, role), arguments, rule: expectation.rule.clone(), applies, shown }
+        Test {
+            expectation: self.register(expectation, role),
+            arguments,
+            rule: expectation.rule.clone(),
+            applies,
+            shown,
+        }
     }
 
     /// A check of these rows, with their key and place.
     pub fn check(&mut self, pipe: &mut Pipe, tests: Vec<Test>) -> Check {
         let list = self.case.elements.as_ref().filter(|_| pipe.has_elements).map(|list| list.text.clone());
         let redaction = self.redaction_of_units(pipe);
-        Check { case: self.index, tests, key: self.key(pipe, pipe.table, &Side::Own), list, redaction, ..Check::default() }
+        Check {
+            case: self.index,
+            tests,
+            key: self.key(pipe, pipe.table, &Side::Own),
+            list,
+            redaction,
+            ..Check::default()
+        }
     }
 
     /// The redacted paths as a rule sees them: from the element, under `for`.
@@ -51,7 +64,12 @@ impl Builder<'_> {
 
     /// The values of `by` under their names.
     pub fn group(&self, values: Vec<Expr>) -> Vec<Shown> {
-        let shown = |(by, expr): (&Written, Expr)| Shown { label: by.text.clone(), expr, is_masked: self.is_secret(&by.expr), remark: None };
+        let shown = |(by, expr): (&Written, Expr)| Shown {
+            label: by.text.clone(),
+            expr,
+            is_masked: self.is_secret(&by.expr),
+            remark: None,
+        };
         self.case.by.iter().zip(values).map(shown).collect()
     }
 
@@ -62,7 +80,11 @@ impl Builder<'_> {
             let of_old = self.bind_quietly(pipe, &filter.arguments[0], View::OldFirst);
             test.arguments[0] = test.arguments[0].clone().or(of_old);
         }
-        let condition = test.applies.take().into_iter().fold(test.arguments[0].clone(), |condition, applies| applies.and(condition));
+        let condition = test
+            .applies
+            .take()
+            .into_iter()
+            .fold(test.arguments[0].clone(), |condition, applies| applies.and(condition));
         let on_error = Some(self.check(pipe, vec![test]));
         pipe.stream.wrap(|rows| Stream::Select { rows, condition, on_error, counts_as });
     }
@@ -72,7 +94,11 @@ impl Builder<'_> {
         if parts.iter().any(|part| !matches!(part.expr.bare(), Expr::Field(_))) {
             let values = parts.iter().map(|part| part.expr.clone()).chain([Expr::literal(Value::Bool(true))]);
             let condition = Expr::call(&internal::UNLESS_ERROR, values.collect());
-            self.select(pipe, &Expectation::condition(format!("{word}: {}", texts(parts)), &parts[0].span, condition), None);
+            self.select(
+                pipe,
+                &Expectation::condition(format!("{word}: {}", texts(parts)), &parts[0].span, condition),
+                None,
+            );
         }
     }
 
@@ -84,7 +110,9 @@ impl Builder<'_> {
             let key = match multiset_key {
                 Some(key) => Key::Values(vec![self.bind(&mut pipe, key, View::Own)]),
                 None if paths.is_empty() => Key::Ordinal,
-                None => Key::Values(paths.iter().map(|path| self.record_field(&mut pipe, Side::Own, path, View::Own)).collect()),
+                None => Key::Values(
+                    paths.iter().map(|path| self.record_field(&mut pipe, Side::Own, path, View::Own)).collect(),
+                ),
             };
             let on_repeat = multiset_key.is_none().then(|| self.repeat_check(&mut pipe, BASELINE, &Side::Baseline));
             (pipe.stream, pipe.view) = (Stream::Pairs { key, on_repeat }, view);
@@ -133,7 +161,8 @@ impl Builder<'_> {
             let test = self.test(pipe, &guard, Role::Implied, View::Own);
             self.check(pipe, vec![test])
         });
-        let order = keys.iter().map(|key| (self.bind_quietly(pipe, &key.written.expr, View::Own), key.descending)).collect();
+        let order =
+            keys.iter().map(|key| (self.bind_quietly(pipe, &key.written.expr, View::Own), key.descending)).collect();
         let by = self.by(pipe);
         pipe.stream.wrap(|rows| Stream::Sequence { rows, by, order, on_mixed });
     }

@@ -26,15 +26,38 @@ pub enum Filler {
 #[derive(Clone)]
 pub enum Stream {
     Scan(usize),
-    Select { rows: Box<Stream>, condition: Expr, on_error: Option<Check>, counts_as: Option<Level> },
-    Explode { rows: Box<Stream>, list: Expr },
+    Select {
+        rows: Box<Stream>,
+        condition: Expr,
+        on_error: Option<Check>,
+        counts_as: Option<Level>,
+    },
+    Explode {
+        rows: Box<Stream>,
+        list: Expr,
+    },
     /// Sets a slot to true, so that a lookup can tell that it found a row.
-    Mark { rows: Box<Stream>, slot: Slot },
+    Mark {
+        rows: Box<Stream>,
+        slot: Slot,
+    },
     /// With no check for repeats, the two sides are multisets.
-    Pairs { key: Key, on_repeat: Option<Check> },
+    Pairs {
+        key: Key,
+        on_repeat: Option<Check>,
+    },
     Lookup(Box<Lookup>),
-    Sequence { rows: Box<Stream>, by: Vec<Expr>, order: Vec<(Expr, bool)>, on_mixed: Option<Check> },
-    Groups { feeds: Vec<Feed>, labels: Vec<Slot>, results: Vec<FoldResult> },
+    Sequence {
+        rows: Box<Stream>,
+        by: Vec<Expr>,
+        order: Vec<(Expr, bool)>,
+        on_mixed: Option<Check>,
+    },
+    Groups {
+        feeds: Vec<Feed>,
+        labels: Vec<Slot>,
+        results: Vec<FoldResult>,
+    },
 }
 
 #[derive(Clone)]
@@ -61,7 +84,9 @@ impl Stream {
     pub fn is_in_file_order(&self) -> bool {
         match self {
             Stream::Scan(_) => true,
-            Stream::Select { rows, .. } | Stream::Explode { rows, .. } | Stream::Mark { rows, .. } => rows.is_in_file_order(),
+            Stream::Select { rows, .. } | Stream::Explode { rows, .. } | Stream::Mark { rows, .. } => {
+                rows.is_in_file_order()
+            }
             _ => false,
         }
     }

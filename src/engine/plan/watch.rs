@@ -34,7 +34,8 @@ impl Plan {
     fn probe(&mut self, table: usize, names: &Path, steps: &[Step]) -> usize {
         let scan = &mut self.scans[table];
         let column = scan.projection.add(names);
-        let known = scan.probes.iter().find(|probe| probe.column == column && probe.steps == steps).map(|probe| probe.number);
+        let known =
+            scan.probes.iter().find(|probe| probe.column == column && probe.steps == steps).map(|probe| probe.number);
         known.unwrap_or_else(|| {
             scan.probes.push(Probe { number: self.probes, column, steps: steps.to_vec() });
             self.probes += 1;
@@ -64,7 +65,12 @@ impl Builder<'_> {
         let mut add = |written: &Written, unit: Option<&Read>, level, also: &[usize]| {
             for read in written.expr.reads(unit) {
                 let also = also.iter().copied().filter(|_| read.side == Side::Own);
-                named.extend([self.context.table_of(case, &read.side)].into_iter().chain(also).map(|table| (read.clone(), table, level)));
+                named.extend(
+                    [self.context.table_of(case, &read.side)]
+                        .into_iter()
+                        .chain(also)
+                        .map(|table| (read.clone(), table, level)),
+                );
             }
         };
         let baseline: Vec<usize> = case.folds_baseline().then_some(BASELINE).into_iter().collect();
@@ -79,27 +85,50 @@ impl Builder<'_> {
         let unit = self.unit.as_ref();
         case.elements.iter().for_each(|list| add(list, None, Level::List, &baseline));
         case.filters().for_each(|filter| add(filter, unit, Level::Filter, &baseline));
-        case.by.iter().for_each(|by| add(by, unit, Level::Judgement, if unit.is_some() { &baseline } else { &grouped }));
-        case.order_by.iter().map(|key| &key.written).chain(case.kind.written()).for_each(|written| add(written, unit, Level::Judgement, &[]));
+        case.by
+            .iter()
+            .for_each(|by| add(by, unit, Level::Judgement, if unit.is_some() { &baseline } else { &grouped }));
+        case.order_by
+            .iter()
+            .map(|key| &key.written)
+            .chain(case.kind.written())
+            .for_each(|written| add(written, unit, Level::Judgement, &[]));
         named
     }
 
     pub fn watches(&self, plan: &mut Plan, arrangement: &Arrangement) -> Vec<Watch> {
         let named = self.named_fields();
-        let is_tested = |read: &Read| named.iter().any(|(other, ..)| other.is_tested_for_absence && read.path.is_within(&other.path));
+        let is_tested = |read: &Read| {
+            named.iter().any(|(other, ..)| other.is_tested_for_absence && read.path.is_within(&other.path))
+        };
         let mut watches = Vec::new();
         for (read, table, level) in named.iter().filter(|(read, ..)| !is_tested(read)) {
-            watches.push(Watch { path: read.path.clone(), tables: vec![*table], probes: vec![plan.probe_path(*table, &read.path)], level: *level });
+            watches.push(Watch {
+                path: read.path.clone(),
+                tables: vec![*table],
+                probes: vec![plan.probe_path(*table, &read.path)],
+                level: *level,
+            });
         }
         self.watch_keys(plan, &named, &mut watches);
         if let Arrangement::Pairs { named, .. } = arrangement {
             for path in named {
                 // These are looked for in the whole record, which is read anyway, under both of their spellings.
-                let ways = [OUTPUT, BASELINE].map(|table| [path.0.clone(), Path::name(&path.column_name()).0].map(|steps| plan.probe(table, &Path::default(), &steps)));
-                watches.push(Watch { path: path.clone(), tables: vec![OUTPUT, BASELINE], probes: ways.concat(), level: Level::Judgement });
+                let ways = [OUTPUT, BASELINE].map(|table| {
+                    [path.0.clone(), Path::name(&path.column_name()).0]
+                        .map(|steps| plan.probe(table, &Path::default(), &steps))
+                });
+                watches.push(Watch {
+                    path: path.clone(),
+                    tables: vec![OUTPUT, BASELINE],
+                    probes: ways.concat(),
+                    level: Level::Judgement,
+                });
             }
         }
-        let is_optional = |watch: &Watch| self.context.inputs.table(watch.tables[0]).spec.optional.iter().any(|path| watch.path.is_within(path));
+        let is_optional = |watch: &Watch| {
+            self.context.inputs.table(watch.tables[0]).spec.optional.iter().any(|path| watch.path.is_within(path))
+        };
         watches.retain(|watch| !watch.path.0.is_empty() && !is_optional(watch));
         watches
     }
@@ -108,14 +137,24 @@ impl Builder<'_> {
     fn watch_keys(&self, plan: &mut Plan, named: &[(Read, usize, Level)], watches: &mut Vec<Watch>) {
         let mut watch = |table: usize, path: &Path, unit: Option<&Read>| {
             let ways = [path.clone()].into_iter().chain(unit.map(|unit| unit.path.join(&path.0)));
-            watches.push(Watch { path: path.clone(), tables: vec![table], probes: ways.map(|way| plan.probe_path(table, &way)).collect(), level: Level::List });
+            watches.push(Watch {
+                path: path.clone(),
+                tables: vec![table],
+                probes: ways.map(|way| plan.probe_path(table, &way)).collect(),
+                level: Level::List,
+            });
         };
         let is_multiset = matches!(&self.case.kind, Kind::Unchanged(options) if options.any_order);
         for path in self.context.suite.input.key.iter().filter(|_| self.case.is_paired() && !is_multiset) {
             [OUTPUT, BASELINE].into_iter().for_each(|table| watch(table, path, None));
         }
-        let joins = |side: &Side| self.case.written().any(|written| written.expr.any(&|part| matches!(part, Expr::Field(field) if field.side == *side)));
-        for (_, table, _) in named.iter().filter(|(read, ..)| matches!(read.side, Side::Source(_)) && joins(&read.side)) {
+        let joins = |side: &Side| {
+            self.case
+                .written()
+                .any(|written| written.expr.any(&|part| matches!(part, Expr::Field(field) if field.side == *side)))
+        };
+        for (_, table, _) in named.iter().filter(|(read, ..)| matches!(read.side, Side::Source(_)) && joins(&read.side))
+        {
             self.context.inputs.table(*table).spec.key.iter().for_each(|path| watch(*table, path, None));
             let own = self.context.table_of(self.case, &Side::Own);
             self.context.joins_on(*table).iter().for_each(|path| watch(own, path, self.unit.as_ref()));

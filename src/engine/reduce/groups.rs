@@ -27,8 +27,16 @@ struct Merged<'g> {
 
 impl<'g> Merged<'g> {
     fn new(grouping: &'g Grouping) -> Self {
-        let ends = grouping.feeds.iter().scan(0, |end, (_, kinds)| Some(*end + kinds.len()).inspect(|next| *end = *next));
-        Merged { grouping, starts: [0].into_iter().chain(ends).collect(), numbers: HashMap::default(), groups: Vec::new(), labels: Vec::new(), folds: Vec::new() }
+        let ends =
+            grouping.feeds.iter().scan(0, |end, (_, kinds)| Some(*end + kinds.len()).inspect(|next| *end = *next));
+        Merged {
+            grouping,
+            starts: [0].into_iter().chain(ends).collect(),
+            numbers: HashMap::default(),
+            groups: Vec::new(),
+            labels: Vec::new(),
+            folds: Vec::new(),
+        }
     }
 
     fn folds_of(&mut self, group: usize) -> &mut [Fold] {
@@ -66,7 +74,13 @@ impl<'g> Merged<'g> {
 }
 
 impl<'j> Worker<'j> {
-    pub(super) fn merge_groups(&mut self, grouping: &'j Grouping, flow: &'j Flow, part: &Part<'_>, buffers: &mut Buffers) -> Result<()> {
+    pub(super) fn merge_groups(
+        &mut self,
+        grouping: &'j Grouping,
+        flow: &'j Flow,
+        part: &Part<'_>,
+        buffers: &mut Buffers,
+    ) -> Result<()> {
         let (Buffers { bytes: [bytes, _], arena }, mut merged) = (buffers, Merged::new(grouping));
         if grouping.labels.is_empty() && part.partitions.contains(&partition_of(NO_KEY)) {
             merged.group(NO_KEY, Position::default(), &[]);
@@ -75,7 +89,8 @@ impl<'j> Worker<'j> {
             part.for_each_piece(*exchange, bytes, |piece| {
                 arena.reset();
                 for (key, mut row) in exchange::rows(piece) {
-                    let (group, start) = (merged.group(key, Position::unpack(&mut row), row.bytes()), merged.starts[feed]);
+                    let (group, start) =
+                        (merged.group(key, Position::unpack(&mut row), row.bytes()), merged.starts[feed]);
                     for fold in &mut merged.folds_of(group)[start..start + kinds.len()] {
                         let (more, rest) = postcard::take_from_bytes(row.0).map_err(Error::temporary_file)?;
                         fold.merge(more, &self.job.memory, arena)?;
@@ -92,14 +107,22 @@ impl<'j> Worker<'j> {
         })
     }
 
-    fn finish_groups(&mut self, merged: &mut Merged<'j>, groups: Range<usize>, flow: &'j Flow, arena: &Arena) -> Result<()> {
+    fn finish_groups(
+        &mut self,
+        merged: &mut Merged<'j>,
+        groups: Range<usize>,
+        flow: &'j Flow,
+        arena: &Arena,
+    ) -> Result<()> {
         let (grouping, heads) = (merged.grouping, &merged.groups[groups.clone()]);
         let mut batch = self.batch(flow, arena.alloc_slice_fill_iter(heads.iter().map(|(first, _)| *first)));
-        let labels = heads.iter().map(|(_, labels)| Some(Unpacker(arena.alloc_slice_copy(&merged.labels[labels.clone()]))));
+        let labels =
+            heads.iter().map(|(_, labels)| Some(Unpacker(arena.alloc_slice_copy(&merged.labels[labels.clone()]))));
         unpack(&mut batch, &grouping.labels, labels, |_| Value::Missing, arena);
         for result in &grouping.results {
             let finish = Finish { setting: result.setting.as_ref().and_then(|setting| setting.constant(arena)), arena };
-            let (values, remarks): (Vec<_>, Vec<_>) = groups.clone().map(|group| merged.finish(group, result, &finish)).collect::<Result<_>>()?;
+            let (values, remarks): (Vec<_>, Vec<_>) =
+                groups.clone().map(|group| merged.finish(group, result, &finish)).collect::<Result<_>>()?;
             batch.columns[result.slot] = Column::new(arena.alloc_slice_copy(&values));
             batch.columns[result.slot + 1] = Column::new(arena.alloc_slice_copy(&remarks));
         }

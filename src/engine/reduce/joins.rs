@@ -30,7 +30,11 @@ struct Index<'a> {
 
 impl<'a> Index<'a> {
     fn new(rows: impl Iterator<Item = Keyed<'a>>, capacity: usize) -> Self {
-        let mut index = Index { numbers: HashMap::with_capacity(capacity), firsts: Vec::with_capacity(capacity), repeats: Vec::new() };
+        let mut index = Index {
+            numbers: HashMap::with_capacity(capacity),
+            firsts: Vec::with_capacity(capacity),
+            repeats: Vec::new(),
+        };
         for (key, row) in rows {
             match index.numbers.entry(key) {
                 Entry::Vacant(place) => {
@@ -75,15 +79,24 @@ fn pair_up<'a, 'r>(new: &'r [Keyed<'a>], old: &'r mut Index<'a>) -> Vec<Pair<'a,
     for ((_, row), number) in new.iter().zip(&numbers) {
         firsts[*number] = firsts[*number].filter(|first| first.position < row.position).or(Some(row));
     }
-    let present = new.iter().zip(numbers).map(|((_, row), number)| {
-        Pair { new: Some(row), old: old.firsts.get(number), repeats: !firsts[number].is_some_and(|first| std::ptr::eq(first, row)) }
+    let present = new.iter().zip(numbers).map(|((_, row), number)| Pair {
+        new: Some(row),
+        old: old.firsts.get(number),
+        repeats: !firsts[number].is_some_and(|first| std::ptr::eq(first, row)),
     });
     let lost = old.firsts.iter().zip(&firsts).filter(|(_, new)| new.is_none());
     present.chain(lost.map(|(old, _)| Pair { new: None, old: Some(old), repeats: false })).collect()
 }
 
 impl<'j> Worker<'j> {
-    pub(super) fn repeats(&mut self, inlet: &Inlet, check: &Check, flow: &Flow, part: &Part<'_>, buffers: &mut Buffers) -> Result<()> {
+    pub(super) fn repeats(
+        &mut self,
+        inlet: &Inlet,
+        check: &Check,
+        flow: &Flow,
+        part: &Part<'_>,
+        buffers: &mut Buffers,
+    ) -> Result<()> {
         let Buffers { bytes: [bytes, _], arena } = buffers;
         let (mut firsts, mut count) = (HashMap::with_capacity(part.size(inlet.exchange).min(1 << 20) / 32), 0);
         part.for_each_piece(inlet.exchange, bytes, |piece| {
@@ -100,18 +113,28 @@ impl<'j> Worker<'j> {
             return Ok(());
         }
         part.for_each_piece(inlet.exchange, bytes, |piece| {
-            let repeated = keyed_rows(piece).map(|(key, row)| (row, firsts[&key])).filter(|(row, first)| row.position != *first);
+            let repeated =
+                keyed_rows(piece).map(|(key, row)| (row, firsts[&key])).filter(|(row, first)| row.position != *first);
             let (rows, earlier): (Vec<Row<'_>>, Vec<Position>) = repeated.unzip();
             rows.chunks(BATCH_ROWS).zip(earlier.chunks(BATCH_ROWS)).try_for_each(|(rows, earlier)| {
                 arena.reset();
                 let (mut batch, mut scratch) = (self.unpacked(flow, inlet, rows, arena), Vec::new());
-                batch.columns[Fact::OtherPosition as Slot] = Column::from_fn(rows.len(), arena, |row| packed_position(&earlier[row], &mut scratch, arena));
+                batch.columns[Fact::OtherPosition as Slot] =
+                    Column::from_fn(rows.len(), arena, |row| packed_position(&earlier[row], &mut scratch, arena));
                 self.check(check, &batch, arena)
             })
         })
     }
 
-    pub(super) fn lookup(&mut self, [inlet, table]: [&Inlet; 2], absent: &[Owned], on_repeat: Option<&Check>, flow: &'j Flow, part: &Part<'_>, buffers: &mut Buffers) -> Result<()> {
+    pub(super) fn lookup(
+        &mut self,
+        [inlet, table]: [&Inlet; 2],
+        absent: &[Owned],
+        on_repeat: Option<&Check>,
+        flow: &'j Flow,
+        part: &Part<'_>,
+        buffers: &mut Buffers,
+    ) -> Result<()> {
         let Buffers { bytes: [bytes, table_bytes], arena } = buffers;
         part.load(table.exchange, table_bytes)?;
         let index = Index::new(keyed_rows(table_bytes), 0);
@@ -121,17 +144,26 @@ impl<'j> Worker<'j> {
             keys.chunks(BATCH_ROWS).zip(rows.chunks(BATCH_ROWS)).try_for_each(|(keys, rows)| {
                 arena.reset();
                 let mut batch = self.unpacked(flow, inlet, rows, arena);
-                let partners = keys.iter().map(|key| index.numbers.get(key).map(|number| index.firsts[*number as usize].values));
+                let partners =
+                    keys.iter().map(|key| index.numbers.get(key).map(|number| index.firsts[*number as usize].values));
                 unpack(&mut batch, &table.slots, partners, |slot| absent[slot].get(arena), arena);
                 self.flow(flow, batch, arena)
             })
         })
     }
 
-    pub(super) fn pairs(&mut self, inlets: [&Inlet; 2], on_repeat: Option<&Check>, flow: &'j Flow, part: &Part<'_>, buffers: &mut Buffers) -> Result<()> {
+    pub(super) fn pairs(
+        &mut self,
+        inlets: [&Inlet; 2],
+        on_repeat: Option<&Check>,
+        flow: &'j Flow,
+        part: &Part<'_>,
+        buffers: &mut Buffers,
+    ) -> Result<()> {
         let Buffers { bytes, arena } = buffers;
         inlets.iter().zip(bytes.iter_mut()).try_for_each(|(inlet, bytes)| part.load(inlet.exchange, bytes))?;
-        let new: Vec<Keyed<'_>> = if on_repeat.is_some() { keyed_rows(&bytes[0]).collect() } else { numbered(&bytes[0]) };
+        let new: Vec<Keyed<'_>> =
+            if on_repeat.is_some() { keyed_rows(&bytes[0]).collect() } else { numbered(&bytes[0]) };
         let mut old = match on_repeat {
             Some(_) => Index::new(keyed_rows(&bytes[1]), new.len() * 9 / 8),
             None => Index::new(numbered(&bytes[1]).into_iter(), new.len()),
@@ -146,9 +178,22 @@ impl<'j> Worker<'j> {
     fn paired<'a>(&self, flow: &Flow, [new, old]: [&Inlet; 2], pairs: &[Pair<'a, '_>], arena: &'a Arena) -> Batch<'a> {
         let positions = pairs.iter().map(|pair| pair.new.or(pair.old).map(|row| row.position).unwrap_or_default());
         let (mut batch, mut scratch) = (self.batch(flow, arena.alloc_slice_fill_iter(positions)), Vec::new());
-        unpack(&mut batch, &new.slots, pairs.iter().map(|pair| pair.new.map(|row| row.values)), |_| Value::Missing, arena);
-        unpack(&mut batch, &old.slots, pairs.iter().map(|pair| pair.old.map(|row| row.values)), |_| Value::Missing, arena);
-        let flag = |of: fn(&Pair<'_, '_>) -> bool| Column::from_fn(pairs.len(), arena, |row| Value::Bool(of(&pairs[row])));
+        unpack(
+            &mut batch,
+            &new.slots,
+            pairs.iter().map(|pair| pair.new.map(|row| row.values)),
+            |_| Value::Missing,
+            arena,
+        );
+        unpack(
+            &mut batch,
+            &old.slots,
+            pairs.iter().map(|pair| pair.old.map(|row| row.values)),
+            |_| Value::Missing,
+            arena,
+        );
+        let flag =
+            |of: fn(&Pair<'_, '_>) -> bool| Column::from_fn(pairs.len(), arena, |row| Value::Bool(of(&pairs[row])));
         batch.columns[Fact::InOutput as Slot] = flag(|pair| pair.new.is_some());
         batch.columns[Fact::InBaseline as Slot] = flag(|pair| pair.old.is_some());
         batch.columns[Fact::Repeats as Slot] = flag(|pair| pair.repeats);

@@ -41,7 +41,12 @@ impl Part<'_> {
         self.runs[exchange].iter().try_for_each(|run| run.read(&self.partitions, bytes))
     }
 
-    fn for_each_piece(&self, exchange: usize, bytes: &mut Vec<u8>, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    fn for_each_piece(
+        &self,
+        exchange: usize,
+        bytes: &mut Vec<u8>,
+        mut visit: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         bytes.clear();
         for run in &self.runs[exchange] {
             run.read(&self.partitions, bytes)?;
@@ -69,11 +74,19 @@ impl<'a> Row<'a> {
 }
 
 /// Fills the slots from the rows' values. A row that is `None` gets what `absent` gives for the slot's index.
-fn unpack<'a>(batch: &mut Batch<'a>, slots: &[Slot], rows: impl Iterator<Item = Option<Unpacker<'a>>>, absent: impl Fn(usize) -> Value<'a>, arena: &'a Arena) {
+fn unpack<'a>(
+    batch: &mut Batch<'a>,
+    slots: &[Slot],
+    rows: impl Iterator<Item = Option<Unpacker<'a>>>,
+    absent: impl Fn(usize) -> Value<'a>,
+    arena: &'a Arena,
+) {
     let mut rows: Vec<_> = rows.collect();
     for (index, slot) in slots.iter().enumerate() {
         let absent = absent(index);
-        batch.columns[*slot] = Column::new(arena.alloc_slice_fill_iter(rows.iter_mut().map(|row| row.as_mut().map_or(absent, |row| row.value(arena)))));
+        batch.columns[*slot] = Column::new(
+            arena.alloc_slice_fill_iter(rows.iter_mut().map(|row| row.as_mut().map_or(absent, |row| row.value(arena)))),
+        );
     }
 }
 
@@ -90,7 +103,9 @@ impl<'j> Worker<'j> {
         match &stage.reducer {
             Reducer::Repeats { rows, check } => self.repeats(rows, check, flow, part, buffers),
             Reducer::Pairs { new, old, on_repeat } => self.pairs([new, old], on_repeat.as_ref(), flow, part, buffers),
-            Reducer::Lookup { rows, table, absent, on_repeat } => self.lookup([rows, table], absent, on_repeat.as_ref(), flow, part, buffers),
+            Reducer::Lookup { rows, table, absent, on_repeat } => {
+                self.lookup([rows, table], absent, on_repeat.as_ref(), flow, part, buffers)
+            }
             Reducer::Sequence { .. } => self.sequence(stage, part, buffers),
             Reducer::Groups(grouping) => self.merge_groups(grouping, flow, part, buffers),
         }
@@ -103,7 +118,14 @@ impl<'j> Worker<'j> {
     }
 
     /// Hands rows that a stage has set aside to their check.
-    fn set_aside(&mut self, check: Option<&Check>, flow: &Flow, inlet: &Inlet, rows: &[Row<'_>], arena: &mut Arena) -> Result<()> {
+    fn set_aside(
+        &mut self,
+        check: Option<&Check>,
+        flow: &Flow,
+        inlet: &Inlet,
+        rows: &[Row<'_>],
+        arena: &mut Arena,
+    ) -> Result<()> {
         let Some(check) = check else { return Ok(()) };
         rows.chunks(BATCH_ROWS).try_for_each(|rows| {
             arena.reset();

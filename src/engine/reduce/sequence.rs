@@ -16,7 +16,14 @@ use crate::value::ordinal::write_sort_key;
 use crate::value::pack::Unpacker;
 use crate::value::{Arena, Value};
 
-fn write_row(batch: &Batch<'_>, row: usize, order: &[(Ordered<'_>, bool)], is_judged: bool, slots: &[Slot], out: &mut Vec<u8>) {
+fn write_row(
+    batch: &Batch<'_>,
+    row: usize,
+    order: &[(Ordered<'_>, bool)],
+    is_judged: bool,
+    slots: &[Slot],
+    out: &mut Vec<u8>,
+) {
     let (start, position) = (out.len(), batch.positions[row]);
     out.extend(order.iter().map(|(value, _)| match value {
         Ordered::Number(_) => 0,
@@ -24,7 +31,10 @@ fn write_row(batch: &Batch<'_>, row: usize, order: &[(Ordered<'_>, bool)], is_ju
         Ordered::Text(_) => 2,
     }));
     order.iter().for_each(|(value, descending)| write_sort_key(*value, *descending, out));
-    out.extend((u128::from(position.file) << 96 | u128::from(position.record) << 32 | u128::from(position.element)).to_be_bytes());
+    out.extend(
+        (u128::from(position.file) << 96 | u128::from(position.record) << 32 | u128::from(position.element))
+            .to_be_bytes(),
+    );
     let sort_length = (out.len() - start) as u32;
     out.push(is_judged.into());
     pack_row(batch, row, slots, out);
@@ -37,14 +47,22 @@ fn read_row(bytes: &[u8]) -> (bool, Row<'_>) {
 }
 
 /// The rows `judged` of `batch`, each with its neighbours' part in it. `group` gives a row's group.
-fn with_neighbours<'a>(batch: &Batch<'a>, group: impl Fn(usize) -> Fingerprint, judged: &[u32], previous: &[(Slot, Slot)], arena: &'a Arena) -> Batch<'a> {
+fn with_neighbours<'a>(
+    batch: &Batch<'a>,
+    group: impl Fn(usize) -> Fingerprint,
+    judged: &[u32],
+    previous: &[(Slot, Slot)],
+    arena: &'a Arena,
+) -> Batch<'a> {
     let mut rows = batch.gather(judged, arena);
     let is_first = |row: usize| row == 0 || group(row - 1) != group(row);
-    let column = |value: &dyn Fn(usize) -> Value<'a>| Column::from_fn(judged.len(), arena, |at| value(judged[at] as usize));
+    let column =
+        |value: &dyn Fn(usize) -> Value<'a>| Column::from_fn(judged.len(), arena, |at| value(judged[at] as usize));
     rows.columns[Fact::FirstInGroup as Slot] = column(&|row| Value::Bool(is_first(row)));
     rows.columns[Fact::LastInGroup as Slot] = column(&|row| Value::Bool(row + 1 == batch.len() || is_first(row + 1)));
     for (to, from) in previous {
-        rows.columns[*to] = column(&|row| if is_first(row) { Value::Missing } else { batch.columns[*from].get(row - 1) });
+        rows.columns[*to] =
+            column(&|row| if is_first(row) { Value::Missing } else { batch.columns[*from].get(row - 1) });
     }
     rows
 }
@@ -71,33 +89,59 @@ impl Window {
 
     /// The last row is judged only when the next is known, and it needs the one ahead of it then.
     fn keep_last_two(&mut self) {
-        let mut next = Window { has_lead: true, bytes: Vec::with_capacity(self.bytes.len()), rows: Vec::with_capacity(self.rows.len()) };
+        let mut next = Window {
+            has_lead: true,
+            bytes: Vec::with_capacity(self.bytes.len()),
+            rows: Vec::with_capacity(self.rows.len()),
+        };
         (self.rows.len() - 2..self.rows.len()).for_each(|index| next.push(self.rows[index].0, self.row(index)));
         *self = next;
     }
 }
 
 impl<'j> Worker<'j> {
-    pub fn send_in_sequence<'a>(&mut self, send: &'a Send, keys: &[Fingerprint], batch: &Batch<'a>, arena: &'a Arena) -> Result<()> {
-        let columns: Vec<_> = send.order.iter().flatten().map(|(value, descending)| (evaluate(value, batch, arena), *descending)).collect();
+    pub fn send_in_sequence<'a>(
+        &mut self,
+        send: &'a Send,
+        keys: &[Fingerprint],
+        batch: &Batch<'a>,
+        arena: &'a Arena,
+    ) -> Result<()> {
+        let columns: Vec<_> = send
+            .order
+            .iter()
+            .flatten()
+            .map(|(value, descending)| (evaluate(value, batch, arena), *descending))
+            .collect();
         let mut order = Vec::new();
         for (row, key) in keys.iter().enumerate() {
             order.clear();
-            order.extend(columns.iter().filter_map(|(column, descending)| Some((Ordered::of(column.get(row)).ok()?, *descending))));
+            order.extend(
+                columns
+                    .iter()
+                    .filter_map(|(column, descending)| Some((Ordered::of(column.get(row)).ok()?, *descending))),
+            );
             self.outboxes[send.exchange].push(*key, |out| write_row(batch, row, &order, true, &send.slots, out));
         }
         self.seal_if_full(send.exchange)
     }
 
     /// Judges the inner rows of a batch at once, and sends the rows at its edges to meet their neighbours.
-    pub fn follow_in_order<'a>(&mut self, edges: &Send, stage: &'j Stage, batch: Batch<'a>, arena: &'a Arena) -> Result<()>
+    pub fn follow_in_order<'a>(
+        &mut self,
+        edges: &Send,
+        stage: &'j Stage,
+        batch: Batch<'a>,
+        arena: &'a Arena,
+    ) -> Result<()>
     where
         'j: 'a,
     {
         let Reducer::Sequence { previous, .. } = &stage.reducer else { return Ok(()) };
         let last = batch.len() - 1;
         for row in (0..1).chain(last.saturating_sub(1).max(1)..=last) {
-            self.outboxes[edges.exchange].push(NO_KEY, |out| write_row(&batch, row, &[], row == 0 || row == last, &edges.slots, out));
+            self.outboxes[edges.exchange]
+                .push(NO_KEY, |out| write_row(&batch, row, &[], row == 0 || row == last, &edges.slots, out));
         }
         self.seal_if_full(edges.exchange)?;
         let inner: Vec<u32> = (1..last as u32).collect();
@@ -108,7 +152,8 @@ impl<'j> Worker<'j> {
         let (Buffers { bytes: [bytes, _], arena }, exchange) = (buffers, stage.reducer.exchanges()[0]);
         if part.size(exchange) <= self.job.memory.share() {
             part.load(exchange, bytes)?;
-            let mut rows: Vec<(Fingerprint, &[u8])> = exchange::rows(bytes).map(|(group, row)| (group, row.0)).collect();
+            let mut rows: Vec<(Fingerprint, &[u8])> =
+                exchange::rows(bytes).map(|(group, row)| (group, row.0)).collect();
             rows.sort_unstable();
             return self.follow(stage, rows.into_iter().map(Ok), arena);
         }
@@ -120,12 +165,18 @@ impl<'j> Worker<'j> {
         self.follow(stage, sorter.sorted().map(|row| row.map(|row| row.into_owned())), arena)
     }
 
-    fn follow(&mut self, stage: &'j Stage, sorted: impl Iterator<Item = Result<(Fingerprint, impl AsRef<[u8]>)>>, arena: &mut Arena) -> Result<()> {
+    fn follow(
+        &mut self,
+        stage: &'j Stage,
+        sorted: impl Iterator<Item = Result<(Fingerprint, impl AsRef<[u8]>)>>,
+        arena: &mut Arena,
+    ) -> Result<()> {
         let Reducer::Sequence { rows: inlet, order_keys, on_mixed, .. } = &stage.reducer else { return Ok(()) };
         let mut window = Window::default();
         for next in sorted {
             let (group, row) = next?;
-            let (row, last) = (row.as_ref(), window.rows.len().checked_sub(1).filter(|last| window.rows[*last].0 == group));
+            let (row, last) =
+                (row.as_ref(), window.rows.len().checked_sub(1).filter(|last| window.rows[*last].0 == group));
             if last.is_some_and(|last| window.row(last)[..*order_keys] != row[..*order_keys]) {
                 self.set_aside(on_mixed.as_ref(), &stage.then, inlet, &[read_row(row).1], arena)?;
                 continue;
@@ -143,8 +194,10 @@ impl<'j> Worker<'j> {
         let Reducer::Sequence { rows: inlet, previous, .. } = &stage.reducer else { return Ok(()) };
         self.job.may_go_on()?;
         arena.reset();
-        let (flags, rows): (Vec<bool>, Vec<Row<'_>>) = (0..window.rows.len()).map(|index| read_row(window.row(index))).unzip();
-        let judged: Vec<u32> = (usize::from(window.has_lead)..end).filter(|row| flags[*row]).map(|row| row as u32).collect();
+        let (flags, rows): (Vec<bool>, Vec<Row<'_>>) =
+            (0..window.rows.len()).map(|index| read_row(window.row(index))).unzip();
+        let judged: Vec<u32> =
+            (usize::from(window.has_lead)..end).filter(|row| flags[*row]).map(|row| row as u32).collect();
         let batch = self.unpacked(&stage.then, inlet, &rows, arena);
         self.flow(&stage.then, with_neighbours(&batch, |row| window.rows[row].0, &judged, previous, arena), arena)
     }

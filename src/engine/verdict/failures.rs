@@ -29,18 +29,33 @@ fn violations(expectation: &Planned, count: &Count) -> u64 {
 impl<'f> Findings<'f> {
     pub fn new(job: &'f Job, state: &'f State, index: usize) -> Self {
         let planned = &job.plan.cases[index];
-        Findings { job, state, case: &job.suite.0.cases[planned.number], planned, tally: &state.tallies[index], masks_all: unmatched_redaction(job, state).is_some() }
+        Findings {
+            job,
+            state,
+            case: &job.suite.0.cases[planned.number],
+            planned,
+            tally: &state.tallies[index],
+            masks_all: unmatched_redaction(job, state).is_some(),
+        }
     }
 
     fn with_role(&self, role: Role) -> impl Iterator<Item = (&'f Planned, &'f Count)> {
-        self.planned.expectations.iter().zip(&self.tally.counts).filter(move |(expectation, _)| expectation.role == role)
+        self.planned
+            .expectations
+            .iter()
+            .zip(&self.tally.counts)
+            .filter(move |(expectation, _)| expectation.role == role)
     }
 
     /// The expectations that the report lists.
     fn listed(&self) -> impl Iterator<Item = (&'f Planned, &'f Count)> {
         let is_only_find = self.with_role(Role::Declared).next().is_none();
-        let presence = self.with_role(Role::Presence).filter(move |(expectation, count)| is_only_find || violations(expectation, count) > 0);
-        self.with_role(Role::Declared).chain(presence).chain(self.with_role(Role::Implied).filter(|(_, count)| count.violations > 0))
+        let presence = self
+            .with_role(Role::Presence)
+            .filter(move |(expectation, count)| is_only_find || violations(expectation, count) > 0);
+        self.with_role(Role::Declared)
+            .chain(presence)
+            .chain(self.with_role(Role::Implied).filter(|(_, count)| count.violations > 0))
     }
 
     fn shown(&self, example: &Example) -> Example {
@@ -56,25 +71,58 @@ impl<'f> Findings<'f> {
     }
 
     pub fn repeated_key(&self) -> Option<String> {
-        let (table, example) = self.with_role(Role::Pairing).find_map(|(table, count)| Some((table, self.shown(&count.examples.first()?.1))))?;
-        Some(format!("{} repeats the key {} at {}, so records cannot be paired", table.text, words::values(&example.key), example.place()?))
+        let (table, example) = self
+            .with_role(Role::Pairing)
+            .find_map(|(table, count)| Some((table, self.shown(&count.examples.first()?.1))))?;
+        Some(format!(
+            "{} repeats the key {} at {}, so records cannot be paired",
+            table.text,
+            words::values(&example.key),
+            example.place()?
+        ))
     }
 
     /// The first failure in one line.
     pub fn in_brief(&self) -> String {
-        let Some((expectation, count)) = self.listed().find(|(expectation, count)| violations(expectation, count) > 0) else { return String::new() };
-        let first = count.examples.first().map(|(_, example)| words::example(&self.shown(example))).filter(|first| !first.is_empty());
+        let Some((expectation, count)) = self.listed().find(|(expectation, count)| violations(expectation, count) > 0)
+        else {
+            return String::new();
+        };
+        let first = count
+            .examples
+            .first()
+            .map(|(_, example)| words::example(&self.shown(example)))
+            .filter(|first| !first.is_empty());
         let violations = words::counted(violations(expectation, count), "violation");
-        format!("expected {}, and found {violations}{}", expectation.text, first.map(|first| format!(": {first}")).unwrap_or_default())
+        format!(
+            "expected {}, and found {violations}{}",
+            expectation.text,
+            first.map(|first| format!(": {first}")).unwrap_or_default()
+        )
     }
 
     pub fn result(&self, Decision { outcome, note }: Decision) -> CaseResult {
         let counts = |count: u64| if outcome == Outcome::Blocked { 0 } else { count };
-        let expectations = self.listed().filter(|(expectation, _)| outcome != Outcome::Blocked || expectation.role != Role::Implied).map(|(expectation, count)| {
-            let whole = count.whole.as_ref().filter(|_| outcome != Outcome::Blocked).map(|whole| self.shown(whole)).unwrap_or_default();
-            let (violations, was_judged) = (violations(expectation, count), counts(count.judged) > 0 || outcome == Outcome::Passed);
-            ExpectationResult { expected: expectation.text.clone(), met: was_judged && violations == 0, violations: counts(violations), observed: whole.observed, note: whole.note }
-        });
+        let expectations = self
+            .listed()
+            .filter(|(expectation, _)| outcome != Outcome::Blocked || expectation.role != Role::Implied)
+            .map(|(expectation, count)| {
+                let whole = count
+                    .whole
+                    .as_ref()
+                    .filter(|_| outcome != Outcome::Blocked)
+                    .map(|whole| self.shown(whole))
+                    .unwrap_or_default();
+                let (violations, was_judged) =
+                    (violations(expectation, count), counts(count.judged) > 0 || outcome == Outcome::Passed);
+                ExpectationResult {
+                    expected: expectation.text.clone(),
+                    met: was_judged && violations == 0,
+                    violations: counts(violations),
+                    observed: whole.observed,
+                    note: whole.note,
+                }
+            });
         CaseResult {
             id: self.case.id.clone(),
             labels: self.case.labels.clone(),
@@ -101,7 +149,12 @@ impl<'f> Findings<'f> {
                 violations: violations(expectation, count),
                 changes: count.changes.as_ref().map(|summary| summary.finish(!self.masks_all)),
                 spread: self.spread(&count.spread),
-                examples: count.examples.iter().take(self.job.request.examples).map(|(_, example)| self.shown(example)).collect(),
+                examples: count
+                    .examples
+                    .iter()
+                    .take(self.job.request.examples)
+                    .map(|(_, example)| self.shown(example))
+                    .collect(),
             }
         })
     }

@@ -23,7 +23,12 @@ fn records_in(job: &Job, state: &State, table: usize) -> u64 {
 
 pub fn report(job: &Job, state: &State) -> Result<Report> {
     let (suite, decisions) = (&job.suite.0, outcomes::decide(job, state)?);
-    let run = Run { id: job.inputs.run_id.clone(), params: job.inputs.all_params(suite), pin: job.inputs.pin, partial: !job.request.only.is_empty() };
+    let run = Run {
+        id: job.inputs.run_id.clone(),
+        params: job.inputs.all_params(suite),
+        pin: job.inputs.pin,
+        partial: !job.request.only.is_empty(),
+    };
     let mut report = Report {
         format: FORMAT,
         verdict: verdict(job, &decisions),
@@ -51,7 +56,11 @@ pub fn report(job: &Job, state: &State) -> Result<Report> {
 fn verdict(job: &Job, decisions: &[Decision]) -> Verdict {
     let cases = job.plan.cases.iter().map(|planned| &job.suite.0.cases[planned.number]);
     let counting = cases.zip(decisions).filter(|(case, _)| !case.incidental);
-    let any = |outcome| counting.clone().any(|(case, decision)| decision.outcome == outcome && (outcome != Outcome::Passed || !case.precondition));
+    let any = |outcome| {
+        counting
+            .clone()
+            .any(|(case, decision)| decision.outcome == outcome && (outcome != Outcome::Passed || !case.precondition))
+    };
     if any(Outcome::Failed) {
         Verdict::Failed
     } else if any(Outcome::Passed) && !any(Outcome::Blocked) {
@@ -63,7 +72,12 @@ fn verdict(job: &Job, decisions: &[Decision]) -> Verdict {
 
 fn summary(decisions: &[Decision]) -> Summary {
     let count = |outcome| decisions.iter().filter(|decision| decision.outcome == outcome).count();
-    Summary { passed: count(Outcome::Passed), failed: count(Outcome::Failed), blocked: count(Outcome::Blocked), not_applicable: count(Outcome::NotApplicable) }
+    Summary {
+        passed: count(Outcome::Passed),
+        failed: count(Outcome::Failed),
+        blocked: count(Outcome::Blocked),
+        not_applicable: count(Outcome::NotApplicable),
+    }
 }
 
 fn inputs(job: &Job, state: &State) -> Vec<Input> {
@@ -72,13 +86,18 @@ fn inputs(job: &Job, state: &State) -> Vec<Input> {
         name: table.name.clone(),
         location: super::inputs::hide_redacted_folders(&job.suite.0, &table.location()),
         records: records_in(job, state, number),
-        files: table.files.clone().map(|file| FileDigest { path: job.inputs.files[file].shown.clone(), ..state.files[&file].1.clone() }).collect(),
+        files: table
+            .files
+            .clone()
+            .map(|file| FileDigest { path: job.inputs.files[file].shown.clone(), ..state.files[&file].1.clone() })
+            .collect(),
     });
     inputs.collect()
 }
 
 fn notes(job: &Job, state: &State) -> Vec<String> {
-    let masked = unmatched_redaction(job, state).map(|path| format!("All values are masked, because no record has the `redact` field {path}."));
+    let masked = unmatched_redaction(job, state)
+        .map(|path| format!("All values are masked, because no record has the `redact` field {path}."));
     let empty_rows = (state.empty_rows > 0).then(|| {
         format!("Rows of nothing but delimiters were read as records of nulls ({}). To pass over them, set `input.empty_rows: skip`.", state.empty_rows)
     });

@@ -45,13 +45,20 @@ fn flaw(cause: impl Into<String>) -> Flaw {
 }
 
 /// The table and where its records start, or a flaw and where it is. `None` if more text is needed.
-fn parse_header(text: &str, at_end: bool, declared: Option<u8>, options: &ReadOptions) -> Option<(usize, Result<Table, Flaw>)> {
+fn parse_header(
+    text: &str,
+    at_end: bool,
+    declared: Option<u8>,
+    options: &ReadOptions,
+) -> Option<(usize, Result<Table, Flaw>)> {
     let (start, announced) = match options.header {
         Some(_) => (0, None),
         None => pass_preamble(text),
     };
     let body = &text[start..];
-    let enough = at_end || body.len() >= LOOKAHEAD || DELIMITERS.iter().any(|delimiter| cell_counts(body, *delimiter).len() > WITNESSES);
+    let enough = at_end
+        || body.len() >= LOOKAHEAD
+        || DELIMITERS.iter().any(|delimiter| cell_counts(body, *delimiter).len() > WITNESSES);
     enough.then_some(())?;
     let delimiter = match declared.or(announced).map_or_else(|| choose_delimiter(body, options), Ok) {
         Ok(delimiter) => delimiter,
@@ -99,11 +106,13 @@ fn cell_counts(text: &str, delimiter: u8) -> Vec<usize> {
 fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
     let counted = DELIMITERS.map(|delimiter| (delimiter, cell_counts(text, delimiter)));
     let is_even = |counts: &[usize]| counts.iter().all(|count| *count == counts[0]);
-    let splits = |count: &usize| options.header.as_ref().map_or(*count > 1, |names| *count == names.len() && *count > 1);
+    let splits =
+        |count: &usize| options.header.as_ref().map_or(*count > 1, |names| *count == names.len() && *count > 1);
     let in_header = counted.iter().filter(|(_, counts)| counts.first().is_some_and(splits));
     let mut ranked: Vec<_> = in_header.map(|(delimiter, counts)| ((is_even(counts), counts[0]), *delimiter)).collect();
     ranked.sort_unstable_by_key(|(fit, _)| std::cmp::Reverse(*fit));
-    let splits_the_rest = |(_, counts): &(u8, Vec<usize>)| counts.len() > WITNESSES && counts[1] > 1 && is_even(&counts[1..]);
+    let splits_the_rest =
+        |(_, counts): &(u8, Vec<usize>)| counts.len() > WITNESSES && counts[1] > 1 && is_even(&counts[1..]);
     match ranked.as_slice() {
         [(best, one), (second, other), ..] if best == second => Err(flaw(format!(
             "the delimiter could be {:?} or {:?}; set `input.delimiter`",

@@ -26,7 +26,13 @@ enum Origin<'r> {
 }
 
 impl Table {
-    pub fn parse<'a>(&'a self, text: &'a str, request: &Request<'_>, rows: &mut Rows<'a>, arena: &'a Arena) -> Result<(), Flaw> {
+    pub fn parse<'a>(
+        &'a self,
+        text: &'a str,
+        request: &Request<'_>,
+        rows: &mut Rows<'a>,
+        arena: &'a Arena,
+    ) -> Result<(), Flaw> {
         let origins = self.origins(request);
         let (mut splitter, mut row) = (Splitter::new(text, self.delimiter), Row::default());
         while splitter.next(&mut row) {
@@ -44,7 +50,9 @@ impl Table {
             } else if row.is_blank(text) {
                 // A blank line is no record.
             } else if count < self.names.len() && row.ending == Ending::EndOfText {
-                return Err(rows.flaw(format!("it ends inside a row, after {count} of {} cells", self.names.len()), true));
+                return Err(
+                    rows.flaw(format!("it ends inside a row, after {count} of {} cells", self.names.len()), true)
+                );
             } else {
                 rows.reject(self.wrong_count(count), request)?;
             }
@@ -70,13 +78,19 @@ impl Table {
     fn push<'a>(&'a self, text: &'a str, row: &Row, origins: &[Origin<'_>], rows: &mut Rows<'a>, arena: &'a Arena) {
         rows.start_record();
         for (origin, column) in origins.iter().zip(&mut rows.columns) {
-            column.push(match origin {
-                Origin::Cell(index, reader) => reader.read(row.cell(*index, text, arena), arena),
-                Origin::WholeRow(readers) => Value::Object(arena.alloc_slice_fill_with(readers.len(), |index| {
-                    (self.names[index].as_str(), readers[index].read(row.cell(index, text, arena), arena))
-                })),
-                Origin::Absent => Value::Missing,
-            });
+            let place = column.push_mut(Value::Missing);
+            match origin {
+                Origin::Cell(index, reader) => reader.read_into(row.cell(*index, text, arena), place, arena),
+                Origin::WholeRow(readers) => {
+                    let members =
+                        arena.alloc_slice_fill_iter(self.names.iter().map(|name| (name.as_str(), Value::Missing)));
+                    for (index, ((_, place), reader)) in members.iter_mut().zip(readers).enumerate() {
+                        reader.read_into(row.cell(index, text, arena), place, arena);
+                    }
+                    *place = Value::Object(members);
+                }
+                Origin::Absent => {}
+            }
         }
     }
 

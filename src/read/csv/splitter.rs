@@ -45,6 +45,7 @@ impl Row {
     }
 }
 
+#[inline(never)]
 fn unquote<'a>(written: &'a str, arena: &'a Arena) -> &'a str {
     let mut rest = written[1..].strip_suffix('"').unwrap_or(&written[1..]);
     let Some(mut quote) = memchr::memchr(b'"', rest.as_bytes()) else { return rest };
@@ -81,7 +82,8 @@ impl<'t> Splitter<'t> {
                 return None;
             }
             let block = block_at(self.bytes, self.next_block);
-            self.marks = mask(&block, |lanes| is(lanes, self.delimiter) | is(lanes, b'"') | is(lanes, b'\n') | is(lanes, b'\r'));
+            self.marks =
+                mask(&block, |lanes| is(lanes, self.delimiter) | is(lanes, b'"') | is(lanes, b'\n') | is(lanes, b'\r'));
             self.next_block += BLOCK;
         }
         let at = self.next_block - BLOCK + self.marks.trailing_zeros() as usize;
@@ -170,4 +172,3 @@ fn for_each_quote(bytes: &[u8], delimiter: u8, mut visit: impl FnMut(usize)) {
         }
     }
 }
-

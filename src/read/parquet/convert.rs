@@ -9,7 +9,7 @@ use arrow_array::types::{
 use arrow_array::{Array, ArrowPrimitiveType};
 use arrow_schema::{DataType, Fields, TimeUnit};
 
-use crate::value::{Arena, Fault, Fixed, Number, Time, TimeKind, Value, key};
+use crate::value::{Arena, Fault, Fixed, Number, Small, Time, TimeKind, Value, key};
 
 const NANOS_PER_DAY: i128 = 86_400 * 1_000_000_000;
 
@@ -21,10 +21,16 @@ pub fn values<'a>(array: &'a dyn Array, arena: &'a Arena) -> Result<Vec<Value<'a
             let texts = array.as_string::<i32>();
             (0..texts.len()).map(|row| Value::Text(texts.value(row))).collect()
         }
-        DataType::Binary => array.as_binary::<i32>().iter().map(|bytes| binary(bytes.unwrap_or_default(), arena)).collect(),
+        DataType::Binary => {
+            array.as_binary::<i32>().iter().map(|bytes| binary(bytes.unwrap_or_default(), arena)).collect()
+        }
         DataType::FixedSizeBinary(size) => {
             let convert = if *size == 16 { uuid } else { binary };
-            array.as_fixed_size_binary().iter().map(|bytes| bytes.map_or(Value::Null, |bytes| convert(bytes, arena))).collect()
+            array
+                .as_fixed_size_binary()
+                .iter()
+                .map(|bytes| bytes.map_or(Value::Null, |bytes| convert(bytes, arena)))
+                .collect()
         }
         DataType::List(_) | DataType::Map(..) | DataType::Struct(_) => nested(array, arena)?,
         other => numbers(array, arena)
@@ -45,8 +51,20 @@ fn integers<'a, T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> 
     each::<T>(array, |integer| Value::integer(integer.into()))
 }
 
+fn floats<'a>(array: &dyn Array) -> Vec<Value<'a>> {
+    let mut values = vec![Value::Null; array.len()];
+    for (value, float) in values.iter_mut().zip(array.as_primitive::<Float64Type>().values()) {
+        match Small::from_f64(*float) {
+            Some(small) => *value = Value::Number(small.into()),
+            None => *value = Value::Number(Number::from_f64(*float)),
+        }
+    }
+    values
+}
+
 fn numbers<'a>(array: &dyn Array, arena: &'a Arena) -> Option<Vec<Value<'a>>> {
-    let fixed = |mantissa: i128, scale: i8| Value::Number(Number::from_fixed(Fixed { mantissa, scale: scale.into() }, arena));
+    let fixed =
+        |mantissa: i128, scale: i8| Value::Number(Number::from_fixed(Fixed { mantissa, scale: scale.into() }, arena));
     Some(match *array.data_type() {
         DataType::Int8 => integers::<Int8Type>(array),
         DataType::Int16 => integers::<Int16Type>(array),
@@ -58,7 +76,7 @@ fn numbers<'a>(array: &dyn Array, arena: &'a Arena) -> Option<Vec<Value<'a>>> {
         DataType::UInt64 => each::<UInt64Type>(array, |integer| fixed(integer.into(), 0)),
         DataType::Float16 => each::<Float16Type>(array, |float| Value::Number(Number::from_f32(float.to_f32()))),
         DataType::Float32 => each::<Float32Type>(array, |float| Value::Number(Number::from_f32(float))),
-        DataType::Float64 => each::<Float64Type>(array, |float| Value::Number(Number::from_f64(float))),
+        DataType::Float64 => floats(array),
         DataType::Decimal128(_, scale) => each::<Decimal128Type>(array, |mantissa| fixed(mantissa, scale)),
         DataType::Decimal256(_, scale) => each::<Decimal256Type>(array, |mantissa| {
             Value::Number(Number::Big(arena.alloc_str(&format!("{mantissa}e{}", -i32::from(scale)))))
@@ -79,13 +97,21 @@ fn times<'a>(array: &dyn Array, arena: &'a Arena) -> Option<Vec<Value<'a>>> {
             let kind = if zone.is_some() { TimeKind::Zoned } else { TimeKind::NoZone };
             match unit {
                 TimeUnit::Second => return None,
-                TimeUnit::Millisecond => each::<TimestampMillisecondType>(array, |count| time(i128::from(count) * 1_000_000, kind)),
-                TimeUnit::Microsecond => each::<TimestampMicrosecondType>(array, |count| time(i128::from(count) * 1_000, kind)),
+                TimeUnit::Millisecond => {
+                    each::<TimestampMillisecondType>(array, |count| time(i128::from(count) * 1_000_000, kind))
+                }
+                TimeUnit::Microsecond => {
+                    each::<TimestampMicrosecondType>(array, |count| time(i128::from(count) * 1_000, kind))
+                }
                 TimeUnit::Nanosecond => each::<TimestampNanosecondType>(array, |count| time(count.into(), kind)),
             }
         }
-        DataType::Time32(TimeUnit::Millisecond) => each::<Time32MillisecondType>(array, |count| clock(i64::from(count) * 1_000_000)),
-        DataType::Time64(TimeUnit::Microsecond) => each::<Time64MicrosecondType>(array, |count| clock(count.saturating_mul(1_000))),
+        DataType::Time32(TimeUnit::Millisecond) => {
+            each::<Time32MillisecondType>(array, |count| clock(i64::from(count) * 1_000_000))
+        }
+        DataType::Time64(TimeUnit::Microsecond) => {
+            each::<Time64MicrosecondType>(array, |count| clock(count.saturating_mul(1_000)))
+        }
         DataType::Time64(TimeUnit::Nanosecond) => each::<Time64NanosecondType>(array, clock),
         _ => return None,
     })
@@ -120,6 +146,7 @@ fn nested<'a>(array: &'a dyn Array, arena: &'a Arena) -> Result<Vec<Value<'a>>, 
 
 pub fn objects<'a>(fields: &'a Fields, columns: &[Vec<Value<'a>>], rows: usize, arena: &'a Arena) -> Vec<Value<'a>> {
     let names: Vec<&str> = fields.iter().map(|field| field.name().as_str()).collect();
-    let object = |row: usize| arena.alloc_slice_fill_iter(names.iter().zip(columns).map(|(name, column)| (*name, column[row])));
+    let object =
+        |row: usize| arena.alloc_slice_fill_iter(names.iter().zip(columns).map(|(name, column)| (*name, column[row])));
     (0..rows).map(|row| Value::Object(object(row))).collect()
 }

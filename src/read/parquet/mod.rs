@@ -71,9 +71,18 @@ fn attempt<T, E: ToString>(context: &Context<'_>, call: impl FnOnce() -> Result<
 }
 
 impl ParquetReader {
-    pub fn open(context: &Context<'_>, bytes: Bytes, compression: Compression, hashed: &Hashed) -> Result<ParquetReader> {
+    pub fn open(
+        context: &Context<'_>,
+        bytes: Bytes,
+        compression: Compression,
+        hashed: &Hashed,
+    ) -> Result<ParquetReader> {
         if compression != Compression::None {
-            return Err(context.error(Code::Unreadable, 0, "Parquet inside gzip or zstd cannot be read in place; unpack it first"));
+            return Err(context.error(
+                Code::Unreadable,
+                0,
+                "Parquet inside gzip or zstd cannot be read in place; unpack it first",
+            ));
         }
         let source = Source(bytes);
         require_footer(context, &source)?;
@@ -112,14 +121,19 @@ impl ParquetReader {
     fn read_group(&self, context: &Context<'_>, group: usize, arena: &mut Arena, sink: &mut Sink<'_>) -> Result<bool> {
         let (mut record, end) = (self.rows_before(group), self.rows_before(group + 1));
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
-        let builder = builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS);
+        let builder =
+            builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS);
         let mut batches = attempt(context, || builder.build())?;
         while let Some(batch) = attempt(context, || batches.next().transpose())? {
             arena.reset();
             let mut rows = attempt(context, || to_rows(&batch, context.request.projection, arena))?;
             let numbers = record + 1..=record + batch.num_rows() as u64;
             record = *numbers.end();
-            rows.positions.extend(numbers.map(|record| Position { file: context.number, record, ..Position::default() }));
+            rows.positions.extend(numbers.map(|record| Position {
+                file: context.number,
+                record,
+                ..Position::default()
+            }));
             if !context.deliver(rows, arena, sink)? {
                 return Ok(false);
             }
@@ -188,12 +202,23 @@ fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> Projection
 fn to_rows<'a>(batch: &'a RecordBatch, projection: &Projection, arena: &'a Arena) -> Result<Rows<'a>, String> {
     let fields = batch.schema_ref().fields();
     let roots = batch.columns().iter().map(|array| convert::values(array, arena)).collect::<Result<Vec<_>, _>>()?;
-    let root = |name: &str| fields.find(name).map(|(index, _)| &roots[index]);
-    let column = |path: &Path| match (path.names().next().map(root), root(&path.column_name())) {
+    let index = |name: &str| fields.find(name).map(|(index, _)| index);
+    let derived = |path: &Path| match (path.names().next().map(index), index(&path.column_name())) {
         (None, _) => convert::objects(fields, &roots, batch.num_rows(), arena),
-        (_, Some(flat)) => flat.clone(),
-        (Some(Some(nested)), _) => nested.iter().map(|value| walk(*value, &path.0[1..], arena)).collect(),
+        (_, Some(_)) => Vec::new(),
+        (Some(Some(nested)), _) => roots[nested].iter().map(|value| walk(*value, &path.0[1..], arena)).collect(),
         (Some(None), _) => vec![Value::Missing; batch.num_rows()],
     };
-    Ok(Rows { columns: projection.paths().iter().map(column).collect(), ..Rows::default() })
+    let (mut columns, mut roots): (Vec<_>, _) = (projection.paths().iter().map(derived).collect(), roots);
+    // A top-level column is moved, not copied, unless two spellings of its name ask for it.
+    let flat: Vec<_> =
+        projection.paths().iter().map(|path| index(&path.column_name()).filter(|_| !path.0.is_empty())).collect();
+    for (column, root) in flat.iter().enumerate().filter_map(|(column, root)| Some((column, (*root)?))) {
+        columns[column] = if flat[column + 1..].contains(&Some(root)) {
+            roots[root].clone()
+        } else {
+            std::mem::take(&mut roots[root])
+        };
+    }
+    Ok(Rows { columns, ..Rows::default() })
 }

@@ -20,7 +20,9 @@ pub fn share(count: &u64, largest: &u64) -> u64 {
 }
 
 pub fn spread(failure: &Failure) -> Vec<Bar> {
-    let Some(spread) = failure.spread.as_ref().filter(|_| failure.violations >= LEAST_FOR_SPREAD) else { return Vec::new() };
+    let Some(spread) = failure.spread.as_ref().filter(|_| failure.violations >= LEAST_FOR_SPREAD) else {
+        return Vec::new();
+    };
     let largest = spread.counts.iter().max().unwrap_or(&1);
     let bars = spread.counts.iter().zip(0..).map(|(count, stretch)| Bar {
         label: format!("from record {}", words::number(stretch * spread.records + 1)),
@@ -44,22 +46,35 @@ pub fn flips(field: &FieldChanges) -> Option<Matrix> {
     }
     let cell = |old: &Datum, new: &Datum| {
         let count = field.flips.iter().find(|flip| flip.old == *old && flip.new == *new).map_or(0, |flip| flip.count);
-        Bar { label: String::new(), value: if count == 0 { "·".to_owned() } else { words::number(count) }, size: share(&count, &largest) }
+        Bar {
+            label: String::new(),
+            value: if count == 0 { "·".to_owned() } else { words::number(count) },
+            size: share(&count, &largest),
+        }
     };
-    let rows = labels.iter().map(|old| (old.as_plain().into_owned(), labels.iter().map(|new| cell(old, new)).collect()));
+    let rows =
+        labels.iter().map(|old| (old.as_plain().into_owned(), labels.iter().map(|new| cell(old, new)).collect()));
     Some(Matrix { columns: labels.iter().map(|label| label.as_plain().into_owned()).collect(), rows: rows.collect() })
 }
 
 /// For each group that is shown, a metric beside its baseline.
 pub fn against_baseline(failure: &Failure) -> IndexMap<String, [Bar; 2]> {
-    let pairs = failure.examples.iter().filter(|example| !example.group.is_empty() && example.file.is_none()).filter_map(|example| {
-        let (name, old) = example.observed.iter().find(|(name, _)| name.starts_with("baseline."))?;
-        let own = &name["baseline.".len()..];
-        Some((words::subject(example), [(own, example.observed.get(own)?), (name.as_str(), old)]))
-    });
+    let pairs =
+        failure.examples.iter().filter(|example| !example.group.is_empty() && example.file.is_none()).filter_map(
+            |example| {
+                let (name, old) = example.observed.iter().find(|(name, _)| name.starts_with("baseline."))?;
+                let own = &name["baseline.".len()..];
+                Some((words::subject(example), [(own, example.observed.get(own)?), (name.as_str(), old)]))
+            },
+        );
     let pairs: Vec<_> = pairs.collect();
     let size = |value: &Datum| value.as_f64().unwrap_or(0.0).abs();
-    let largest = pairs.iter().flat_map(|(_, pair)| pair).map(|(_, value)| size(value)).fold(f64::MIN_POSITIVE, f64::max);
-    let bar = |(name, value): (&str, &Datum)| Bar { label: name.to_owned(), value: value.to_string(), size: (size(value) / largest * 100.0).round() as u64 };
+    let largest =
+        pairs.iter().flat_map(|(_, pair)| pair).map(|(_, value)| size(value)).fold(f64::MIN_POSITIVE, f64::max);
+    let bar = |(name, value): (&str, &Datum)| Bar {
+        label: name.to_owned(),
+        value: value.to_string(),
+        size: (size(value) / largest * 100.0).round() as u64,
+    };
     pairs.into_iter().map(|(group, pair)| (group, pair.map(bar))).collect()
 }

@@ -37,11 +37,21 @@ fn page(template: &impl Template) -> String {
 }
 
 pub fn render(report: &Report) -> String {
-    let failed = report.failed_by_section().into_iter().map(|(section, cases)| (section.map_or("Failed".to_owned(), |name| format!("Failed · {name}")), cases));
-    let others = [("Blocked", Outcome::Blocked), ("Not applicable", Outcome::NotApplicable), ("Passed", Outcome::Passed)];
-    let others = others.map(|(heading, outcome)| (heading.to_owned(), report.cases.iter().filter(|case| case.outcome == outcome).collect::<Vec<_>>()));
+    let failed = report
+        .failed_by_section()
+        .into_iter()
+        .map(|(section, cases)| (section.map_or("Failed".to_owned(), |name| format!("Failed · {name}")), cases));
+    let others =
+        [("Blocked", Outcome::Blocked), ("Not applicable", Outcome::NotApplicable), ("Passed", Outcome::Passed)];
+    let others = others.map(|(heading, outcome)| {
+        (heading.to_owned(), report.cases.iter().filter(|case| case.outcome == outcome).collect::<Vec<_>>())
+    });
     let sections = failed.chain(others).filter(|(_, cases)| !cases.is_empty()).collect();
-    page(&ReportPage { report, sections, severities: report.cases.iter().filter_map(|case| case.labels.severity.as_deref()).collect() })
+    page(&ReportPage {
+        report,
+        sections,
+        severities: report.cases.iter().filter_map(|case| case.labels.severity.as_deref()).collect(),
+    })
 }
 
 pub fn render_empty(reason: &Reason) -> String {

@@ -1,0 +1,187 @@
+//! The extension module under the Python package. Requests and states cross as JSON, and no rule lives here.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use clap::ValueEnum;
+use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::read::lock;
+use crate::{Code, Control, Error, Format, Reason, Request};
+
+const SIGNAL_CHECK: Duration = Duration::from_millis(50);
+
+pyo3::create_exception!(regcheck, InvalidSuiteError, PyValueError, "The suite is invalid.");
+pyo3::create_exception!(
+    regcheck,
+    NotEvaluatedError,
+    PyRuntimeError,
+    "The empty result. Its args are the code and the message."
+);
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> PyErr {
+        match error {
+            Error::NotEvaluated(reason) => NotEvaluatedError::new_err((reason.code.to_string(), reason.message)),
+            Error::InvalidSuite(message) => InvalidSuiteError::new_err(message),
+            Error::Usage(message) => PyValueError::new_err(message),
+            Error::Write(message) => PyOSError::new_err(message),
+        }
+    }
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
+    serde_json::from_str(json).map_err(|cause| PyValueError::new_err(cause.to_string()))
+}
+
+fn format_named(name: &str) -> PyResult<Format> {
+    Format::from_str(name, true).map_err(PyValueError::new_err)
+}
+
+/// Runs `work` without the GIL, and stops it on Ctrl-C.
+fn interruptibly<T: Send + 'static>(
+    py: Python<'_>,
+    control: &Control,
+    work: impl FnOnce() -> crate::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().stack_size(16 << 20).spawn(move || sender.send(work()).is_ok())?;
+    let receiver = Mutex::new(receiver);
+    loop {
+        match py.detach(|| lock(&receiver).recv_timeout(SIGNAL_CHECK)) {
+            Ok(outcome) => return Ok(outcome?),
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(PyRuntimeError::new_err("regcheck met an internal error"));
+            }
+            Err(RecvTimeoutError::Timeout) => py.check_signals().inspect_err(|_| control.cancel())?,
+        }
+    }
+}
+
+/// Judges an output, and returns the JSON report.
+#[pyfunction]
+fn check(py: Python<'_>, suite: PathBuf, request: &str) -> PyResult<String> {
+    let request: Request = from_json(request)?;
+    let control = request.control.clone();
+    interruptibly(py, &control, move || {
+        Ok(crate::check(&crate::suite_for(suite, &request)?, &request)?.render(Format::Json))
+    })
+}
+
+#[pyfunction]
+fn pin(py: Python<'_>, suite: PathBuf, request: &str, force: bool) -> PyResult<String> {
+    let request: Request = from_json(request)?;
+    let control = request.control.clone();
+    interruptibly(py, &control, move || {
+        Ok(crate::pin(&crate::Suite::load(suite)?, &request, force)?.display().to_string())
+    })
+}
+
+/// Renders a JSON report in another format.
+#[pyfunction]
+fn render(report: &str, format: &str) -> PyResult<String> {
+    Ok(from_json::<crate::Report>(report)?.render(format_named(format)?))
+}
+
+#[pyfunction]
+fn render_empty(code: &str, message: String, format: &str) -> PyResult<String> {
+    let code: Code = from_json(&serde_json::Value::from(code).to_string())?;
+    Ok(Reason { code, message }.render(format_named(format)?))
+}
+
+#[pyfunction]
+fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| crate::cli::run(arguments))
+}
+
+/// The steps of a run, for a cluster.
+#[pyclass]
+struct Job(crate::Job);
+
+/// A step's state, and an iterator over its blocks as `(round, partition, bytes)`.
+#[pyclass]
+struct Partial(crate::Partial);
+
+#[pymethods]
+impl Job {
+    #[classattr]
+    const PARTITIONS: usize = crate::Job::PARTITIONS;
+
+    #[new]
+    fn new(py: Python<'_>, suite: PathBuf, request: &str) -> PyResult<Job> {
+        let request: Request = from_json(request)?;
+        Ok(Job(py.detach(|| crate::Job::new(&crate::suite_for(suite, &request)?, &request))?))
+    }
+
+    fn digest(&self) -> String {
+        self.0.digest()
+    }
+
+    fn file_count(&self) -> usize {
+        self.0.file_count()
+    }
+
+    fn rounds(&self) -> usize {
+        self.0.rounds()
+    }
+
+    fn files_to_count(&self) -> Vec<usize> {
+        self.0.files_to_count()
+    }
+
+    fn count(&self, py: Python<'_>, file: usize) -> PyResult<Vec<(usize, u64)>> {
+        Ok(py.detach(|| self.0.count(&[file]))?)
+    }
+
+    fn set_counts(&mut self, counts: Vec<(usize, u64)>) {
+        self.0.set_counts(&counts);
+    }
+
+    fn scan(&self, py: Python<'_>, file: usize) -> PyResult<Partial> {
+        Ok(Partial(py.detach(|| self.0.scan(file))?))
+    }
+
+    fn reduce(&self, round: usize, partition: usize, blocks: &Bound<'_, PyAny>) -> PyResult<Partial> {
+        let mut failure = None;
+        let blocks = blocks
+            .try_iter()?
+            .map(|block| Ok(block?.cast::<PyBytes>()?.as_bytes().to_vec()))
+            .map(|block: PyResult<_>| block.map_err(|error| Error::Usage(failure.insert(error).to_string())));
+        let partial = self.0.reduce(round, partition, blocks);
+        failure.map_or_else(|| Ok(Partial(partial?)), Err)
+    }
+
+    fn merge(&self, states: Vec<Vec<u8>>) -> PyResult<Vec<u8>> {
+        Ok(self.0.merge(&states)?)
+    }
+
+    fn finish(&self, states: Vec<Vec<u8>>) -> PyResult<String> {
+        Ok(self.0.finish(&states)?.render(Format::Json))
+    }
+}
+
+#[pymethods]
+impl Partial {
+    fn state(&self) -> &[u8] {
+        &self.0.state
+    }
+
+    fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
+        this
+    }
+
+    fn __next__(&mut self) -> PyResult<Option<(usize, usize, Vec<u8>)>> {
+        Ok(self.0.next().transpose()?.map(|block| (block.round, block.partition, block.bytes)))
+    }
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{InvalidSuiteError, Job, NotEvaluatedError, Partial, check, pin, render, render_empty, run_command};
+}
