@@ -142,7 +142,10 @@ impl Worker<'_> {
             example.observed.insert(label.clone(), datum(shown, value));
             match (value, shown.remark.map(|slot| row_of.batch.columns[slot].get(row_of.row))) {
                 (Value::Missing, _) => example.add_note(format_args!("{label} is missing")),
-                (_, Some(Value::Number(nulls))) => example.add_note(format_args!("{label} skipped {nulls} null")),
+                (_, Some(Value::Number(nulls))) => example.add_note(format_args!(
+                    "{label} skipped {nulls} null{}",
+                    if nulls.equals(1.into()) { "" } else { "s" }
+                )),
                 (_, Some(Value::Packed(first))) => {
                     example.add_note(format_args!(
                         "{label} met that first at {}",

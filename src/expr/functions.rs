@@ -18,6 +18,7 @@ type Body = for<'a> fn(&[Value<'a>], &mut Call<'a>) -> Outcome<'a>;
 
 pub struct Function {
     pub usage: &'static str,
+    #[cfg_attr(not(test), expect(dead_code, reason = "the manual is checked against it"))]
     pub summary: &'static str,
     pub arity: RangeInclusive<usize>,
     pub gives_number: bool,

@@ -9,6 +9,7 @@ use crate::value::{Arena, Fault, Number, Value};
 
 pub struct Aggregate {
     pub usage: &'static str,
+    #[cfg_attr(not(test), expect(dead_code, reason = "the manual is checked against it"))]
     pub summary: &'static str,
     pub arity: RangeInclusive<usize>,
     pub kind: Kind,

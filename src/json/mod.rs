@@ -6,6 +6,8 @@ mod path_syntax;
 mod scalars;
 mod shapes;
 pub mod structure;
+#[cfg(test)]
+mod tests;
 
 pub use parser::Parser;
 pub use path::Query;

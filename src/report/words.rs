@@ -75,7 +75,11 @@ fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
 
 /// Which record or group an example is about.
 pub fn subject(example: &Example) -> String {
-    let keys = example.key.iter().chain(&example.group).map(|(name, value)| format!("{name}={}", value.as_plain()));
+    let keys = example
+        .key
+        .iter()
+        .chain(example.group.iter().filter(|(name, _)| !example.key.contains_key(*name)))
+        .map(|(name, value)| format!("{name}={}", value.as_plain()));
     join(example.place().map(|place| place.to_string()).into_iter().chain(keys).chain(example.path.clone()), " ")
 }
 

@@ -4,6 +4,8 @@ mod case;
 mod digest;
 mod files;
 mod input;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +20,7 @@ use crate::expr::Scope;
 use crate::report::SuiteIdentity;
 use crate::syntax::{Content, Document, Invalid, Mapping, Node};
 
-pub const SUITE_KEYS: [&str; 10] =
+const SUITE_KEYS: [&str; 10] =
     ["suite", "version", "description", "input", "params", "baseline", "sources", "include", "require_pin", "cases"];
 
 /// A valid suite. It is cheap to clone.

@@ -98,13 +98,15 @@ fn texts_join<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, 
         && matches!((left.time(), right.time()), (Ok(left), Ok(right)) if tolerance.joins_times(left, right, arena))
 }
 
-/// A cell's number, unless leading zeros mark it as a code.
+/// Whether leading zeros mark a cell as a code.
+#[inline(always)]
+pub fn is_padded(cell: &str) -> bool {
+    matches!(cell.trim_ascii_start().as_bytes(), [b'0', b'0'..=b'9', ..])
+}
+
 #[inline]
 pub fn unpadded_number(cell: &str) -> Option<Number<'_>> {
-    match cell.trim_ascii_start().as_bytes() {
-        [b'0', b'0'..=b'9', ..] => None,
-        _ => Number::from_cell(cell),
-    }
+    Number::from_cell(cell).filter(|_| !is_padded(cell))
 }
 
 /// Inside lists and objects null is a value, and another type is just a difference.

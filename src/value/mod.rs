@@ -11,6 +11,8 @@ pub mod pack;
 mod path;
 pub mod render;
 mod small;
+#[cfg(test)]
+mod tests;
 mod time;
 
 pub use arithmetic::Fixed;

@@ -6,6 +6,7 @@ const MAX_DIGITS: usize = 1_000;
 const MAX_EXPONENT: u64 = 9_999;
 /// Any run of this many digits fits a `u64`.
 const EXACT_DIGITS: usize = 19;
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
 /// The eight bytes from `at` on, with zeros past the end. Overlapping loads spare it a loop.
@@ -26,12 +27,33 @@ fn word_at(bytes: &[u8], at: usize) -> u64 {
     last.unbounded_shr(8 * (at - start) as u32)
 }
 
+/// The top bit of each byte that is more than 9. One may also be set after the first such byte.
+#[inline(always)]
+fn non_digits(digits: u64) -> u64 {
+    (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080
+}
+
+/// Reads up to eight bytes that are digits and at most one point, which most cells are, in one go.
+#[inline(always)]
+pub fn short(bytes: &[u8]) -> Option<Small> {
+    let length = Some(bytes.len() as u32).filter(|length| (1..=8).contains(length))?;
+    let digits = (word_at(bytes, 0) ^ ZEROS) << (64 - 8 * length);
+    let others = non_digits(digits);
+    if others == 0 {
+        return Some(Small { mantissa: eight_digits(digits) as i64, scale: 0 });
+    }
+    let point = others.trailing_zeros() - 7;
+    let is_decimal = others.is_power_of_two() && (digits >> point) as u8 == b'.' ^ b'0' && length > 1;
+    let joined = (digits & ((1 << point) - 1)) << 8 | digits & (u64::MAX << point << 8);
+    is_decimal.then(|| Small { mantissa: eight_digits(joined) as i64, scale: 7 - point as i16 / 8 })
+}
+
 /// Appends the digits from `at` on to `value`, wrapping, and returns where they end.
 #[inline(always)]
 fn scan_digits(bytes: &[u8], mut at: usize, value: &mut u64) -> usize {
     loop {
-        let digits = word_at(bytes, at) ^ 0x3030_3030_3030_3030;
-        let others = (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080;
+        let digits = word_at(bytes, at) ^ ZEROS;
+        let others = non_digits(digits);
         if others == 0 {
             *value = value.wrapping_mul(POWERS[8]).wrapping_add(eight_digits(digits));
             at += 8;

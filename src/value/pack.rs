@@ -44,8 +44,12 @@ pub fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn write_tagged(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
-    out.push(tag);
-    write_bytes(bytes, out);
+    out.reserve(bytes.len() + 2);
+    match u8::try_from(bytes.len()) {
+        Ok(length @ ..0x80) => out.extend_from_slice(&[tag, length]),
+        _ => write_head(tag, bytes.len(), out),
+    }
+    out.extend_from_slice(bytes);
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Number, Numeral, Value};
+use super::{Number, Numeral, Value, numeral};
 
 const POWERS: [i64; 19] = {
     let mut powers = [1; 19];
@@ -42,6 +42,11 @@ impl Value<'_> {
 impl Small {
     #[inline(always)]
     pub fn parse(text: &str) -> Option<Small> {
+        numeral::short(text.as_bytes()).or_else(|| Small::parse_any(text))
+    }
+
+    #[inline(never)]
+    fn parse_any(text: &str) -> Option<Small> {
         let (numeral, negative) = Numeral::of_whole(text)?;
         numeral.small(negative, || text)
     }

@@ -4,8 +4,8 @@ use std::ops::ControlFlow::{self, Continue};
 
 use super::options::{Bound, Options};
 use super::{Survey, canonical};
-use crate::value::compare::{self, Tolerance, unpadded_number};
-use crate::value::{Arena, Member, Path, Step, Value};
+use crate::value::compare::{self, Tolerance};
+use crate::value::{Arena, Member, Path, Small, Step, Value};
 
 /// The options' paths as a tree. A dot inside a name counts as a step, as in a CSV header.
 #[derive(Clone, Default)]
@@ -195,6 +195,15 @@ fn flatten<'a>(
     }
 }
 
+/// A number, or a cell that is one, if it has the common form.
+#[inline(always)]
+fn as_small(value: Value<'_>) -> Option<Small> {
+    match value {
+        Value::Cell(cell) if !compare::is_padded(cell) => Small::parse(cell),
+        _ => value.small(),
+    }
+}
+
 fn split_at_dots(path: &Path) -> Vec<Step> {
     let steps = path.0.iter().flat_map(|step| match step {
         Step::Name(name) => name.split('.').map(|part| Step::Name(part.to_owned())).collect(),
@@ -233,8 +242,9 @@ impl<'a> Walk<'a, '_> {
         match (new, old) {
             (Value::Blank, other) | (other, Value::Blank) => other.is_null() || matches!(other, Value::Text("")),
             (Value::Missing, Value::Missing) | (Value::Null, Value::Null) => true,
+            (Value::Cell(new) | Value::Text(new), Value::Cell(old) | Value::Text(old)) if new == old => true,
             (Value::Cell(cell), Value::Number(_)) | (Value::Number(_), Value::Cell(cell))
-                if unpadded_number(cell).is_none() =>
+                if compare::is_padded(cell) =>
             {
                 false
             }
@@ -243,6 +253,10 @@ impl<'a> Walk<'a, '_> {
                     (Some(bound), _) => bound.tolerance(false, self.arena),
                     (None, Some(bound)) => bound.tolerance(true, self.arena),
                     (None, None) => Tolerance::NONE,
+                };
+                let (new, old) = match (as_small(new), as_small(old)) {
+                    (Some(new), Some(old)) => (Value::Number(new.into()), Value::Number(old.into())),
+                    _ => (new, old),
                 };
                 compare::equal(&new, &old, &tolerance, self.arena) == Ok(true)
             }

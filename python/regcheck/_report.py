@@ -1,0 +1,84 @@
+"""The result of a run."""
+
+from __future__ import annotations
+
+import html
+import json
+from collections.abc import Callable
+from typing import Any
+
+from . import _native
+
+
+class CheckFailedError(AssertionError):
+    """The verdict was not a pass. `report` says what it was."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+
+class Report:
+    """A report, or the empty result. It is truthy only if it passed."""
+
+    def __init__(self, json_text: str) -> None:
+        self._json = json_text
+        self._fields: dict[str, Any] = json.loads(json_text)
+
+    @classmethod
+    def of(cls, run: Callable[[], str]) -> Report:
+        """What `run` returns, or the empty result that it raises."""
+        try:
+            return cls(run())
+        except _native.NotEvaluatedError as empty:
+            code, message = empty.args
+            return cls(_native.render_empty(code, message, "json"))
+
+    @property
+    def verdict(self) -> str:
+        """`passed`, `failed`, `inconclusive` or `not_evaluated`."""
+        return str(self._fields["verdict"])
+
+    @property
+    def failures(self) -> list[dict[str, Any]]:
+        """The unmet expectations. The empty result has none either, so test the report and not this list."""
+        return list(self._fields.get("failures", []))
+
+    @property
+    def cases(self) -> list[dict[str, Any]]:
+        """Each case's outcome and counts."""
+        return list(self._fields.get("cases", []))
+
+    @property
+    def reason(self) -> dict[str, str] | None:
+        """The `code` and `message` of the empty result."""
+        return self._fields.get("reason")
+
+    def to_json(self) -> str:
+        """The JSON report, byte for byte as the command writes it."""
+        return self._json
+
+    def render(self, format: str = "text") -> str:
+        """The report as `text`, `json`, `junit`, `markdown`, `html` or `prometheus`."""
+        if self.reason is None:
+            return _native.render(self._json, format)
+        return _native.render_empty(self.reason["code"], self.reason["message"], format)
+
+    def raise_unless_passed(self) -> None:
+        """Raise `CheckFailedError`, whose text is the report, for any verdict but a pass."""
+        if not self:
+            raise CheckFailedError(self)
+
+    def __bool__(self) -> bool:
+        return self.verdict == "passed"
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def __repr__(self) -> str:
+        return f"<regcheck.Report {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles out of the notebook's.
+        page = html.escape(self.render("html"))
+        return f'<iframe srcdoc="{page}" sandbox="allow-scripts" style="width:100%;height:36rem;border:0"></iframe>'

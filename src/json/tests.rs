@@ -1,0 +1,78 @@
+//! The parser against `serde_json`, and JSONPath against its compliance suite.
+
+use std::io::Write;
+
+use fastrand::Rng;
+use serde_json::Value as Json;
+
+use super::{Malformed, Query, Shapes, parse};
+use crate::value::compare::{Tolerance, same};
+use crate::value::{Arena, Value};
+
+const SEEDS: [&str; 4] = [
+    r#"{"id":"a\n\u00e9\ud83d\ude00","n":-12.5e3,"ok":true,"o":{"x":null,"y":[1,2,{"z":false}]}}"#,
+    r#"{"id": "é", "n": 0, "o": {"y": [], "x": {}}, "a rather long member name": "0123456789012345678"}"#,
+    r#"{"o":[{"x":1},{"y":2}],"n":123456789012345678901234567890,"id":"\\\""}"#,
+    r#" [ 1 , 0.25 , "x" , [ [ ] ] ] "#,
+];
+
+fn equals(ours: Value<'_>, theirs: &Json) -> bool {
+    match (ours, theirs) {
+        (Value::Null, Json::Null) => true,
+        (Value::Bool(ours), Json::Bool(theirs)) => ours == *theirs,
+        (Value::Number(ours), Json::Number(theirs)) => Some(ours.to_f64()) == theirs.as_f64(),
+        (Value::Text(ours), Json::String(theirs)) => ours == theirs,
+        (Value::List(ours), Json::Array(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| equals(*a, b))
+        }
+        (Value::Object(ours), Json::Object(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.0 == b.0 && equals(a.1, b.1))
+        }
+        _ => false,
+    }
+}
+
+#[test]
+fn mutated_texts_parse_as_serde_json_parses_them() {
+    let rounds = std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap()) * 30_000;
+    // One `Shapes` for all texts, so that each meets the predictions that the others left.
+    let (mut rng, mut shapes) = (Rng::with_seed(1), Shapes::default());
+    for _ in 0..rounds {
+        let mut letters: Vec<char> = SEEDS[rng.usize(..SEEDS.len())].chars().collect();
+        for _ in 0..rng.usize(..3) {
+            let (at, new) =
+                (rng.usize(..letters.len()), rng.choice("{}[]\",:\\ 0e.-nxé\n".chars().collect::<Vec<_>>()));
+            letters.splice(at..at + rng.usize(..2), new.filter(|_| rng.bool()));
+        }
+        let (text, arena) = (String::from_iter(letters), Arena::new());
+        match (parse(&text, &mut shapes, &arena), serde_json::from_str::<Json>(&text)) {
+            (Ok(ours), Ok(theirs)) => assert!(equals(ours, &theirs), "{text}"),
+            (Ok(_), Err(error)) => assert!(error.to_string().contains("out of range"), "{text}"),
+            (Err(cause), Ok(_)) => {
+                assert!(matches!(cause, Malformed::RepeatedName | Malformed::NumberTooLong), "{text}")
+            }
+            (Err(_), Err(_)) => {}
+        }
+    }
+}
+
+#[test]
+fn jsonpath_compliance() {
+    let Ok(text) = std::fs::read_to_string("../shared/corpora/jsonpath-cts/cts.json") else {
+        return writeln!(std::io::stderr(), "skipped: no ../shared/corpora/jsonpath-cts").unwrap();
+    };
+    let arena = Arena::new();
+    let cases = parse(&text, &mut Shapes::default(), &arena).unwrap().member("tests").list(&arena).unwrap();
+    let fails = |case: &&Value<'_>| match Query::parse(case.member("selector").text(&arena).unwrap()) {
+        Err(_) => !case.member("invalid_selector").is_true(),
+        Ok(query) => {
+            let found = Value::List(query.select(case.member("document"), &arena));
+            let mut allowed =
+                case.member("results").list(&arena).unwrap_or_default().iter().copied().chain([case.member("result")]);
+            !allowed.any(|expected| same(found, expected, &Tolerance::NONE, &arena) == Ok(true))
+        }
+    };
+    let failed: Vec<_> =
+        cases.iter().filter(fails).map(|case| [case.member("name"), case.member("selector")]).collect();
+    assert!(failed.is_empty() && cases.len() >= 703, "{failed:?}");
+}

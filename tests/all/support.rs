@@ -1,0 +1,66 @@
+//! What the tests share.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use regcheck::{Report, Request, Result, Suite};
+
+/// A folder that goes away with the test.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Folder {
+        Folder(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Runs a shell command here, with `regcheck` on the path.
+    pub fn shell(&self, command: &str) -> Output {
+        let binaries = Path::new(env!("CARGO_BIN_EXE_regcheck")).parent().unwrap();
+        let mut bash = Command::new("bash");
+        bash.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
+        bash.env("REPO", env!("CARGO_MANIFEST_DIR")).env("SHARED", concat!(env!("CARGO_MANIFEST_DIR"), "/../shared"));
+        bash.args(["-ec", command]).current_dir(self.path()).stdin(Stdio::null()).output().unwrap()
+    }
+}
+
+/// A suite from its `input` settings and its cases.
+pub fn suite(settings: &str, cases: &str) -> Suite {
+    Suite::parse(&format!("suite: s\nversion: 1\n{settings}\ncases:\n{cases}"), "suite.yaml")
+        .unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Checks with these changes to the default request.
+pub fn check(suite: &Suite, output: &Path, change: impl FnOnce(&mut Request)) -> Result<Report> {
+    let mut request = Request::new(output);
+    change(&mut request);
+    // A shell that another test starts holds our descriptors for an instant, and a file then looks open for writing.
+    let is_spurious =
+        |outcome: &Result<Report>| outcome.as_ref().is_err_and(|error| error.to_string().contains("open for writing"));
+    std::iter::repeat_with(|| regcheck::check(suite, &request)).find(|outcome| !is_spurious(outcome)).unwrap()
+}
+
+/// Public data from beside the repository, or `None` after saying that the test is skipped.
+pub fn shared(path: &str) -> Option<PathBuf> {
+    let path = Path::new("../shared").join(path);
+    if !path.exists() {
+        writeln!(std::io::stderr(), "skipped: no {}", path.display()).unwrap();
+    }
+    path.exists().then_some(path)
+}
+
+/// How many seeds a property test tries. `REGCHECK_FUZZ` multiplies it.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..count * std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap())
+}

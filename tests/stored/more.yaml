@@ -1,0 +1,3 @@
+cases:
+  - id: shape
+    schema: { $ref: row.json }
