@@ -64,6 +64,9 @@ pub fn decoded(stored: Stream, compression: Compression, declared: Option<&'stat
     };
     let mut start = Vec::new();
     plain.by_ref().take(3).read_to_end(&mut start)?;
+    if matches!(start[..], [0xfe | 0xff]) && declared.is_none() {
+        return Err(ErrorKind::UnexpectedEof.into());
+    }
     let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((declared.unwrap_or(UTF_8), 0));
     let text: Stream = Box::new(io::Cursor::new(start.split_off(mark)).chain(plain));
     if encoding == UTF_8 {

@@ -1,0 +1,56 @@
+"""Real consumers read each report format."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+import regcheck
+from junitparser import JUnitXml
+from prometheus_client.parser import text_string_to_metric_families
+
+HOSTILE = '</script><img src=x onerror="document.title=\'hacked\'">]]>&\\"\n\x1b\uffff'
+
+
+@pytest.fixture
+def report(suite, tmp_path):
+    (output := tmp_path / "out.jsonl").write_text(json.dumps({"t": HOSTILE}) + "\n")
+    cases = [
+        {"id": HOSTILE[:-3], "severity": "high", "each": "t = 'x'"},
+        {"id": "soft", "incidental": True, "each": "t = 'x'"},
+        {"id": "blocked", "each": "typo is null"},
+        {"id": "fine", "each": "t is string"},
+    ]
+    return regcheck.check(suite("\n".join(f"- {json.dumps(case)}" for case in cases)), output)
+
+
+def test_junit(report):
+    def results(report):
+        (suite,) = JUnitXml.fromstring(report.render("junit").encode())
+        return [[type(result).__name__ for result in case.result] for case in suite]
+
+    assert results(report) == [["Failure"], ["Skipped"], ["Error"], []]
+    assert results(regcheck.check("absent.yaml", "absent.csv")) == [["Error"]]
+
+
+def test_prometheus(report):
+    def samples(report, name):
+        families = text_string_to_metric_families(report.render("prometheus"))
+        return next(family.samples for family in families if family.name == name)
+
+    violations = {sample.labels["case"]: sample.value for sample in samples(report, "regcheck_case_violations")}
+    assert violations == {HOSTILE[:-3]: 1, "soft": 1, "fine": 0}
+    empty = samples(regcheck.check("absent.yaml", "absent.csv"), "regcheck_verdict")
+    assert [sample.labels["verdict"] for sample in empty if sample.value] == ["not_evaluated"]
+
+
+def test_chromium_keeps_data_as_text_and_filters(report, tmp_path):
+    typing = "<script>text.value = 'typo'; form.dispatchEvent(new Event('input'))</script>"
+    (page := tmp_path / "report.html").write_text(report.render("html") + typing)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync"
+    flags += " --disable-component-update --dump-dom" + (" --no-sandbox" if os.geteuid() == 0 else "")
+    command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    assert "<title>Failed" in dom and "<img" not in dom and "&lt;img src=x" in dom
+    assert re.search(r"<output[^>]*>1 of 4 cases", dom)

@@ -1,0 +1,104 @@
+"""Against a real S3 server on loopback. Every test sets the endpoint and the credentials."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import boto3
+import pytest
+import regcheck
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from regcheck import _native
+
+KEY, SECRET = "test-key-id", "test-secret-value"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, free_port):
+    folder, port = tmp_path_factory.mktemp("s3"), free_port()
+    identity = {"name": "test", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    known = subprocess.run(["weed", "server", "-h"], capture_output=True, text=True).stderr
+    ports = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+    flags = {name: free_port() for name in ports} | {"s3.port": port, "s3.config": folder / "s3.json", "dir": folder}
+    flags |= {"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "master.volumeSizeLimitMB": 64, "volume.max": 20}
+    extras = {"master.telemetry": "false", "s3.port.iceberg": 0, "s3.port.lance": 0}
+    flags |= {name: value for name, value in extras.items() if f"-{name}" in known}
+    command = ["weed", "server", "-s3", *(f"-{name}={value}" for name, value in flags.items())]
+    with (folder / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log, cwd=folder) as weed:
+        try:
+            yield connect(f"http://127.0.0.1:{port}")
+        finally:
+            weed.kill()
+
+
+def connect(endpoint):
+    config = Config(retries={"max_attempts": 0}, request_checksum_calculation="when_required")
+    keys = {"aws_access_key_id": KEY, "aws_secret_access_key": SECRET}
+    client = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", config=config, **keys)
+    for _ in range(120):
+        try:
+            if not client.list_buckets()["Buckets"]:
+                client.create_bucket(Bucket="runs")
+            client.put_object(Bucket="runs", Key="ready", Body=b"1")
+            return client
+        except (BotoCoreError, ClientError):
+            time.sleep(0.5)
+    raise TimeoutError("the S3 server did not start")
+
+
+@pytest.fixture
+def put(server, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    settings = {"ENDPOINT_URL": server.meta.endpoint_url, "ACCESS_KEY_ID": KEY, "SECRET_ACCESS_KEY": SECRET}
+    for name, value in {**settings, "REGION": "us-east-1", "ALLOW_HTTP": "true"}.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    return lambda key, body: server.put_object(Bucket="runs", Key=key, Body=body)
+
+
+def code(report):
+    return report.reason and report.reason["code"]
+
+
+def test_a_bucket_gives_the_local_result_and_holds_pins(put):
+    for name in ("broken", "baseline"):
+        put(f"gate/{name}.csv", Path(f"samples/classifier/{name}.csv").read_bytes())
+    suite = "suites/classifier.yaml"
+    local = regcheck.check(suite, "samples/classifier/broken.csv", "samples/classifier/baseline.csv")
+    regcheck.pin(suite, "s3://runs/gate/broken.csv", "s3://runs/gate/baseline.csv")
+    assert regcheck.check(suite, "s3://runs/gate/broken.csv", pin="require").failures == local.failures != []
+    put("gate/broken.csv", b"ticket\n")
+    assert code(regcheck.check(suite, "s3://runs/gate/broken.csv")) == "incomplete"
+
+
+def test_a_listing_is_paged_and_needs_its_marker(put, suite):
+    for number in range(1010):
+        put(f"parts/day={number % 2}/part-{number}.csv", f"n\n{number}\n")
+    rules = suite("- {id: a, overall: [count() = 1010, sum(day) = 505]}")
+    assert code(regcheck.check(rules, "s3://runs/parts")) == "incomplete"
+    put("parts/_SUCCESS", b"")
+    assert regcheck.check(rules, "s3://runs/parts/")
+    assert code(regcheck.check(rules, "s3://runs/part")) == "output_missing"
+
+
+def test_an_object_that_is_replaced_during_the_run_is_incomplete(put, suite):
+    put("moving.csv", "n\n1\n")
+    job = _native.Job(str(suite("- {id: a, each: n > 0}")), json.dumps({"outputs": ["s3://runs/moving.csv"]}))
+    put("moving.csv", "n\n2\n")
+    with pytest.raises(regcheck.NotEvaluatedError, match="incomplete"):
+        job.scan(0)
+
+
+def test_a_denied_or_unreachable_store_is_unreadable(put, suite, monkeypatch, free_port):
+    rules = suite("- {id: a, each: n > 0}")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong-secret-value")
+    denied = regcheck.check(rules, "s3://runs/absent.csv")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    unreachable = regcheck.check(rules, "s3://runs/absent.csv")
+    for report in (denied, unreachable):
+        assert code(report) == "unreadable"
+        assert KEY not in report.to_json() and "secret-value" not in report.to_json()
