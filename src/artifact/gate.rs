@@ -27,6 +27,16 @@ pub fn refuse_tables(folder: &Location, entries: &[(String, Entry)]) -> Result<(
     })
 }
 
+/// One partition answers to the table above it, which is looked at without listing all of it.
+pub fn refuse_partition_of_unfit_table(folder: &Location) -> Result<()> {
+    let table = above_partitions(folder).0;
+    for name in ["_temporary", "_delta_log", ".hoodie"].into_iter().filter(|_| folder.name().contains('=')) {
+        let entries = Vec::from_iter(table.join(name).stat()?.map(|entry| (name.to_owned(), entry)));
+        refuse_tables(&table, &entries).and(refuse_work_in_progress(&table, &entries))?;
+    }
+    Ok(())
+}
+
 pub fn refuse_work_in_progress(folder: &Location, entries: &[(String, Entry)]) -> Result<()> {
     let paths: HashSet<&str> = entries.iter().map(|(path, _)| path.as_str()).collect();
     let is_unfinished = |path: &&str| {

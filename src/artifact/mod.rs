@@ -80,6 +80,11 @@ impl Artifact {
         Ok(artifacts)
     }
 
+    /// The folder, if only some of its parts were named.
+    pub fn whole_folder(&self) -> Option<Artifact> {
+        self.named_parts.as_ref().map(|_| Artifact { named_parts: None, ..self.clone() })
+    }
+
     /// The folder that the pin lies in, and that its paths start from.
     pub fn folder(&self) -> Location {
         if self.is_folder { self.location.clone() } else { self.location.parent() }
@@ -92,6 +97,7 @@ impl Artifact {
             false => self.location.stat()?.map(|entry| (self.location.name(), entry)).into_iter().collect(),
         };
         if self.is_folder {
+            gate::refuse_partition_of_unfit_table(&self.location)?;
             gate::refuse_tables(&self.location, &entries)?;
             gate::refuse_work_in_progress(&self.location, &entries)?;
         }

@@ -57,13 +57,11 @@ struct Sorted(Vec<bool>);
 
 impl Sorted {
     fn follows(&self, pairs: &[Value<'_>]) -> Reading<bool> {
-        for (pair, descending) in pairs.chunks(2).zip(&self.0) {
-            match order(&pair[0], &pair[1])? {
-                Ordering::Equal => {}
-                decided => return Ok(decided.is_lt() == *descending),
-            }
-        }
-        Ok(true)
+        // Later keys are compared even once an earlier one has decided, since a mix of kinds there is an error too.
+        let decided = pairs.chunks(2).zip(&self.0).try_fold(Ordering::Equal, |decided, (pair, descending)| {
+            order(&pair[0], &pair[1]).map(|own| decided.then(if *descending { own.reverse() } else { own }))
+        });
+        decided.map(Ordering::is_ge)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `check` and `diff`, and the report files that they keep true.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -68,6 +69,25 @@ fn judge(suite: Result<Suite>, request: Request, mut protected: Protected, repor
         report.render(reporting.format)
     })?;
     Ok(report.verdict.exit_code())
+}
+
+/// After arguments that cannot be parsed, it is not known what the inputs are. So a `--report` file is
+/// replaced only if it is plainly an earlier report, and no other argument names it.
+pub fn void_old_reports(arguments: &[OsString]) {
+    const SIGNS: [&str; 5] =
+        ["\"verdict\": ", " · digest ", "<testsuites name=\"regcheck\"", "data-verdict=", "regcheck_verdict"];
+    let words: Vec<&str> =
+        arguments.iter().filter_map(|argument| argument.to_str()).flat_map(|word| word.splitn(2, '=')).collect();
+    let named_once = |path: &&str| words.iter().filter(|word| *word == path).count() == 1;
+    for path in
+        words.windows(2).filter(|pair| pair[0] == "--report").map(|pair| pair[1]).filter(named_once).map(Path::new)
+    {
+        if path.is_file()
+            && std::fs::read_to_string(path).is_ok_and(|text| SIGNS.iter().any(|sign| text.contains(sign)))
+        {
+            let _ = ReportFile::start(path, &mut Protected::default());
+        }
+    }
 }
 
 /// A report file that says `not_evaluated` until the result replaces it.

@@ -6,7 +6,7 @@ mod sweep;
 mod terminal;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
@@ -18,11 +18,16 @@ use crate::{Error, Result, Suite};
 
 /// Runs the command, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    match Cli::try_parse_from(arguments) {
+    let arguments: Vec<OsString> = arguments.into_iter().collect();
+    match Cli::try_parse_from(&arguments) {
         Ok(cli) => dispatch(cli.command).unwrap_or_else(|error| terminal::complain(&error)),
         Err(error) => {
             let _ = error.print();
-            if error.use_stderr() { 2 } else { 0 }
+            if !error.use_stderr() {
+                return 0;
+            }
+            judge::void_old_reports(&arguments);
+            2
         }
     }
 }
@@ -34,7 +39,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Sweep(sweep) => sweep::run(&sweep),
         Command::Pin(options) => pin(options),
         Command::Lint { suites } => {
-            Ok(suites.iter().map(lint).min_by_key(|status| (*status == 0, *status)).unwrap_or(0))
+            Ok(suites.iter().map(|path| lint(path)).min_by_key(|status| (*status == 0, *status)).unwrap_or(0))
         }
         Command::Init { output } => print(&crate::draft(&output)?).map(|()| 0),
         Command::History { reports, format } => {
@@ -64,7 +69,7 @@ fn pin(options: args::Pin) -> Result<u8> {
     print(&format!("pinned {pinned} in {}\n", printable(&location.to_string_lossy()))).map(|()| 0)
 }
 
-fn lint(path: &PathBuf) -> u8 {
+fn lint(path: &Path) -> u8 {
     let line = |suite: Suite| {
         let cases = crate::report::words::counted(suite.case_count() as u64, "case");
         format!("{}: {}, {cases}\n", printable(&path.to_string_lossy()), describe(&suite))

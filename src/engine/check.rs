@@ -28,7 +28,10 @@ fn judge<'a>(test: &'a Test, batch: &Batch<'a>, arena: &'a Arena) -> Judged<'a> 
     let (condition, mark) = (arguments[0], |holds: bool| if holds { HELD } else { BROKEN });
     let mut values = vec![Value::Missing; arguments.len()];
     let marks = match &test.rule {
-        None => arena.alloc_slice_fill_with(batch.len(), |row| mark(condition.at(row).is_true())),
+        None if condition.stored().len() < batch.len() => {
+            arena.alloc_slice_fill_copy(batch.len(), mark(condition.at(0).is_true()))
+        }
+        None => arena.alloc_slice_fill_iter(condition.stored().iter().map(|truth| mark(truth.is_true()))),
         Some(rule) => arena.alloc_slice_fill_with(batch.len(), |row| {
             values.iter_mut().zip(arguments).for_each(|(value, column)| *value = column.get(row));
             mark(rule.holds(&values, arena))
@@ -51,7 +54,8 @@ impl<'a> Judged<'a> {
 }
 
 fn count(marks: &[u8], wanted: impl Fn(u8) -> bool) -> u64 {
-    marks.iter().map(|mark| u32::from(wanted(*mark))).sum::<u32>().into()
+    // Sums that fit a byte let the compiler count sixteen marks at a time.
+    marks.chunks(128).map(|some| u64::from(some.iter().map(|mark| u8::from(wanted(*mark))).sum::<u8>())).sum()
 }
 
 impl Worker<'_> {

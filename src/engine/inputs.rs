@@ -1,6 +1,6 @@
 //! Finds the files of the output, the baseline and the sources, and holds them against the pin.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
@@ -150,6 +150,9 @@ impl Inputs {
             let mut pinned = vec![Vec::new(); files.len()];
             for (pin, listed) in listings {
                 let hashes = pin::expected_hashes(pin, listed, &artifact, &files)?;
+                if let Some(folder) = artifact.whole_folder() {
+                    pin::expected_hashes(pin, listed, &folder, &folder.files(&spec.layout, true)?)?;
+                }
                 pinned.iter_mut().zip(hashes).for_each(|(pinned, hash)| pinned.push((pin.clone(), hash)));
             }
             for (mut data, pinned) in files.into_iter().zip(pinned) {
@@ -158,6 +161,16 @@ impl Inputs {
                 }
                 self.files.push(InputFile { shown: data.name.clone(), data, table: self.tables.len(), pinned });
             }
+        }
+        let mut seen = HashSet::new();
+        if let Some(twice) = self.files[first..]
+            .iter()
+            .find(|file| has_several && !seen.insert(file.data.location.relative_to(&Location::Local(".".into()))))
+        {
+            return Err(Error::Usage(format!(
+                "{} is named twice, so its records would count twice",
+                twice.data.location
+            )));
         }
         self.tables.push(Some(Table {
             name: name.to_owned(),

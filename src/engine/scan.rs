@@ -8,7 +8,7 @@ use super::Job;
 use super::plan::Scan;
 use super::worker::Worker;
 use crate::artifact::pin;
-use crate::batch::Column;
+use crate::batch::{Column, Position};
 use crate::error::{Error, Result};
 use crate::read::{self, Reader, Rows, Scratch, lock};
 use crate::value::{Arena, Path, Value};
@@ -127,6 +127,9 @@ impl<'s> Scanner<'s> {
         if let Some((pin, _)) = input.pinned.iter().find(|(_, pinned)| *pinned != digest.sha256) {
             return Err(pin::mismatch(pin, format!("{} has other bytes than were pinned", input.data.location)));
         }
+        if records == 0 && self.job.inputs.table(input.table).spec.allow_empty {
+            worker.take_header(&self.job.plan.scans[input.table], number as u32, &file.reader.header())?;
+        }
         worker.state.files.insert(number, (records, digest));
         Ok(())
     }
@@ -137,6 +140,20 @@ impl<'s> Scanner<'s> {
 }
 
 impl Worker<'_> {
+    /// Shows the `fields` cases a header as if it were a record of nulls.
+    fn take_header(&mut self, scan: &Scan, file: u32, names: &[&str]) -> Result<()> {
+        let (arena, position) = (Arena::new(), [Position { file, ..Position::default() }]);
+        let header = Value::Object(arena.alloc_slice_fill_iter(names.iter().map(|name| (*name, Value::Null))));
+        for (slots, flow) in scan.header_flows.iter().filter(|_| !names.is_empty()).map(|flow| &scan.flows[*flow]) {
+            let mut batch = self.batch(flow, &position);
+            for (slot, _) in slots.iter().filter(|(_, column)| scan.projection.paths()[*column].0.is_empty()) {
+                batch.columns[*slot] = Column::constant(header, &arena);
+            }
+            self.flow(flow, batch, &arena)?;
+        }
+        Ok(())
+    }
+
     /// Takes a chunk's rows through every flow of their table. `arena` is cleared for each, to stay in the cache.
     fn take_rows<'a>(&mut self, scan: &Scan, rows: &Rows<'a>, shared: &'a Arena, arena: &mut Arena) -> Result<()> {
         self.state.empty_rows += rows.empty_rows;

@@ -6,7 +6,7 @@ use super::{Arithmetic, Comparison, Expr, Function, Op, Pattern, Test, TextSet, 
 use crate::batch::{Batch, Column, Position};
 use crate::fold::{Aggregate, Finish};
 use crate::value::compare::Tolerance;
-use crate::value::{Arena, Fault, Number, Reading, Value, walk};
+use crate::value::{Arena, Fault, Number, Reading, Small, Value, walk};
 
 pub fn evaluate<'a>(expr: &'a Expr, batch: &Batch<'a>, arena: &'a Arena) -> Column<'a> {
     Frame { batch, item: Column::MISSING, arena }.column(expr)
@@ -124,12 +124,33 @@ impl<'a> Frame<'a, '_> {
         let compare = |row: usize, tolerance: &Tolerance<'a>| {
             operators::compare(comparison, left.at(row), right.at(row), tolerance, arena)
         };
+        if let ([], [bound]) = (bounds, right.stored())
+            && let Some(bound) = bound.small()
+        {
+            return self.compare_with_number(comparison, left, bound);
+        }
         match tolerance_at(0) {
             Ok(tolerance) if rows_of(&columns[2..]) == 1 => {
                 Column::of_truths(rows, arena, |row| compare(row, &tolerance))
             }
             _ => Column::of_truths(rows, arena, |row| compare(row, &tolerance_at(row)?)),
         }
+    }
+
+    /// The commonest comparison gets a loop with nothing in it to decide but the order.
+    #[inline(never)]
+    fn compare_with_number(&self, comparison: Comparison, values: Column<'a>, bound: Small) -> Column<'a> {
+        let (values, number) = (values.stored(), Value::Number(bound.into()));
+        let compare = |value: &Value<'a>, other: &Value<'a>| {
+            operators::compare(comparison, value, other, &Tolerance::NONE, self.arena)
+        };
+        let holds = [-1, 0, 1].map(|order| compare(&Value::integer(order), &Value::integer(0)) == Ok(true));
+        Column::of_truths(values.len(), self.arena, |row| {
+            match values[row].small().and_then(|value| value.compare(bound)) {
+                Some(order) => Ok(holds[(order as i8 + 1) as usize]),
+                None => compare(&values[row], &number),
+            }
+        })
     }
 
     #[inline(never)]

@@ -56,7 +56,7 @@ pub fn tolerance<'a>(bounds: impl Iterator<Item = (bool, Value<'a>)>) -> Reading
     let mut tolerance = Tolerance::NONE;
     for (is_relative, bound) in bounds {
         let bound = bound.number()?;
-        if bound.sign().is_none_or(Ordering::is_lt) {
+        if !bound.is_finite() || bound.sign().is_none_or(Ordering::is_lt) {
             return Err(Some(Fault::OutOfRange));
         }
         let widest = if is_relative { &mut tolerance.relative } else { &mut tolerance.absolute };

@@ -37,7 +37,7 @@ pub fn ks<'a>(new: &mut Fold, old: &mut Fold, arena: &'a Arena) -> Result<Value<
 }
 
 /// The population stability index. Numbers fall into bins that end at, and include, the baseline's
-/// deciles. Any other value is a bin of its own.
+/// deciles. A number at which several deciles fall is a bin of its own, and so is any other value.
 pub fn psi<'a>(new: &mut Fold, old: &mut Fold, arena: &'a Arena) -> Result<Value<'a>> {
     let sizes = [new.count, old.count];
     let term = |counts: [u64; 2]| {
@@ -54,7 +54,8 @@ pub fn psi<'a>(new: &mut Fold, old: &mut Fold, arena: &'a Arena) -> Result<Value
     }
     let mut bins = [[0; 2]; 10];
     side_by_side(new_numbers, old_numbers, |number, counts| {
-        let bin = &mut bins[edges.partition_point(|edge| edge < number)];
+        let below = edges.partition_point(|edge| edge < number);
+        let bin = &mut bins[below + usize::from(edges.get(below + 1) == Some(number))];
         *bin = [0, 1].map(|side| bin[side] + counts[side]);
     })?;
     let mut index: f64 = bins.into_iter().map(term).sum();

@@ -223,7 +223,7 @@ fn add_to_bags<'a>(
     let is_number =
         || matches!(value, Value::Number(_)) || matches!(value, Value::Cell(cell) if unpadded_number(cell).is_some());
     Ok(match kind {
-        Kind::Classes => scores::add(keys, key, key::of_value(usable(second)?, arena)),
+        Kind::Classes => scores::add(keys, scores::class(value, arena), scores::class(usable(second)?, arena)),
         Kind::KeyTexts => keys.add(Ordinal { head: key as i128, tail: key::text(value, arena).map(Box::from) }),
         Kind::Distribution if is_number() => numbers.add(Ordinal::of_number(real(value)?)),
         _ => keys.add(Ordinal { head: key as i128, tail: None }),

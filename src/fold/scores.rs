@@ -3,9 +3,10 @@
 use super::bag::Bag;
 use super::{Finish, Fold};
 use crate::error::Result;
+use crate::value::compare::unpadded_number;
 use crate::value::key::{self, Fingerprint};
 use crate::value::ordinal::Ordinal;
-use crate::value::{Fault, Number, Value};
+use crate::value::{Arena, Fault, Number, Value};
 
 /// A class's three counts are neighbours in the bag: its fingerprint, with one of these as the last two bits.
 const HIT: usize = 0;
@@ -18,6 +19,13 @@ pub const PRECISION: Score = |counts| (counts[HIT], counts[HIT] + counts[FALSE_A
 pub const RECALL: Score = |counts| (counts[HIT], counts[HIT] + counts[MISSED]);
 pub const F1: Score = |counts| (2 * counts[HIT], 2 * counts[HIT] + counts[MISSED] + counts[FALSE_ALARM]);
 
+/// A class's fingerprint. The cells `1.0` and `True` are the classes `1` and `true`, as they are under `=`.
+pub fn class<'a>(value: Value<'a>, arena: &'a Arena) -> Fingerprint {
+    let Value::Cell(cell) = value else { return key::of_value(value, arena) };
+    let typed = unpadded_number(cell).map(Value::Number).or_else(|| Value::boolean_in(cell).map(Value::Bool));
+    key::of_value(typed.unwrap_or(value), arena)
+}
+
 pub fn add(bag: &mut Bag, actual: Fingerprint, predicted: Fingerprint) -> usize {
     let mut count =
         |class: Fingerprint, what: usize| bag.add(Ordinal { head: class as i128 & !3 | what as i128, tail: None });
@@ -26,7 +34,7 @@ pub fn add(bag: &mut Bag, actual: Fingerprint, predicted: Fingerprint) -> usize 
 
 /// The score of the class in `finish.setting`, or the mean over all classes. A class that never occurs has none.
 pub fn finish<'a>(fold: &mut Fold, finish: &Finish<'a>, score: Score) -> Result<Value<'a>> {
-    let wanted = finish.setting.map(|class| key::of_value(class, finish.arena) as i128 & !3);
+    let wanted = finish.setting.map(|class| self::class(class, finish.arena) as i128 & !3);
     let mut classes: Vec<(i128, [u64; 3])> = Vec::new();
     for counted in fold.bags()[1].counts() {
         let (Ordinal { head, .. }, count) = counted?;

@@ -100,6 +100,7 @@ impl Query {
                     path.0.push(Step::All);
                     compared.extend(filter.compared().into_iter().map(|steps| path.join(steps)));
                 }
+                (None, [Selector::Slice(..)]) if !segment.descends => path.0.push(Step::All),
                 _ => break,
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::value::{Arena, Number, Time, Value};
+use crate::value::{Arena, Fault, Number, Time, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CellType {
@@ -58,15 +58,16 @@ impl CellReader<'_> {
         }
         let untyped = || if self.rules.decimal_comma { with_decimal_point(cell, arena) } else { Value::Cell(cell) };
         let typed = match self.fixed {
-            None => return untyped(),
-            Some(CellType::String) => None,
-            Some(CellType::Number) => untyped().number().ok().map(Value::Number),
-            Some(CellType::Boolean) => Value::Cell(cell).boolean().ok().map(Value::Bool),
-            Some(CellType::Time(None)) => Time::parse(cell).map(Value::Time),
-            Some(CellType::Time(Some(format))) => Time::parse_with(cell, format).map(Value::Time),
+            None => Ok(untyped()),
+            Some(CellType::String) => Ok(Value::Text(cell)),
+            Some(CellType::Number) => untyped().number().map(Value::Number),
+            Some(CellType::Boolean) => Value::Cell(cell).boolean().map(Value::Bool),
+            Some(CellType::Time(None)) => Value::Cell(cell).time().map(Value::Time),
+            Some(CellType::Time(Some(format))) => {
+                Time::parse_with(cell, format).map(Value::Time).ok_or(Some(Fault::NotATime))
+            }
         };
-        // As text, a cell that is not of its type fails whatever asks for that type.
-        typed.unwrap_or(Value::Text(cell))
+        typed.into()
     }
 }
 

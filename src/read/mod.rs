@@ -114,6 +114,21 @@ impl<'r> Reader<'r> {
         Ok((records, FileDigest { path: self.context.file.name.clone(), bytes, sha256 }))
     }
 
+    /// The column names, in a format that states them.
+    pub fn header(&self) -> Vec<&str> {
+        let own = match &self.kind {
+            Kind::Text(reader) => reader.header(),
+            Kind::Parquet(reader) => reader.header(),
+        };
+        let partitions = self
+            .context
+            .partitions
+            .iter()
+            .map(|(key, _)| key.as_str())
+            .filter(|key| !own.is_empty() && !own.contains(key));
+        own.iter().copied().chain(partitions).collect()
+    }
+
     pub fn bytes_read(&self) -> u64 {
         self.hashed.count()
     }

@@ -155,6 +155,14 @@ impl TextReader {
         is_sound
     }
 
+    pub fn header(&self) -> Vec<&str> {
+        if let Syntax::Csv(table) = &self.syntax {
+            table.names.iter().map(String::as_str).collect()
+        } else {
+            Vec::new()
+        }
+    }
+
     pub fn finish(&self) -> Result<u64> {
         let progress = lock(&self.progress);
         progress.failure.clone().map_or(Ok(progress.records), Err)
@@ -177,6 +185,11 @@ pub fn as_text(bytes: &[u8], is_last: bool) -> Result<&str, Flaw> {
     simdutf8::compat::from_utf8(bytes).map_err(|error| {
         let line = lines::count_ends(&bytes[..error.valid_up_to()]) + 1;
         match error.error_len() {
+            _ if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"\x28\xb5\x2f\xfd") => Flaw {
+                line,
+                cause: "it is compressed; give it the ending .gz or .zst, or unpack it first".into(),
+                is_cut: false,
+            },
             None if is_last => {
                 Flaw { line, cause: format!("it ends inside a character; {ENCODING_ADVICE}"), is_cut: true }
             }

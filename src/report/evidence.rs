@@ -101,6 +101,7 @@ pub struct Place {
 impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.line {
+            None if self.record == 0 => write!(formatter, "{} header", self.file),
             Some(line) => write!(formatter, "{}:{line}", self.file),
             None => write!(formatter, "{} record {}", self.file, self.record),
         }

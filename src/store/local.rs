@@ -79,13 +79,20 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let draft =
-        builder.prefix(".regcheck-").tempfile_in(parent(&path)).map_err(|cause| io::Error::from(cause.kind()))?;
+    let draft = builder.prefix(".regcheck-").tempfile_in(parent(&path)).map_err(without_draft_name)?;
     if let Ok(old) = fs::metadata(&path) {
         draft.as_file().set_permissions(old.permissions())?;
     }
     write_buffered(draft.as_file(), write)?;
     draft.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+fn without_draft_name(cause: io::Error) -> io::Error {
+    if cause.kind() == ErrorKind::NotFound {
+        io::Error::other("its folder does not exist")
+    } else {
+        cause.kind().into()
+    }
 }
 
 fn write_buffered(file: &fs::File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

@@ -18,8 +18,8 @@ const MAX_INCLUDES: usize = 1_000;
 #[derive(Default)]
 pub struct Files {
     pub digest: Digest,
-    /// Every file that the trees name, whether or not loading came as far as reading it.
-    pub named: Vec<PathBuf>,
+    /// Every file that loading has reached.
+    pub read: Vec<PathBuf>,
     included: Vec<PathBuf>,
     size: usize,
 }
@@ -63,30 +63,35 @@ pub fn parse(document: Document) -> Result<Node> {
         .ok_or_else(|| Code::SuiteMissing.because(format!("{}: this file of the suite is empty", document.name)))
 }
 
+/// The files that an invalid suite seems to name, at any depth. It goes by the text, which need not even be YAML.
+pub fn mentioned(suite: &Path) -> Vec<PathBuf> {
+    let pattern = r#"(?:include|schema|fixture|baseline|\$ref)["']?\s*:\s*(\[[^\]]*|(?:-\s[^\n]*\s*)+|[^\n,}]*)"#;
+    let (settings, mut found) = (regex::Regex::new(pattern).expect("the pattern is fixed"), vec![suite.to_owned()]);
+    let mut next = 0;
+    while let Some(file) = found.get(next).filter(|_| next < MAX_INCLUDES).cloned() {
+        let is_small = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_SIZE as u64);
+        let text = is_small.then(|| std::fs::read_to_string(&file).ok()).flatten().unwrap_or_default();
+        let values = settings.captures_iter(&text).filter_map(|setting| setting.get(1));
+        let names = values
+            .flat_map(|value| value.as_str().split([',', '\n', '#']))
+            .map(|name| name.trim_matches(|letter: char| letter.is_whitespace() || "-[\"'".contains(letter)));
+        let paths = names.filter(|name| !name.is_empty()).filter_map(|name| beside(&file, name).canonicalize().ok());
+        found.extend(paths.filter(|path| !found.contains(path)).collect::<Vec<_>>());
+        next += 1;
+    }
+    found
+}
+
 impl Files {
-    pub fn add(&mut self, root: &Node, path: &Path) {
+    pub fn add(&mut self, root: &Node) {
         self.digest.tree(root);
         self.size += root.span.document.text.len();
-        self.note_named(root, path);
-    }
-
-    fn note_named(&mut self, node: &Node, path: &Path) {
-        match &node.content {
-            Content::Scalar { .. } => {}
-            Content::List(items) => items.iter().for_each(|item| self.note_named(item, path)),
-            Content::Map(entries) => entries.iter().for_each(|(key, value)| {
-                if matches!(key.text(), Ok("include" | "schema" | "fixture" | "baseline" | "$ref")) {
-                    let names = value.items().iter().filter_map(|item| item.text().ok()?.split('#').next());
-                    self.named.extend(names.filter(|name| !name.is_empty()).map(|name| beside(path, name)));
-                }
-                self.note_named(value, path);
-            }),
-        }
     }
 
     fn load(&mut self, path: &Path) -> Result<Node> {
+        self.read.push(path.to_owned());
         let root = read(path)?;
-        self.add(&root, path);
+        self.add(&root);
         Ok(root)
     }
 
@@ -129,12 +134,14 @@ impl Files {
             referred.iter().map(|(path, root)| (Location::Local(path.clone()).relative_to(&folder), (path, root)));
         for (name, (path, root)) in named.collect::<std::collections::BTreeMap<_, _>>() {
             self.digest.name(&name);
-            self.add(root, path);
+            self.add(root);
+            self.read.push(path.clone());
         }
         Ok(schema)
     }
 
     pub fn fixture(&mut self, path: &Path) -> Result<()> {
+        self.read.push(path.to_owned());
         path.metadata().map_err(|cause| cannot_read(path, &cause))?;
         let artifact = Artifact::find(&[Location::Local(path.to_owned())], "fixture")?.remove(0);
         for file in artifact.files(&Layout { marker: Marker::None, ..Layout::default() }, true)? {

@@ -75,7 +75,10 @@ impl Suite {
     /// Also returns each file that the suite names, as far as it could be read.
     pub(crate) fn load_and_list(path: &Path) -> (Result<Suite>, Vec<PathBuf>) {
         let mut files = Files::default();
-        (Suite::load_with(path, &mut files), files.named)
+        match Suite::load_with(path, &mut files) {
+            Ok(suite) => (Ok(suite.clone()), files.read.into_iter().chain(suite.0.baseline.clone()).collect()),
+            Err(error) => (Err(error), [files.read, files::mentioned(path)].concat()),
+        }
     }
 
     fn load_with(path: &Path, files: &mut Files) -> Result<Suite> {
@@ -83,7 +86,7 @@ impl Suite {
     }
 
     fn build(root: &Node, path: &Path, files: &mut Files) -> Result<Suite> {
-        files.add(root, path);
+        files.add(root);
         let keys = Mapping::new(root, &SUITE_KEYS)?;
         let (name, version) = (keys.require("suite")?.string()?, keys.require("version")?.string()?);
         keys.read("description", Node::string)?;
@@ -124,7 +127,8 @@ impl Suite {
 
 fn params(node: &Node) -> Result<Vec<Param>, Invalid> {
     let params = node.entries()?.iter().map(|(name, value)| {
-        let default = if value.is_blank() { None } else { Some(value.string()?) };
+        let is_null = matches!(&value.content, Content::Scalar { text, plain: true } if text == "null");
+        let default = if value.is_blank() || is_null { None } else { Some(value.string()?) };
         Ok(Param {
             name: name.string()?,
             default,

@@ -77,9 +77,9 @@ fn equal_in_general<'a>(
             Ok(tolerance.joins_times(left.time()?, right.time()?, arena))
         }
         (List(a), List(b)) => {
-            Ok(a.len() == b.len() && a.iter().zip(b).all(|(a, b)| parts_equal(*a, *b, tolerance, arena)))
+            Ok(a.len() == b.len() && parts_equal(a.iter().copied().zip(b.iter().copied()), tolerance, arena)?)
         }
-        (Object(a), Object(b)) => Ok(objects_equal(a, b, tolerance, arena)),
+        (Object(a), Object(b)) => objects_equal(a, b, tolerance, arena),
         (Set(a), Set(b)) => Ok(a == b),
         (Set(set), List(items)) | (List(items), Set(set)) => Ok(set == key::set_of(items, arena)),
         _ => Err(mismatch(left, right)),
@@ -109,14 +109,31 @@ pub fn unpadded_number(cell: &str) -> Option<Number<'_>> {
     Number::from_cell(cell).filter(|_| !is_padded(cell))
 }
 
-/// Inside lists and objects null is a value, and another type is just a difference.
-fn parts_equal<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> bool {
-    same(left, right, tolerance, arena) == Ok(true)
+/// Inside lists and objects null is a value. Different types are an error, unless another part plainly differs.
+fn parts_equal<'a>(
+    pairs: impl Iterator<Item = (Value<'a>, Value<'a>)>,
+    tolerance: &Tolerance<'a>,
+    arena: &'a Arena,
+) -> Reading<bool> {
+    let mut outcome = Ok(true);
+    for (left, right) in pairs {
+        match same(left, right, tolerance, arena) {
+            Ok(false) => return Ok(false),
+            part => outcome = outcome.and(part),
+        }
+    }
+    outcome
 }
 
-fn objects_equal<'a>(left: &[Member<'a>], right: &[Member<'a>], tolerance: &Tolerance<'a>, arena: &'a Arena) -> bool {
-    let mut pairs = by_name(left, arena).iter().zip(by_name(right, arena));
-    left.len() == right.len() && pairs.all(|(a, b)| a.0 == b.0 && parts_equal(a.1, b.1, tolerance, arena))
+fn objects_equal<'a>(
+    left: &[Member<'a>],
+    right: &[Member<'a>],
+    tolerance: &Tolerance<'a>,
+    arena: &'a Arena,
+) -> Reading<bool> {
+    let pairs = by_name(left, arena).iter().zip(by_name(right, arena));
+    let has_same_names = left.len() == right.len() && pairs.clone().all(|(left, right)| left.0 == right.0);
+    Ok(has_same_names && parts_equal(pairs.map(|(left, right)| (left.1, right.1)), tolerance, arena)?)
 }
 
 pub fn by_name<'a>(members: &[Member<'a>], arena: &'a Arena) -> &'a [Member<'a>] {

@@ -100,11 +100,15 @@ impl<'a> Value<'a> {
     }
 
     fn other_as_boolean(&self) -> Reading<bool> {
-        match self {
-            Value::Cell(cell) if cell.trim_ascii().eq_ignore_ascii_case("true") => Ok(true),
-            Value::Cell(cell) if cell.trim_ascii().eq_ignore_ascii_case("false") => Ok(false),
-            _ => Err(self.obstacle(Fault::NotABoolean)),
-        }
+        let truth = if let Value::Cell(cell) = self { Value::boolean_in(cell) } else { None };
+        truth.ok_or_else(|| self.obstacle(Fault::NotABoolean))
+    }
+
+    pub fn boolean_in(cell: &str) -> Option<bool> {
+        [("true", true), ("false", false)]
+            .into_iter()
+            .find(|(word, _)| cell.trim_ascii().eq_ignore_ascii_case(word))
+            .map(|(_, truth)| truth)
     }
 
     /// A time counts as text, because that is how the text formats hold it.

@@ -173,6 +173,16 @@ impl<'a> Unpacker<'a> {
         }
     }
 
+    /// Passes over a value without building it, if it is a text or a small number.
+    #[inline(always)]
+    pub fn skip_value(&mut self, arena: &'a Arena) {
+        match self.array() {
+            [TEXT | CELL | PACKED] => _ = self.bytes(),
+            [tag] if tag > SMALL => _ = self.take(1 + usize::from(tag - SMALL)),
+            [tag] => _ = self.rarer_value(tag, arena),
+        }
+    }
+
     #[inline(always)]
     fn little_endian(&mut self, length: usize) -> u64 {
         let word = self.0.first_chunk().map(|word| u64::from_le_bytes(*word) & (u64::MAX >> (64 - 8 * length)));

@@ -77,6 +77,9 @@ impl Small {
 
     #[inline(always)]
     pub fn compare(self, other: Small) -> Option<Ordering> {
+        if self.scale == other.scale {
+            return Some(self.mantissa.cmp(&other.mantissa));
+        }
         self.align(other).map(|(left, right, _)| left.cmp(&right))
     }
 

@@ -94,3 +94,11 @@ pub fn find<'n>(root: &'n Node, pointer: &str) -> &'n Node {
     };
     tokens(pointer).try_fold(root, |node, token| child(node, token).ok_or(node)).unwrap_or_else(|last| last)
 }
+
+pub fn words(node: &Node) -> Vec<String> {
+    match &node.content {
+        Content::Scalar { text, .. } => vec![text.clone()],
+        Content::List(items) => items.iter().flat_map(words).collect(),
+        Content::Map(entries) => entries.iter().flat_map(|(key, value)| [key, value]).flat_map(words).collect(),
+    }
+}

@@ -4,7 +4,7 @@ mod document;
 mod instance;
 mod keywords;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -17,7 +17,7 @@ use super::{Expectation, Rule, whole_unit};
 use crate::error::{Error, Result};
 use crate::report::{Datum, Example, Redaction};
 use crate::syntax::{Node, Span};
-use crate::value::{Arena, Path, Step, Value, walk};
+use crate::value::{Arena, Fault, Member, Path, Step, Value, walk};
 
 const MAX_ERRORS_SHOWN: usize = 5;
 
@@ -30,6 +30,8 @@ pub struct Schema {
     text: String,
     /// One for typed values, and one whose `type`, `enum` and `const` can read cells.
     validators: Arc<[Validator<Ours>; 2]>,
+    /// Every name and text in the schema's files.
+    words: Arc<HashSet<String>>,
 }
 
 /// Serves `$ref` from local files, and from nothing else.
@@ -79,28 +81,68 @@ impl Schema {
         // Whether exact constants are needed is known only once every file has been read.
         let validators = build(true).and_then(|for_cells| Ok(Arc::new([build(false)?, for_cells])));
         let found = std::mem::take(&mut *files.found.lock().unwrap_or_else(PoisonError::into_inner));
-        let referred = found.into_iter().map(|(path, node)| Ok((path, node?))).collect::<Result<_>>()?;
-        Ok((Schema { span: span.clone(), text, validators: validators? }, referred))
+        let referred: Vec<(PathBuf, Node)> =
+            found.into_iter().map(|(path, node)| Ok((path, node?))).collect::<Result<_>>()?;
+        let words = referred.iter().map(|(_, node)| node).chain([root]).flat_map(document::words).collect();
+        Ok((Schema { span: span.clone(), text, validators: validators?, words: Arc::new(words) }, referred))
     }
 
     pub fn expectation(&self) -> Expectation {
         Expectation::rule(&self.text, &self.span, self.clone(), vec![whole_unit()])
     }
 
-    fn validator(&self, record: Value<'_>) -> &Validator<Ours> {
-        let has_cells = matches!(record, Value::Object(members) if members.iter().any(|(_, value)| matches!(value, Value::Cell(_))));
-        &self.validators[usize::from(has_cells)]
+    /// The validator for this record, and the record as the schema expects it.
+    fn prepare<'a>(&self, record: Value<'a>, arena: &'a Arena) -> (&Validator<Ours>, Value<'a>) {
+        match record {
+            Value::Object(members)
+                if members.iter().any(|(_, value)| matches!(value, Value::Cell(_) | Value::Blank)) =>
+            {
+                (&self.validators[1], self.nested(members, arena))
+            }
+            _ => (&self.validators[0], record),
+        }
+    }
+
+    /// Puts a column such as `usage.tokens` under `usage`, if the schema speaks of that and not of the whole name.
+    fn nested<'a>(&self, members: &'a [Member<'a>], arena: &'a Arena) -> Value<'a> {
+        let split = |name: &'a str| {
+            name.split_once('.').filter(|(parent, _)| self.words.contains(*parent) && !self.words.contains(name))
+        };
+        if !members.iter().any(|(name, _)| split(name).is_some()) {
+            return Value::Object(members);
+        }
+        let (mut own, mut parents) = (Vec::new(), indexmap::IndexMap::<&str, Vec<Member<'a>>>::new());
+        for (name, value) in members {
+            match split(name).filter(|(parent, _)| matches!(Value::Object(members).member(parent), Value::Missing)) {
+                Some((parent, rest)) => parents.entry(parent).or_default().push((rest, *value)),
+                None => own.push((*name, *value)),
+            }
+        }
+        own.extend(
+            parents.into_iter().map(|(parent, inner)| (parent, self.nested(arena.alloc_slice_copy(&inner), arena))),
+        );
+        Value::Object(arena.alloc_slice_copy(&own))
     }
 }
 
+/// A cell that is not of its declared type.
+fn misfit(record: Value<'_>) -> Option<(&str, Fault)> {
+    let Value::Object(members) = record else { return None };
+    members.iter().find_map(|(name, value)| if let Value::Error(fault) = value { Some((*name, *fault)) } else { None })
+}
+
 impl Rule for Schema {
-    fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &'a Arena) -> bool {
-        self.validator(arguments[0]).is_valid(instance::Instance(arguments[0]))
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], arena: &'a Arena) -> bool {
+        let (validator, record) = self.prepare(arguments[0], arena);
+        misfit(arguments[0]).is_none() && validator.is_valid(instance::Instance(record))
     }
 
     fn explain<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, example: &mut Example, arena: &'a Arena) {
-        let record = arguments[0];
-        for error in self.validator(record).iter_errors(instance::Instance(record)).take(MAX_ERRORS_SHOWN) {
+        if let Some((name, fault)) = misfit(arguments[0]) {
+            return example.add_note(format!("{name} does not fit `input.types`: {fault}"));
+        }
+        let (validator, record) = self.prepare(arguments[0], arena);
+        for error in validator.iter_errors(instance::Instance(record)).take(MAX_ERRORS_SHOWN) {
             let path = path_of(record, error.instance_path().as_str(), arena);
             let label = redaction.visible(&path).to_string();
             let is_secret = redaction.everything || redaction.paths.iter().any(|redacted| path.is_within(redacted));

@@ -63,7 +63,7 @@ fn typed<'a>(comparison: &Comparison, value: Value<'a>) -> Value<'a> {
     let (Value::Text(text) | Value::Cell(text)) = value else { return value };
     let meets_cells = comparison.has_cells && comparison.mixes_formats;
     let number = || unpadded_number(text).filter(|_| meets_cells || matches!(value, Value::Cell(_))).map(Value::Number);
-    let boolean = || meets_cells.then(|| Value::Cell(text).boolean().ok())?.map(Value::Bool);
+    let boolean = || meets_cells.then(|| Value::boolean_in(text))?.map(Value::Bool);
     let time = || comparison.mixes_formats.then(|| Time::parse(text))?.map(Value::Time);
     number().or_else(boolean).or_else(time).unwrap_or(value)
 }

@@ -238,6 +238,14 @@ impl<'a> Walk<'a, '_> {
         if is_same { Continue(()) } else { (self.visit)(Change { trail, old, new }) }
     }
 
+    fn tolerance(&self, cursor: Cursor<'a>) -> Tolerance<'a> {
+        match (cursor.bound, &self.comparison.all_numbers) {
+            (Some(bound), _) => bound.tolerance(false, self.arena),
+            (None, Some(bound)) => bound.tolerance(true, self.arena),
+            (None, None) => Tolerance::NONE,
+        }
+    }
+
     fn are_same(&self, cursor: Cursor<'a>, new: Value<'a>, old: Value<'a>) -> bool {
         match (new, old) {
             (Value::Blank, other) | (other, Value::Blank) => other.is_null() || matches!(other, Value::Text("")),
@@ -249,11 +257,7 @@ impl<'a> Walk<'a, '_> {
                 false
             }
             _ => {
-                let tolerance = match (cursor.bound, &self.comparison.all_numbers) {
-                    (Some(bound), _) => bound.tolerance(false, self.arena),
-                    (None, Some(bound)) => bound.tolerance(true, self.arena),
-                    (None, None) => Tolerance::NONE,
-                };
+                let tolerance = self.tolerance(cursor);
                 let (new, old) = match (as_small(new), as_small(old)) {
                     (Some(new), Some(old)) => (Value::Number(new.into()), Value::Number(old.into())),
                     _ => (new, old),
@@ -270,7 +274,16 @@ impl<'a> Walk<'a, '_> {
         new: &[Value<'a>],
         old: &[Value<'a>],
     ) -> ControlFlow<()> {
-        for index in 0..new.len().max(old.len()) {
+        // Where no option tells the items apart, as in an embedding, equal numbers are passed at one go.
+        let is_uniform = cursor.rules.is_none_or(|rules| rules.children.is_empty());
+        let tolerance = self.tolerance(cursor);
+        let is_settled = |(new, old): &(&Value<'a>, &Value<'a>)| {
+            is_uniform
+                && new.small().is_some()
+                && old.small().is_some()
+                && compare::equal(new, old, &tolerance, self.arena) == Ok(true)
+        };
+        for index in new.iter().zip(old).take_while(is_settled).count()..new.len().max(old.len()) {
             let item = |items: &[Value<'a>]| items.get(index).copied().unwrap_or(Value::Missing);
             if let Some(cursor) = cursor.item(Some(index)) {
                 self.values(cursor, Trail(Some((&trail, Turn::Index(index)))), item(new), item(old))?;

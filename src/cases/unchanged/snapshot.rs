@@ -67,7 +67,7 @@ impl Snapshots {
 
     fn unpack<'a>(&'a self, part: &'a [u8], arena: &'a Arena) -> Value<'a> {
         let (mut bytes, mut members) =
-            (Unpacker(part), bumpalo::collections::Vec::with_capacity_in(part.len().div_ceil(10).min(64), arena));
+            (Unpacker(part), bumpalo::collections::Vec::with_capacity_in(part.len().div_ceil(8).min(64), arena));
         while !bytes.0.is_empty() {
             let name = match bytes.size() {
                 NAMELESS => return bytes.value(arena),
@@ -87,8 +87,11 @@ impl Snapshots {
         old: &'a [u8],
         arena: &'a Arena,
     ) -> impl Iterator<Item = (Value<'a>, Value<'a>)> {
-        let differing = split(new).into_iter().zip(split(old)).filter(|(new, old)| new != old);
-        differing.map(move |(new, old)| (self.unpack(new, arena), self.unpack(old, arena)))
+        let differing = split(new).into_iter().zip(split(old)).enumerate().filter(|(_, (new, old))| new != old);
+        differing.map(move |(part, (new, old))| {
+            let [new, old] = if part == EXACT { without_equal_members(new, old, arena) } else { [new, old] };
+            (self.unpack(new, arena), self.unpack(old, arena))
+        })
     }
 
     /// The compared fields of a record, or the record itself if it is no object.
@@ -99,6 +102,35 @@ impl Snapshots {
         });
         members.collect()
     }
+}
+
+/// The bytes of the next member.
+#[inline(always)]
+fn take_member<'a>(bytes: &mut Unpacker<'a>, arena: &'a Arena) -> &'a [u8] {
+    let all = bytes.0;
+    if bytes.size() == SPELLED {
+        bytes.bytes();
+    }
+    bytes.skip_value(arena);
+    &all[..all.len() - bytes.0.len()]
+}
+
+/// Two exact parts without the members that have the same place and bytes in both.
+fn without_equal_members<'a>(new: &'a [u8], old: &'a [u8], arena: &'a Arena) -> [&'a [u8]; 2] {
+    let mut rests = [Unpacker(new), Unpacker(old)];
+    let mut kept = [new, old].map(|part| bumpalo::collections::Vec::with_capacity_in(part.len(), arena));
+    while rests.iter().all(|rest| !rest.0.is_empty()) {
+        let members = rests.each_mut().map(|rest| take_member(rest, arena));
+        if members[0] != members[1] {
+            kept.iter_mut().zip(members).for_each(|(kept, member)| kept.extend_from_slice_copy(member));
+            // One change is the usual case, and then the rest needs no closer look.
+            if rests[0].0 == rests[1].0 {
+                rests = [Unpacker(&[]); 2];
+            }
+        }
+    }
+    kept.iter_mut().zip(rests).for_each(|(kept, rest)| kept.extend_from_slice_copy(rest.0));
+    kept.map(bumpalo::collections::Vec::into_bump_slice)
 }
 
 /// A snapshot is its exact part, its loose part, and the length of that.

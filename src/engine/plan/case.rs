@@ -128,6 +128,10 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
         (watches, prefixes) = (builder.watches(plan, &lowered.arrangement), builder.prefixes(plan));
         builder.presence(plan, table);
         builder.judge(plan, table, lowered);
+        if matches!(case.kind, Kind::Fields(_)) && case.written().next().is_none() {
+            let scan = &mut plan.scans[table];
+            scan.header_flows.push(scan.flows.len() - 1);
+        }
     }
     Ok(CasePlan {
         number,

@@ -49,6 +49,8 @@ pub struct Scan {
     pub probes: Vec<Probe>,
     /// The `well_formed` cases that cover the table.
     pub well_formed: Vec<Check>,
+    /// The flows of the `fields` cases, which judge the header of a file with no records.
+    pub header_flows: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -101,5 +101,12 @@ fn notes(job: &Job, state: &State) -> Vec<String> {
     let empty_rows = (state.empty_rows > 0).then(|| {
         format!("Rows of nothing but delimiters were read as records of nulls ({}). To pass over them, set `input.empty_rows: skip`.", state.empty_rows)
     });
-    masked.into_iter().chain(empty_rows).collect()
+    let is_hollow = |(number, (records, digest)): &(&usize, &(u64, FileDigest))| {
+        *records == 0 && digest.bytes > 0 && records_in(job, state, job.inputs.files[**number].table) > 0
+    };
+    let hollow: Vec<&str> =
+        state.files.iter().filter(is_hollow).map(|(number, _)| job.inputs.files[*number].shown.as_str()).collect();
+    let hollow =
+        hollow.first().map(|first| format!("Files that have bytes but no records: {}, such as {first}.", hollow.len()));
+    masked.into_iter().chain(empty_rows).chain(hollow).collect()
 }

@@ -15,7 +15,7 @@ use crate::value::{Arena, Value};
 /// The columns of one file.
 pub struct Table {
     pub delimiter: u8,
-    names: Vec<String>,
+    pub names: Vec<String>,
 }
 
 /// Where a column of the projection comes from.
@@ -97,7 +97,7 @@ impl Table {
     fn wrong_count(&self, count: usize) -> String {
         format!(
             "the row has {count} cells and the header has {}; if a title stands above the header, set `input.skip_lines`; \
-             if the delimiter is not {:?}, set `input.delimiter`",
+             if the delimiter is not {:?}, set `input.delimiter`; if the header itself is wrong, skip it and set `input.header`",
             self.names.len(),
             char::from(self.delimiter)
         )

@@ -87,6 +87,10 @@ impl ParquetReader {
         let source = Source(bytes);
         require_footer(context, &source)?;
         let metadata = attempt(context, || load_metadata(&source))?;
+        let mut names = std::collections::HashSet::new();
+        if !metadata.schema().fields().iter().all(|field| names.insert(field.name())) {
+            return Err(context.error(Code::Unreadable, 0, "a column name is repeated"));
+        }
         let mask = columns_for(context.request.projection, metadata.parquet_schema());
         let (next_task, is_stopped, failure) = Default::default();
         Ok(ParquetReader { source, metadata, mask, hashed: hashed.clone(), next_task, is_stopped, failure })
@@ -138,11 +142,17 @@ impl ParquetReader {
                 return Ok(false);
             }
         }
-        attempt(context, || (record == end).then_some(true).ok_or("a row group does not hold as many rows as it says"))
+        attempt(context, || {
+            (record == end).then_some(true).ok_or("its footer gives another number of rows than were read")
+        })
     }
 
     fn rows_before(&self, group: usize) -> u64 {
         self.metadata.metadata().row_groups()[..group].iter().map(|group| group.num_rows().max(0) as u64).sum()
+    }
+
+    pub fn header(&self) -> Vec<&str> {
+        self.metadata.schema().fields().iter().map(|field| field.name().as_str()).collect()
     }
 
     pub fn finish(&self) -> Result<u64> {
