@@ -21,7 +21,7 @@ pub fn may_be_suite(path: &Path) -> bool {
 }
 
 impl Catalog {
-    /// Loads each suite at or under `folder`. Includes, schemas and fixtures lie there too, so other files are passed over.
+    /// Loads each suite at or under `folder`. Other files, such as includes and schemas, are passed over.
     pub fn load(folder: &Path) -> Result<Catalog> {
         if !folder.exists() {
             return Err(Code::SuiteMissing.because(format!("{}: it does not exist", folder.display())));

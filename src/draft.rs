@@ -70,6 +70,17 @@ impl Profile {
         self.types.first().copied().filter(|_| self.nulls < self.present)
     }
 
+    fn type_test(&self) -> Option<String> {
+        TESTS.iter().find(|(_, test, _)| Some(*test) == self.kind()).map(|(name, ..)| format!("is {name}"))
+    }
+
+    /// A few texts count as a set only if they have each come up about three times.
+    fn value_set(&self) -> Option<String> {
+        let values = self.values.as_ref().filter(|_| self.kind() == Some(Test::String))?;
+        let quoted: Vec<String> = values.iter().map(|value| format!("'{}'", value.replace('\'', "''"))).collect();
+        (self.present - self.nulls >= 3 * values.len() as u64).then(|| format!("in ({})", quoted.join(", ")))
+    }
+
     /// `condition`, or the same with room for null if the field was not always filled.
     fn guarded(&self, field: &str, records: u64, condition: &str) -> String {
         if self.present - self.nulls == records {
@@ -121,53 +132,26 @@ impl Profiles {
         named.into_iter().chain(others).filter(|_| self.records > 1)
     }
 
-    fn cases(&self) -> Vec<String> {
-        let always: Vec<String> = self
-            .fields
-            .iter()
-            .filter(|(_, profile)| profile.present == self.records)
-            .map(|(name, _)| name.clone())
-            .collect();
-        let is_exact = always.len() == self.fields.len() && !self.has_more_fields;
-        let conditions = |condition: &dyn Fn(&Profile) -> Option<String>| -> Vec<String> {
-            let each = self.fields.iter().filter_map(|(name, profile)| {
-                Some(profile.guarded(&Path::name(name).to_string(), self.records, &condition(profile)?))
-            });
-            each.collect()
+    fn conditions(&self, condition: impl Fn(&Profile) -> Option<String>) -> Vec<String> {
+        let of_field = |(name, profile): (&String, &Profile)| {
+            Some(profile.guarded(&Path::name(name).to_string(), self.records, &condition(profile)?))
         };
-        let types = conditions(&|profile| {
-            TESTS.iter().find(|(_, test, _)| Some(*test) == profile.kind()).map(|(name, ..)| format!("is {name}"))
-        });
-        let sets = conditions(&|profile| {
-            let values = profile.values.as_ref().filter(|values| {
-                profile.kind() == Some(Test::String) && profile.present - profile.nulls >= 3 * values.len() as u64
-            })?;
-            Some(format!(
-                "in ({})",
-                values.iter().map(|value| format!("'{}'", value.replace('\'', "''"))).collect::<Vec<_>>().join(", ")
-            ))
-        });
+        self.fields.iter().filter_map(of_field).collect()
+    }
+
+    fn cases(&self) -> Vec<String> {
+        let always = self.fields.iter().filter(|(_, profile)| profile.present == self.records);
+        let always: Vec<String> = always.map(|(name, _)| name.clone()).collect();
+        let is_exact = always.len() == self.fields.len() && !self.has_more_fields;
+        let fields = if is_exact { "fields:" } else { "fields:\n      includes:" };
+        let (types, sets) = (self.conditions(Profile::type_test), self.conditions(Profile::value_set));
+        let (some, key) = (["count() >= 1".to_owned()], Vec::from_iter(self.key()));
         let cases = [
-            case(
-                "has-records",
-                "Raise this to the least that a good run gives.",
-                "overall:",
-                &["count() >= 1".to_owned()],
-            ),
-            case(
-                "fields",
-                "The fields that every record has.",
-                if is_exact { "fields:" } else { "fields:\n      includes:" },
-                &always,
-            ),
+            case("has-records", "Raise this to the least that a good run gives.", "overall:", &some),
+            case("fields", "The fields that every record has.", fields, &always),
             case("types", "A field with no `is null or` was never null, and may not be.", "each:", &types),
             case("known-values", "These are only the values seen. Add those that may also occur.", "each:", &sets),
-            case(
-                "key-is-unique",
-                "This field never repeated. Make sure that it is the key.",
-                "unique:",
-                &self.key().into_iter().collect::<Vec<_>>(),
-            ),
+            case("key-is-unique", "This field never repeated. Make sure that it is the key.", "unique:", &key),
         ];
         cases.into_iter().flatten().collect()
     }

@@ -35,6 +35,7 @@ pub mod report;
 mod store;
 mod suite;
 mod sweep;
+mod sync;
 mod syntax;
 mod value;
 
@@ -48,7 +49,7 @@ pub use sweep::{SweepItem, sweep};
 
 /// Judges an output by a suite.
 pub fn check(suite: &Suite, request: &Request) -> Result<Report> {
-    Job::new(suite, request)?.run()
+    Job::new(suite, request).and_then(Job::run).map_err(|error| engine::redact_error(suite, error))
 }
 
 /// Loads the suite at `path` or, if that is a folder, the suite in it that the output's pin names.

@@ -11,7 +11,7 @@ use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::read::lock;
+use crate::sync::lock;
 use crate::{Code, Control, Error, Format, Reason, Request};
 
 const SIGNAL_CHECK: Duration = Duration::from_millis(50);

@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+
 import regcheck
 
 SUITE, GOOD, BROKEN = "suites/risk-scoring.yaml", "samples/risk-scoring/good.jsonl", "samples/risk-scoring/broken.jsonl"

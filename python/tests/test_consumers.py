@@ -6,9 +6,10 @@ import re
 import subprocess
 
 import pytest
-import regcheck
 from junitparser import JUnitXml
 from prometheus_client.parser import text_string_to_metric_families
+
+import regcheck
 
 HOSTILE = '</script><img src=x onerror="document.title=\'hacked\'">]]>&\\"\n\x1b\uffff'
 

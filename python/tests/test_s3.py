@@ -8,9 +8,10 @@ from pathlib import Path
 
 import boto3
 import pytest
-import regcheck
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+
+import regcheck
 from regcheck import _native
 
 KEY, SECRET = "test-key-id", "test-secret-value"

@@ -3,9 +3,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from pyspark.sql import SparkSession
+
 import regcheck
 import regcheck.spark
-from pyspark.sql import SparkSession
 
 EVERY_KIND = """
 - {id: parses, well_formed: true}

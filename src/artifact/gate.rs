@@ -82,7 +82,8 @@ pub fn require_marker(
         return Ok(true);
     }
     Err(Code::Incomplete.because(format!(
-        "{}: the marker {inside} is absent, so the job may not have finished; if it writes another or none, set `input.marker`",
+        "{}: the marker {inside} is absent, so the job may not have finished; if it writes another or none, set \
+         `input.marker`",
         artifact.location
     )))
 }
@@ -90,7 +91,8 @@ pub fn require_marker(
 pub fn refuse_open_files(files: &[DataFile]) -> Result<()> {
     files.iter().find(|file| file.location.is_being_written()).map_or(Ok(()), |file| {
         Err(Code::Incomplete.because(format!(
-            "{}: a process holds it open for writing; close it first, or name a file that says the job is done in `input.marker`",
+            "{}: a process holds it open for writing; close it first, or name a file that says the job is done \
+             in `input.marker`",
             file.location
         )))
     })

@@ -29,7 +29,7 @@ pub fn diff(options: Diff) -> Result<u8> {
     let suite = diff_suite(&options);
     let request = Request {
         baseline: Some(options.baseline),
-        pin: PinPolicy::Ignore,
+        pin: PinPolicy::BytesOnly,
         ..options.limits.request(vec![options.output])
     };
     judge(suite, request, Protected::default(), options.reporting)
@@ -37,7 +37,8 @@ pub fn diff(options: Diff) -> Result<u8> {
 
 fn diff_suite(options: &Diff) -> Result<Suite> {
     let within = by_name("--within", &options.within)?;
-    let mut suite = json!({"suite": "diff", "version": "1", "input": {}, "cases": [{"id": "unchanged", "unchanged": {"within": within}}]});
+    let case = json!({"id": "unchanged", "unchanged": {"within": within}});
+    let mut suite = json!({"suite": "diff", "version": "1", "input": {}, "cases": [case]});
     if !options.key.is_empty() {
         suite["input"]["key"] = json!(options.key);
     }

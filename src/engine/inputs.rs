@@ -12,7 +12,7 @@ use crate::artifact::{Artifact, DataFile, FileDigest};
 use crate::error::{Code, Error, Result};
 use crate::report::{MASK, PinStatus};
 use crate::store::{Location, Stamp};
-use crate::suite::{Definition, InputSpec, Origin, Source};
+use crate::suite::{Definition, InputSpec, Origin, Source, Suite};
 use crate::syntax::unknown;
 
 pub const OUTPUT: usize = 0;
@@ -104,15 +104,22 @@ impl Inputs {
         let entry = entries.iter().flatten().next();
         inputs.add_baseline(suite, request, entry)?;
         suite.sources.iter().try_for_each(|source| inputs.add_source(source, request, entry))?;
-        inputs.files.iter_mut().for_each(|file| file.shown = hide_redacted_folders(suite, &file.shown));
+        inputs.files.iter_mut().for_each(|file| file.shown = hide_redacted_folders(suite, &file.data.name));
         Ok(inputs)
     }
 
     fn consult_pin(&mut self, suite: &Definition, request: &Request, output: &Artifact) -> Result<Option<Entry>> {
         let location = output.pin_location();
-        let pin = match if request.pin == PinPolicy::Ignore { return Ok(None) } else { output.read_pin()? } {
+        if request.pin == PinPolicy::Ignore {
+            return Ok(None);
+        }
+        let pin = match output.read_pin()? {
+            Some(mut pin) if request.pin == PinPolicy::BytesOnly => {
+                let suite = PinnedSuite { baseline: None, sources: BTreeMap::new(), ..pin.suites.remove(0) };
+                return Ok(Some(Entry { location, folder: output.folder(), suite }));
+            }
             Some(pin) => pin,
-            None if request.pin == PinPolicy::Honour && !suite.require_pin => return Ok(None),
+            None if request.pin != PinPolicy::Require && !suite.require_pin => return Ok(None),
             None => {
                 return Err(Code::PinMissing
                     .because(format!("{}: a pin is required, and {location} does not exist", output.location)));
@@ -142,43 +149,17 @@ impl Inputs {
         spec: &InputSpec,
         parts: Vec<(Artifact, Vec<Listed<'_>>)>,
     ) -> Result<()> {
-        let (first, has_several) = (self.files.len(), parts.len() > 1);
-        let folders =
-            parts.iter().map(|(artifact, _)| artifact).filter(|artifact| artifact.is_folder).cloned().collect();
-        for (artifact, listings) in parts {
-            let files = artifact.files(&spec.layout, !listings.is_empty())?;
-            let mut pinned = vec![Vec::new(); files.len()];
-            for (pin, listed) in listings {
-                let hashes = pin::expected_hashes(pin, listed, &artifact, &files)?;
-                if let Some(folder) = artifact.whole_folder() {
-                    pin::expected_hashes(pin, listed, &folder, &folder.files(&spec.layout, true)?)?;
-                }
-                pinned.iter_mut().zip(hashes).for_each(|(pinned, hash)| pinned.push((pin.clone(), hash)));
-            }
-            for (mut data, pinned) in files.into_iter().zip(pinned) {
-                if has_several {
-                    data.name = data.location.to_string();
-                }
-                self.files.push(InputFile { shown: data.name.clone(), data, table: self.tables.len(), pinned });
-            }
+        let mut files = Vec::new();
+        for (artifact, listings) in &parts {
+            files.extend(files_of(artifact, listings, spec, self.tables.len())?);
         }
-        let mut seen = HashSet::new();
-        if let Some(twice) = self.files[first..]
-            .iter()
-            .find(|file| has_several && !seen.insert(file.data.location.relative_to(&Location::Local(".".into()))))
-        {
-            return Err(Error::Usage(format!(
-                "{} is named twice, so its records would count twice",
-                twice.data.location
-            )));
+        if parts.len() > 1 {
+            name_by_location(&mut files)?;
         }
-        self.tables.push(Some(Table {
-            name: name.to_owned(),
-            locations,
-            spec: spec.clone(),
-            files: first..self.files.len(),
-            folders,
-        }));
+        let folders = parts.into_iter().map(|(artifact, _)| artifact).filter(|artifact| artifact.is_folder).collect();
+        let numbers = self.files.len()..self.files.len() + files.len();
+        self.files.extend(files);
+        self.tables.push(Some(Table { name: name.to_owned(), locations, spec: spec.clone(), files: numbers, folders }));
         Ok(())
     }
 
@@ -244,6 +225,44 @@ impl Inputs {
             Some((param.name.clone(), self.params.get(&param.name).or(param.default.as_ref())?.clone()))
         });
         values.collect()
+    }
+}
+
+/// An artifact's files, each with the hashes that the pins ask of it.
+fn files_of(artifact: &Artifact, listings: &[Listed<'_>], spec: &InputSpec, table: usize) -> Result<Vec<InputFile>> {
+    let files = artifact.files(&spec.layout, !listings.is_empty())?;
+    let mut pinned = vec![Vec::new(); files.len()];
+    for (pin, listed) in listings {
+        let hashes = pin::expected_hashes(pin, listed, artifact, &files)?;
+        pinned.iter_mut().zip(hashes).for_each(|(pinned, hash)| pinned.push(((*pin).clone(), hash)));
+        if let Some(folder) = artifact.whole_folder() {
+            pin::expected_hashes(pin, listed, &folder, &folder.files(&spec.layout, true)?)?;
+        }
+    }
+    Ok(files
+        .into_iter()
+        .zip(pinned)
+        .map(|(data, pinned)| InputFile { data, table, shown: String::new(), pinned })
+        .collect())
+}
+
+/// The files of several artifacts may share a name, so they go by their whole paths.
+fn name_by_location(files: &mut [InputFile]) -> Result<()> {
+    let (here, mut seen) = (Location::Local(".".into()), HashSet::new());
+    for InputFile { data, .. } in files {
+        if !seen.insert(data.location.relative_to(&here)) {
+            return Err(Error::Usage(format!("{} is named twice, so its records would count twice", data.location)));
+        }
+        data.name = data.location.to_string();
+    }
+    Ok(())
+}
+
+/// The error without the redacted folder names in its paths.
+pub fn redact_error(suite: &Suite, error: Error) -> Error {
+    match error {
+        Error::NotEvaluated(reason) => reason.code.because(hide_redacted_folders(&suite.0, &reason.message)),
+        other => other,
     }
 }
 

@@ -82,6 +82,8 @@ pub enum PinPolicy {
     Honour,
     /// The same, and give the empty result if there is none.
     Require,
+    /// Hold only the bytes against it, whichever suite it is for.
+    BytesOnly,
     /// Do not look at it. The report says so.
     Ignore,
 }

@@ -10,7 +10,8 @@ use super::worker::Worker;
 use crate::artifact::pin;
 use crate::batch::{Column, Position};
 use crate::error::{Error, Result};
-use crate::read::{self, Reader, Rows, Scratch, lock};
+use crate::read::{self, Reader, Rows, Scratch};
+use crate::sync::lock;
 use crate::value::{Arena, Path, Value};
 
 pub struct Scanner<'s> {

@@ -13,7 +13,7 @@ use crate::expr::{Expr, evaluate};
 use crate::report::Example;
 use crate::value::key::{self, Fingerprint};
 use crate::value::pack::write_value;
-use crate::value::{Arena, Path, Value, walk};
+use crate::value::{Arena, Path, Step as PathStep, Value, walk};
 
 /// An outbox is sorted into a run at this size. Whole records take larger runs, to be read back in larger pieces.
 const RUN_SIZE: usize = 512 << 10;
@@ -224,7 +224,16 @@ fn explode<'a>(list: &'a Expr, elements: &[(Slot, Path)], batch: &Batch<'a>, are
     let columns = batch.columns.iter().map(|column| column.gather(&owners, arena)).collect();
     let mut exploded = Batch { positions: positions.into_bump_slice(), columns };
     for (slot, path) in elements {
-        exploded.columns[*slot] = Column::from_fn(items.len(), arena, |row| walk(*items[row], &path.0, arena));
+        let values = arena.alloc_slice_fill_with(items.len(), |_| Value::Missing);
+        for (item, value) in items.iter().zip(values.iter_mut()) {
+            match (item, path.0.as_slice()) {
+                (Value::Object(members), [PathStep::Name(name)]) => {
+                    members.iter().filter(|(own, _)| own == name).take(1).for_each(|(_, found)| *value = *found)
+                }
+                _ => *value = walk(**item, &path.0, arena),
+            }
+        }
+        exploded.columns[*slot] = Column::new(values);
     }
     exploded
 }

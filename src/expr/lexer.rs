@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use crate::value::{Numeral, Step};
 
+pub const NEVER_CLOSED: &str = "is never closed";
+
 /// A mistake, and the bytes of the expression that it is in.
 pub struct Mistake {
     pub range: Range<usize>,
@@ -86,7 +88,7 @@ impl<'t> Lexer<'t> {
         let mut parts = Vec::new();
         while self.touch(quote) {
             let Some(length) = self.rest().find(quote) else {
-                return self.fail(start, format!("this {quote} is never closed"));
+                return self.fail(start, format!("this {quote} {NEVER_CLOSED}"));
             };
             parts.push(&self.rest()[..length]);
             self.at += length + 1;

@@ -1,6 +1,6 @@
 //! The grammar of operators, loosest first.
 
-use super::lexer::{Lexer, Parsed};
+use super::lexer::{Lexer, NEVER_CLOSED, Parsed};
 use super::{Arithmetic, Comparison, Expr, Op, TESTS, Test, Written, internal};
 use crate::json::Query;
 use crate::syntax::{Invalid, Node, unknown};
@@ -40,7 +40,7 @@ pub(super) struct Parser<'t> {
 pub fn parse(node: &Node, text: &str, scope: Scope<'_>) -> Result<Written, Invalid> {
     let mut parser = Parser { lexer: Lexer { text, at: 0 }, scope, has_item: false, depth: 0 };
     let expr = parser.whole().map_err(|mistake| {
-        let is_cut_short = mistake.range.start >= text.trim_end().len();
+        let is_cut_short = mistake.range.start >= text.trim_end().len() || mistake.message.ends_with(NEVER_CLOSED);
         node.span.within(text, mistake.range).error(mistake.message).or_help(is_cut_short.then_some(Node::QUOTING_HELP))
     })?;
     let lines: Vec<&str> = text.lines().map(str::trim).collect();
@@ -162,7 +162,11 @@ impl Parser<'_> {
         if has_null {
             self.lexer.fail(start, "a comparison with null is never true; write `x is null` or `x is not null`")
         } else if relation.is_constant() && !relation.any(&|part| matches!(part, Expr::Param(_))) {
-            self.lexer.fail(start, "this reads no field, so it is the same for every record; quotes make text, and a name goes in backticks, as in `Unit Price`")
+            self.lexer.fail(
+                start,
+                "this reads no field, so it is the same for every record; quotes make text, \
+             and a name goes in backticks, as in `Unit Price`",
+            )
         } else {
             Ok(())
         }

@@ -1,10 +1,12 @@
 //! A compiled regex whose search state is borrowed once for a batch, not once for each value.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use regex_automata::Input;
 use regex_automata::meta::{Cache, Regex};
 use regex_automata::util::captures::Captures;
+
+use crate::sync::lock;
 
 const MAX_COMPILED_SIZE: usize = 10 << 20;
 const MAX_SOURCE_SIZE: usize = 100_000;
@@ -35,7 +37,7 @@ impl Pattern {
     }
 
     pub fn searcher(&self) -> Searcher<'_> {
-        Searcher { pattern: self, state: self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop() }
+        Searcher { pattern: self, state: lock(&self.spare).pop() }
     }
 }
 
@@ -62,6 +64,6 @@ impl Searcher<'_> {
 
 impl Drop for Searcher<'_> {
     fn drop(&mut self) {
-        self.pattern.spare.lock().unwrap_or_else(PoisonError::into_inner).extend(self.state.take());
+        lock(&self.pattern.spare).extend(self.state.take());
     }
 }

@@ -49,7 +49,7 @@ impl Expr {
     }
 
     /// Says that the cells of this operand will be read as numbers.
-    pub fn as_numeric(self) -> Expr {
+    pub fn marked_numeric(self) -> Expr {
         if let Expr::Slot(slot) = self { Expr::NumericSlot(slot) } else { self }
     }
 
@@ -79,7 +79,7 @@ impl Expr {
         let orders = matches!(op, Op::Between)
             || matches!(op, Op::Compare(comparison) if !matches!(comparison, Comparison::Equal | Comparison::NotEqual));
         let operands = operands.into_iter().map(|operand| match operand {
-            _ if reads_numbers => operand.as_numeric(),
+            _ if reads_numbers => operand.marked_numeric(),
             Expr::Literal(_) if orders => operand.with_time_parsed(),
             _ => operand,
         });

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::{MAX_DEPTH, Malformed, Shapes};
 use crate::batch::Projection;
-use crate::value::{Arena, Member, Number, Value};
+use crate::value::{Arena, Member, Value};
 
 pub struct Parser<'a, 's> {
     pub text: &'a str,
@@ -70,11 +70,17 @@ impl<'a, 's> Parser<'a, 's> {
     }
 
     pub fn whole(&mut self) -> Result<Value<'a>, Malformed> {
-        self.value::<true>(Shapes::WHOLE, None, 0)
+        self.build(Shapes::WHOLE, 0)
     }
 
     pub fn skip(&mut self) -> Result<(), Malformed> {
-        self.value::<false>(Shapes::WHOLE, None, 0).map(drop)
+        self.value::<false>(Shapes::WHOLE, None, 0, |_, _| {})
+    }
+
+    #[inline(never)]
+    fn build(&mut self, shape: usize, depth: usize) -> Result<Value<'a>, Malformed> {
+        let mut built = Value::Missing;
+        self.value::<true>(shape, None, depth, |_, value| built = value).map(|()| built)
     }
 
     #[inline(always)]
@@ -111,42 +117,42 @@ impl<'a, 's> Parser<'a, 's> {
     #[inline(always)]
     fn project(&mut self, shape: usize, node: usize, depth: usize) -> Result<(), Malformed> {
         let wanted = self.projection.node(node);
-        let Some(column) = wanted.column else { return self.value::<false>(shape, Some(node), depth).map(drop) };
-        let value = self.value::<true>(shape, None, depth)?;
-        if wanted.is_leaf() {
-            self.row[column] = value;
-        } else {
-            self.projection.spread(node, value, &mut |column, value| self.row[column] = value);
+        match wanted.column {
+            None => self.value::<false>(shape, Some(node), depth, |_, _| {}),
+            Some(column) if wanted.is_leaf() => {
+                self.value::<true>(shape, None, depth, |parser, value| parser.row[column] = value)
+            }
+            Some(_) => {
+                let value = self.build(shape, depth)?;
+                self.projection.spread(node, value, &mut |column, value| self.row[column] = value);
+                Ok(())
+            }
         }
-        Ok(())
     }
 
     /// With `BUILD` false the value is only checked, and the fields under `node` go to `row`.
+    ///
+    /// Each kind of value is handed to `store` in its own branch. Returning it would copy what was
+    /// just written piece by piece, and that stalls the processor.
     #[inline(always)]
     fn value<const BUILD: bool>(
         &mut self,
         shape: usize,
         node: Option<usize>,
         depth: usize,
-    ) -> Result<Value<'a>, Malformed> {
-        loop {
-            return match self.peek().ok_or(Malformed::End)? {
-                b'"' => self.string::<BUILD>().map(Value::Text),
-                first @ (b'0'..=b'9' | b'-') => self.number::<BUILD>(first == b'-'),
-                b'n' => self.word("null", Value::Null),
-                b't' => self.word("true", Value::Bool(true)),
-                b'f' => self.word("false", Value::Bool(false)),
-                b'{' | b'[' if depth >= MAX_DEPTH => Err(Malformed::TooDeep),
-                b'{' => self.object::<BUILD>(shape, node, depth + 1).map(Value::Object),
-                b'[' => self.list::<BUILD>(shape, depth + 1).map(Value::List),
-                b'N' => self.word("NaN", Value::Number(Number::NaN)),
-                b'I' => self.word("Infinity", Value::Number(Number::Infinity { negative: false })),
-                byte if self.is_space(byte) => {
-                    self.at += 1;
-                    continue;
-                }
-                _ => Err(Malformed::Value),
-            };
+        store: impl FnOnce(&mut Self, Value<'a>),
+    ) -> Result<(), Malformed> {
+        self.skip_space();
+        match self.peek().ok_or(Malformed::End)? {
+            b'"' => self.string::<BUILD>().map(|text| store(self, Value::Text(text))),
+            first @ (b'0'..=b'9' | b'-') => self.number::<BUILD>(first == b'-', store),
+            b'n' => self.word("null").map(|()| store(self, Value::Null)),
+            b't' => self.word("true").map(|()| store(self, Value::Bool(true))),
+            b'f' => self.word("false").map(|()| store(self, Value::Bool(false))),
+            b'{' | b'[' if depth >= MAX_DEPTH => Err(Malformed::TooDeep),
+            b'{' => self.object::<BUILD>(shape, node, depth + 1).map(|members| store(self, Value::Object(members))),
+            b'[' => self.list::<BUILD>(shape, depth + 1).map(|items| store(self, Value::List(items))),
+            _ => self.not_finite().map(|number| store(self, Value::Number(number))),
         }
     }
 
@@ -156,10 +162,15 @@ impl<'a, 's> Parser<'a, 's> {
         self.skip_space();
         let mut more = self.peek() != Some(b']');
         while more {
-            let item = self.value::<BUILD>(shape, None, depth)?;
+            let index = self.open_items.len();
             if BUILD {
-                self.open_items.push(item);
+                self.open_items.push(Value::Missing);
             }
+            self.value::<BUILD>(shape, None, depth, |parser, item| {
+                if BUILD {
+                    parser.open_items[index] = item;
+                }
+            })?;
             self.skip_space();
             more = self.peek() == Some(b',');
             self.at += usize::from(more);
@@ -213,14 +224,12 @@ impl<'a, 's> Parser<'a, 's> {
     ) -> Result<(), Malformed> {
         match found.node {
             Some(node) if !BUILD && projected => self.project(found.shape, node, depth),
+            _ if !BUILD => self.value::<false>(found.shape, None, depth, |_, _| {}),
             _ => {
-                let value = self.value::<BUILD>(found.shape, None, depth)?;
-                if BUILD {
-                    let name = found.name.or_else(|| *self.names.get(found.shape)?);
-                    let name = name.unwrap_or_else(|| self.copy_name(found.shape));
-                    self.open_members.push((name, value));
-                }
-                Ok(())
+                let name = found.name.or_else(|| *self.names.get(found.shape)?);
+                let (name, index) = (name.unwrap_or_else(|| self.copy_name(found.shape)), self.open_members.len());
+                self.open_members.push((name, Value::Missing));
+                self.value::<true>(found.shape, None, depth, |parser, value| parser.open_members[index].1 = value)
             }
         }
     }

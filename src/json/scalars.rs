@@ -101,12 +101,16 @@ impl<'a> Parser<'a, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn number<const BUILD: bool>(&mut self, negative: bool) -> Result<Value<'a>, Malformed> {
+    pub(super) fn number<const BUILD: bool>(
+        &mut self,
+        negative: bool,
+        store: impl FnOnce(&mut Self, Value<'a>),
+    ) -> Result<(), Malformed> {
         let (text, start) = (self.text, self.at);
         let digits = start + usize::from(negative);
         let numeral = Numeral::scan(text.as_bytes(), digits);
         if numeral.whole_digits == 0 {
-            return self.word("-Infinity", Value::Number(Number::Infinity { negative }));
+            return self.not_finite().map(|number| store(self, Value::Number(number)));
         }
         if numeral.whole_digits > 1 && text.as_bytes()[digits] == b'0' {
             return Err(Malformed::Number);
@@ -125,15 +129,31 @@ impl<'a> Parser<'a, '_> {
         if !numeral.is_within_limits() {
             return Err(Malformed::NumberTooLong);
         }
-        Ok(if BUILD { Value::Number(numeral.number(negative, || &text[start..numeral.end])) } else { Value::Null })
+        let written = || &text[start..numeral.end];
+        match BUILD.then(|| numeral.small(negative, written)) {
+            Some(Some(small)) => store(self, Value::Number(small.into())),
+            Some(None) => store(self, Value::Number(Number::Big(written()))),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// NaN and the infinities, as Python writes them.
+    #[cold]
+    pub(super) fn not_finite(&mut self) -> Result<Number<'a>, Malformed> {
+        match self.peek() {
+            Some(b'N') => self.word("NaN").map(|()| Number::NaN),
+            Some(b'-') => self.word("-Infinity").map(|()| Number::Infinity { negative: true }),
+            _ => self.word("Infinity").map(|()| Number::Infinity { negative: false }),
+        }
     }
 
     #[inline(always)]
-    pub(super) fn word(&mut self, word: &str, value: Value<'a>) -> Result<Value<'a>, Malformed> {
+    pub(super) fn word(&mut self, word: &str) -> Result<(), Malformed> {
         let rest = &self.text.as_bytes()[self.at..];
         if rest.starts_with(word.as_bytes()) {
             self.at += word.len();
-            return Ok(value);
+            return Ok(());
         }
         Err(if word.as_bytes().starts_with(rest) { Malformed::End } else { Malformed::Value })
     }

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use sha2::{Digest, Sha256};
 
-use super::{Context, lock};
+use super::Context;
 use crate::error::{Code, Error};
+use crate::sync::lock;
 
 pub type Stream = Box<dyn Read + Send>;
 

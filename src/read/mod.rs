@@ -133,8 +133,3 @@ impl<'r> Reader<'r> {
         self.hashed.count()
     }
 }
-
-/// A lock that a panic elsewhere does not poison, since that panic is on its way up anyway.
-pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -6,9 +6,10 @@ use super::bytes::{self, ENCODING_ADVICE, Stream};
 use super::chunks::{Chunker, Next, TOO_LONG};
 use super::document::{Cutter, Piece};
 use super::rows::{Flaw, Rows};
-use super::{Context, Format, Scratch, Sink, csv, json, lines, lock};
+use super::{Context, Format, Scratch, Sink, csv, json, lines};
 use crate::error::{Code, Error, Result};
 use crate::json::Shapes;
+use crate::sync::lock;
 use crate::value::Arena;
 
 const POLLS: usize = 1_000;

@@ -13,6 +13,9 @@ use crate::error::{Error, Result};
 const FLAPPING_WINDOW: usize = 10;
 const RUNS_IN_TEXT: usize = 12;
 
+/// A case's outcome and violations in one run, if that run had it.
+type RunResult = Option<(Outcome, u64)>;
+
 /// The cases of a series of JSON reports, oldest first.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
@@ -127,7 +130,7 @@ impl History {
     /// Reads JSON reports, oldest first.
     pub fn load(reports: &[impl AsRef<Path>]) -> Result<History> {
         let mut history = History { format: FORMAT, runs: Vec::new(), notes: Vec::new(), cases: Vec::new() };
-        let mut cases: IndexMap<(String, String), Vec<Option<(Outcome, u64)>>> = IndexMap::new();
+        let mut cases: IndexMap<(String, String), Vec<RunResult>> = IndexMap::new();
         for (number, path) in reports.iter().enumerate() {
             let name = path.as_ref().display().to_string();
             match read(path.as_ref())? {
@@ -206,7 +209,7 @@ impl History {
 }
 
 impl CaseHistory {
-    fn new(suite: String, id: String, results: &[Option<(Outcome, u64)>]) -> CaseHistory {
+    fn new(suite: String, id: String, results: &[RunResult]) -> CaseHistory {
         let outcomes: Vec<_> = results.iter().map(|result| result.map(|(outcome, _)| outcome)).collect();
         let judged = results
             .iter()

@@ -6,7 +6,7 @@ use super::files::Files;
 use super::validate;
 use crate::cases::{Fields, Kind, OrderKey, Transitions, unchanged};
 use crate::error::Result;
-use crate::expr::{self, Scope, Written};
+use crate::expr::{self, Expr, Scope, Side, Written};
 use crate::report::Labels;
 use crate::syntax::{Invalid, Mapping, Node, Span, unknown};
 use crate::value::{Arena, Number};
@@ -15,8 +15,8 @@ pub const KINDS: [&str; 9] =
     ["each", "overall", "schema", "fields", "unique", "sorted", "transitions", "unchanged", "well_formed"];
 #[rustfmt::skip]
 pub const CASE_KEYS: [&str; 15] = [
-    "id", "title", "section", "severity", "tags", "when", "find", "for", "by", "order_by", "allow", "incidental", "needs",
-    "precondition", "source",
+    "id", "title", "section", "severity", "tags", "when", "find", "for", "by", "order_by", "allow", "incidental",
+    "needs", "precondition", "source",
 ];
 
 pub struct Case {
@@ -123,6 +123,11 @@ impl Case {
         self.written().any(|written| written.expr.reads_previous())
     }
 
+    /// Whether its records are put in order.
+    pub fn is_sequence(&self) -> bool {
+        matches!(self.kind, Kind::Sorted(_) | Kind::Transitions(_)) || self.reads_previous()
+    }
+
     /// Whether its records have to be paired with the baseline's.
     pub fn is_paired(&self) -> bool {
         matches!(self.kind, Kind::Unchanged(_)) || self.written().any(|written| written.expr.reads_pair())
@@ -130,7 +135,10 @@ impl Case {
 
     /// Whether it folds the baseline under its own `when` and `by`.
     pub fn folds_baseline(&self) -> bool {
-        let folds = |part: &expr::Expr| matches!(part, expr::Expr::Aggregate(side, aggregate, _) if *side == expr::Side::Baseline || aggregate.needs_baseline());
+        let folds = |part: &Expr| match part {
+            Expr::Aggregate(side, aggregate, _) => *side == Side::Baseline || aggregate.needs_baseline(),
+            _ => false,
+        };
         self.written().any(|written| written.expr.any(&folds))
     }
 }

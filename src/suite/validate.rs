@@ -19,6 +19,11 @@ pub fn case(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
     if let Some((key, why)) = idle_keys(case).into_iter().find(|(key, _)| keys.get(key).is_some()) {
         return Err(keys.error(key, format!("`{key}` {why}")));
     }
+    if case.is_paired() && case.is_sequence() {
+        return Err(case
+            .span
+            .error("pairing with the baseline does not combine with `previous.`, `sorted` or `transitions`"));
+    }
     let own_only = match &case.kind {
         Kind::Sorted(_) | Kind::Transitions(_) => case.kind.written(),
         _ => Vec::new(),
@@ -53,48 +58,25 @@ pub fn case(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
 /// The keys that would do nothing or make no sense in this case, each with the reason.
 fn idle_keys(case: &Case) -> Vec<(&'static str, &'static str)> {
     let kind = &case.kind;
-    let is_sequence = matches!(kind, Kind::Sorted(_) | Kind::Transitions(_)) || case.reads_previous();
+    let is_sequence = case.is_sequence();
     let has_aggregates = case.written().any(|written| written.expr.any(&|part| matches!(part, Expr::Aggregate(..))));
     let has_groups = is_sequence || has_aggregates || case.find.is_some() || matches!(kind, Kind::Unique(_));
     let is_whole = case.by.is_empty() && matches!(kind, Kind::Overall(_));
     let is_well_formed = matches!(kind, Kind::WellFormed(_));
-    let rules = [
-        (
-            is_well_formed,
-            &["when", "find", "for", "by", "needs"][..],
-            "does nothing with `well_formed`, which always judges every record",
-        ),
-        (
-            is_well_formed && case.incidental,
-            &["incidental"],
-            "cannot be set on `well_formed`, or malformed records would be skipped with no effect",
-        ),
-        (
-            case.precondition && case.incidental,
-            &["incidental"],
-            "cannot be set on a precondition, which blocks every case",
-        ),
-        (
-            !has_groups,
-            &["by"],
-            "does nothing here; it groups `overall`, `find`, `unique`, `sorted`, `transitions` and `previous.`",
-        ),
-        (!is_sequence, &["order_by"], "does nothing here; it orders `sorted`, `transitions` and `previous.`"),
-        (is_whole, &["allow"], "would excuse the only violation that `overall` can have without `by`"),
-        (matches!(kind, Kind::Fields(_)), &["allow"], "does not go with `fields`"),
-        (matches!(kind, Kind::Present), &["allow"], "never excuses an empty `find`"),
-        (case.is_paired(), &["for"], "does not combine with `unchanged`, `baseline.x` or paired()"),
-        (
-            case.is_paired() && is_sequence,
-            &["id"],
-            "names a case that pairs records with the baseline, which does not combine with `previous.`, `sorted` or `transitions`",
-        ),
-    ];
-    rules
-        .into_iter()
-        .filter(|(applies, ..)| *applies)
-        .flat_map(|(_, keys, why)| keys.iter().map(move |key| (*key, why)))
-        .collect()
+    let mut idle = Vec::new();
+    let mut refuse = |applies: bool, key, why| idle.extend(applies.then_some((key, why)));
+    for key in ["when", "find", "for", "by", "needs"] {
+        refuse(is_well_formed, key, "does nothing with `well_formed`, which always judges every record");
+    }
+    refuse(is_well_formed && case.incidental, "incidental", "would let `well_formed` skip records with no effect");
+    refuse(case.precondition && case.incidental, "incidental", "does not go with a precondition, which blocks all");
+    refuse(!has_groups, "by", "does nothing here; it groups aggregates, `find`, `unique`, orders and `previous.`");
+    refuse(!is_sequence, "order_by", "does nothing here; it orders `sorted`, `transitions` and `previous.`");
+    refuse(is_whole, "allow", "would excuse the only violation that `overall` can have without `by`");
+    refuse(matches!(kind, Kind::Fields(_)), "allow", "does not go with `fields`");
+    refuse(matches!(kind, Kind::Present), "allow", "never excuses an empty `find`");
+    refuse(case.is_paired(), "for", "does not combine with `unchanged`, `baseline.x` or paired()");
+    idle
 }
 
 pub fn suite(suite: &Definition) -> Result<(), Invalid> {

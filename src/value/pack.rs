@@ -159,17 +159,25 @@ impl<'a> Unpacker<'a> {
 
     #[inline(always)]
     pub fn value(&mut self, arena: &'a Arena) -> Value<'a> {
+        let mut value = Value::Missing;
+        self.value_into(&mut value, arena);
+        value
+    }
+
+    /// Writes the value where it will stay, which spares hot loops a copy that stalls the processor.
+    #[inline(always)]
+    pub fn value_into(&mut self, place: &mut Value<'a>, arena: &'a Arena) {
         match self.array() {
-            [TEXT] => Value::Text(self.text()),
-            [CELL] => Value::Cell(self.text()),
-            [PACKED] => Value::Packed(self.bytes()),
+            [TEXT] => *place = Value::Text(self.text()),
+            [CELL] => *place = Value::Cell(self.text()),
+            [PACKED] => *place = Value::Packed(self.bytes()),
             [tag] if tag > SMALL => {
                 let [scale] = self.array();
                 let folded = self.little_endian(usize::from(tag - SMALL));
                 let mantissa = (folded >> 1) as i64 ^ -((folded & 1) as i64);
-                Value::Number(Number::Small { mantissa, scale: (scale as i8).into() })
+                *place = Value::Number(Number::Small { mantissa, scale: (scale as i8).into() });
             }
-            [tag] => self.rarer_value(tag, arena),
+            [tag] => *place = self.rarer_value(tag, arena),
         }
     }
 
@@ -209,7 +217,11 @@ impl<'a> Unpacker<'a> {
                 let time = Time::from_nanos(i128::from_le_bytes(self.array()), TIME_KINDS[usize::from(kind)]);
                 Value::Time(time.expect(INTACT))
             }
-            LIST => Value::List(arena.alloc_slice_fill_with(self.size() as usize, |_| self.value(arena))),
+            LIST => {
+                let items = arena.alloc_slice_fill_with(self.size() as usize, |_| Value::Missing);
+                items.iter_mut().for_each(|item| self.value_into(item, arena));
+                Value::List(items)
+            }
             SET => Value::Set(arena.alloc_slice_fill_with(self.size() as usize, |_| self.text())),
             OBJECT => {
                 Value::Object(arena.alloc_slice_fill_with(self.size() as usize, |_| (self.text(), self.value(arena))))

@@ -2,17 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::{Number, Numeral, Value, numeral};
+use super::{Fixed, Number, Numeral, Value, numeral};
 
-const POWERS: [i64; 19] = {
-    let mut powers = [1; 19];
-    let mut exponent = 1;
-    while exponent < powers.len() {
-        powers[exponent] = powers[exponent - 1] * 10;
-        exponent += 1;
-    }
-    powers
-};
+/// Ten to this power still fits an `i64`, so a mantissa times that fits an `i128`.
+const MAX_SHIFT: u32 = 18;
 
 /// `mantissa` × 10^-`scale`. An operation gives `None` where it does not fit, and `Number` then does it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,7 +58,8 @@ impl Small {
     /// The mantissa at a scale that is no smaller than its own.
     #[inline(always)]
     pub fn at_scale(self, scale: i32) -> Option<i128> {
-        Some(i128::from(self.mantissa) * i128::from(*POWERS.get((scale - i32::from(self.scale)) as usize)?))
+        let shift = Some((scale - i32::from(self.scale)) as u32).filter(|shift| *shift <= MAX_SHIFT)?;
+        Some(i128::from(self.mantissa) * i128::from(Fixed::power_of_ten(shift)? as i64))
     }
 
     /// Both mantissas at the larger scale. It does not branch on which that is, since data would not predict it.

@@ -55,7 +55,8 @@ pub fn check(suite: &Suite, output: &Path, change: impl FnOnce(&mut Request)) ->
 pub fn shared(path: &str) -> Option<PathBuf> {
     let path = Path::new("../shared").join(path);
     if !path.exists() {
-        writeln!(std::io::stderr(), "skipped: no {}", path.display()).unwrap();
+        // Written directly, since the test runner hides what `eprintln!` prints.
+        let _ = writeln!(std::io::stderr(), "skipped: no {}", path.display());
     }
     path.exists().then_some(path)
 }

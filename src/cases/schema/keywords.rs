@@ -2,13 +2,14 @@
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use jsonschema::json::Node;
 use jsonschema::{Keyword, Retrieve, ValidationError, ValidationOptions};
 use serde_json::{Map, Value as Json};
 
 use super::instance::{Instance, Ours};
+use crate::sync::lock;
 use crate::value::{Arena, Number, Value};
 
 type Options<'o> = ValidationOptions<'o, Arc<dyn Retrieve>, Ours>;
@@ -20,7 +21,7 @@ pub struct ExactNumbers(Arc<Mutex<HashMap<u64, String>>>);
 
 impl ExactNumbers {
     fn table(&self) -> MutexGuard<'_, HashMap<u64, String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub fn stand_in_for(&self, number: Number<'_>) -> Result<f64, &'static str> {

@@ -6,7 +6,7 @@ mod keywords;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path as FilePath, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use instance::Ours;
 use jsonschema::error::ValidationErrorKind;
@@ -16,6 +16,7 @@ use keywords::ExactNumbers;
 use super::{Expectation, Rule, whole_unit};
 use crate::error::{Error, Result};
 use crate::report::{Datum, Example, Redaction};
+use crate::sync::lock;
 use crate::syntax::{Node, Span};
 use crate::value::{Arena, Fault, Member, Path, Step, Value, walk};
 
@@ -49,7 +50,7 @@ impl Retrieve for LocalFiles {
             .and_then(|url| url.to_file_path().ok())
             .ok_or("`$ref` reaches only local files and the standard metaschemas")?;
         let loaded = (self.read)(&path).and_then(|node| Ok((document::to_json(&node, &self.exact)?, node)));
-        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = lock(&self.found);
         found.insert(path, loaded.clone().map(|(_, node)| node));
         Ok(loaded?.0)
     }
@@ -80,7 +81,7 @@ impl Schema {
         };
         // Whether exact constants are needed is known only once every file has been read.
         let validators = build(true).and_then(|for_cells| Ok(Arc::new([build(false)?, for_cells])));
-        let found = std::mem::take(&mut *files.found.lock().unwrap_or_else(PoisonError::into_inner));
+        let found = std::mem::take(&mut *lock(&files.found));
         let referred: Vec<(PathBuf, Node)> =
             found.into_iter().map(|(path, node)| Ok((path, node?))).collect::<Result<_>>()?;
         let words = referred.iter().map(|(_, node)| node).chain([root]).flat_map(document::words).collect();

@@ -74,7 +74,9 @@ impl Snapshots {
                 SPELLED => bytes.text(),
                 code => &self.names[(code - NAMELESS - 1) as usize],
             };
-            members.push((name, bytes.value(arena)));
+            let index = members.len();
+            members.push((name, Value::Missing));
+            bytes.value_into(&mut members[index].1, arena);
         }
         Value::Object(members.into_bump_slice())
     }

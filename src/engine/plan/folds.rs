@@ -136,7 +136,7 @@ impl Builder<'_> {
         let view = if pipe.view == View::OldFirst { View::OldFirst } else { View::Own };
         let bound = of_rows.iter().map(|argument| self.bind_quietly(pipe, argument, view));
         let arguments =
-            bound.map(|argument| if kind.reads_numbers() { argument.as_numeric() } else { argument }).collect();
+            bound.map(|argument| if kind.reads_numbers() { argument.marked_numeric() } else { argument }).collect();
         folds.push(FoldInput { kind, arguments, applies });
         (number, folds.len() - 1)
     }

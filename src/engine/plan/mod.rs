@@ -37,8 +37,8 @@ pub struct Plan {
     pub exchanges: Vec<Exchange>,
     pub cases: Vec<CasePlan>,
     pub probes: usize,
-    /// Each `redact` path, and the probes that look for it.
-    pub redacted: Vec<(Path, Vec<usize>)>,
+    /// Each `redact` path, and the probe that looks for it.
+    pub redacted: Vec<(Path, usize)>,
 }
 
 #[derive(Default)]

@@ -30,6 +30,12 @@ pub struct Watch {
     pub level: Level,
 }
 
+struct Named {
+    read: Read,
+    table: usize,
+    level: Level,
+}
+
 impl Plan {
     fn probe(&mut self, table: usize, names: &Path, steps: &[Step]) -> usize {
         let scan = &mut self.scans[table];
@@ -48,117 +54,115 @@ impl Plan {
         self.probe(table, &names, steps)
     }
 
+    fn watch(&mut self, table: usize, path: &Path, level: Level) -> Watch {
+        Watch { path: path.clone(), tables: vec![table], probes: vec![self.probe_path(table, path)], level }
+    }
+
+    /// Looks in the whole records, which `unchanged` reads anyway, for the path and for a column of that name.
+    fn watch_either_side(&mut self, path: &Path) -> Watch {
+        let (tables, mut probes) = (vec![OUTPUT, BASELINE], Vec::new());
+        for spelling in [path.clone(), Path::name(&path.column_name())] {
+            probes.extend(tables.iter().map(|table| self.probe(*table, &Path::default(), &spelling.0)));
+        }
+        Watch { path: path.clone(), tables, probes, level: Level::Judgement }
+    }
+
     pub(super) fn watch_redacted(&mut self, inputs: &Inputs) {
         for (number, table) in inputs.tables.iter().enumerate().filter(|(number, _)| *number != BASELINE) {
             for path in table.iter().flat_map(|table| &table.spec.redact) {
                 let probe = self.probe_path(number, path);
-                self.redacted.push((path.clone(), vec![probe]));
+                self.redacted.push((path.clone(), probe));
             }
         }
     }
 }
 
 impl Builder<'_> {
-    /// Each field that the case names, with the table that it is read from and its level.
-    fn named_fields(&self) -> Vec<(Read, usize, Level)> {
-        let (case, mut named) = (self.case, Vec::new());
-        let mut add = |written: &Written, unit: Option<&Read>, level, also: &[usize]| {
-            for read in written.expr.reads(unit) {
-                let also = also.iter().copied().filter(|_| read.side == Side::Own);
-                named.extend(
-                    [self.context.table_of(case, &read.side)]
-                        .into_iter()
-                        .chain(also)
-                        .map(|table| (read.clone(), table, level)),
-                );
-            }
-        };
-        let baseline: Vec<usize> = case.folds_baseline().then_some(BASELINE).into_iter().collect();
-        let mut grouped = baseline.clone();
-        for written in case.written() {
+    /// Each field that the case names, once for each table that it is read from.
+    fn named_fields(&self) -> Vec<Named> {
+        let (case, unit) = (self.case, self.unit.as_ref());
+        // The selection also applies to the baseline, and the groups to every table that is folded.
+        let baseline = Vec::from_iter(case.folds_baseline().then_some(BASELINE));
+        let grouped =
+            if unit.is_some() { baseline.clone() } else { [baseline.clone(), self.folded_sources()].concat() };
+        let judged = case.order_by.iter().map(|key| &key.written).chain(case.kind.written());
+        let mut named = self.name(&case.elements, None, Level::List, &baseline);
+        named.extend(self.name(case.filters(), unit, Level::Filter, &baseline));
+        named.extend(self.name(&case.by, unit, Level::Judgement, &grouped));
+        named.extend(self.name(judged, unit, Level::Judgement, &[]));
+        named
+    }
+
+    /// `also` are the tables besides the case's own from which plain fields are read.
+    fn name<'w>(
+        &self,
+        written: impl IntoIterator<Item = &'w Written>,
+        unit: Option<&Read>,
+        level: Level,
+        also: &[usize],
+    ) -> Vec<Named> {
+        let mut named = Vec::new();
+        for read in written.into_iter().flat_map(|written| written.expr.reads(unit)) {
+            let mut tables = vec![self.context.table_of(self.case, &read.side)];
+            tables.extend(also.iter().filter(|_| read.side == Side::Own));
+            named.extend(tables.into_iter().map(|table| Named { read: read.clone(), table, level }));
+        }
+        named
+    }
+
+    fn folded_sources(&self) -> Vec<usize> {
+        let mut tables = Vec::new();
+        for written in self.case.written() {
             written.expr.visit(&mut |part| {
                 if let Expr::Aggregate(side @ Side::Source(_), ..) = part {
-                    grouped.push(self.context.table_of(case, side));
+                    tables.push(self.context.table_of(self.case, side));
                 }
             });
         }
-        let unit = self.unit.as_ref();
-        case.elements.iter().for_each(|list| add(list, None, Level::List, &baseline));
-        case.filters().for_each(|filter| add(filter, unit, Level::Filter, &baseline));
-        case.by
-            .iter()
-            .for_each(|by| add(by, unit, Level::Judgement, if unit.is_some() { &baseline } else { &grouped }));
-        case.order_by
-            .iter()
-            .map(|key| &key.written)
-            .chain(case.kind.written())
-            .for_each(|written| add(written, unit, Level::Judgement, &[]));
-        named
+        tables
     }
 
     pub fn watches(&self, plan: &mut Plan, arrangement: &Arrangement) -> Vec<Watch> {
         let named = self.named_fields();
-        let is_tested = |read: &Read| {
-            named.iter().any(|(other, ..)| other.is_tested_for_absence && read.path.is_within(&other.path))
-        };
-        let mut watches = Vec::new();
-        for (read, table, level) in named.iter().filter(|(read, ..)| !is_tested(read)) {
-            watches.push(Watch {
-                path: read.path.clone(),
-                tables: vec![*table],
-                probes: vec![plan.probe_path(*table, &read.path)],
-                level: *level,
-            });
-        }
-        self.watch_keys(plan, &named, &mut watches);
+        let tested: Vec<&Path> =
+            named.iter().filter(|field| field.read.is_tested_for_absence).map(|field| &field.read.path).collect();
+        let required = named.iter().filter(|field| !tested.iter().any(|path| field.read.path.is_within(path)));
+        let mut watches: Vec<Watch> =
+            required.map(|field| plan.watch(field.table, &field.read.path, field.level)).collect();
+        watches.extend(self.pairing_keys(plan));
+        watches.extend(self.join_keys(plan, &named));
         if let Arrangement::Pairs { named, .. } = arrangement {
-            for path in named {
-                // These are looked for in the whole record, which is read anyway, under both of their spellings.
-                let ways = [OUTPUT, BASELINE].map(|table| {
-                    [path.0.clone(), Path::name(&path.column_name()).0]
-                        .map(|steps| plan.probe(table, &Path::default(), &steps))
-                });
-                watches.push(Watch {
-                    path: path.clone(),
-                    tables: vec![OUTPUT, BASELINE],
-                    probes: ways.concat(),
-                    level: Level::Judgement,
-                });
-            }
+            watches.extend(named.iter().map(|path| plan.watch_either_side(path)));
         }
-        let is_optional = |watch: &Watch| {
-            self.context.inputs.table(watch.tables[0]).spec.optional.iter().any(|path| watch.path.is_within(path))
-        };
-        watches.retain(|watch| !watch.path.0.is_empty() && !is_optional(watch));
+        watches.retain(|watch| {
+            let optional = &self.context.inputs.table(watch.tables[0]).spec.optional;
+            !watch.path.0.is_empty() && !optional.iter().any(|path| watch.path.is_within(path))
+        });
         watches
     }
 
-    /// The keys that records are paired and joined by.
-    fn watch_keys(&self, plan: &mut Plan, named: &[(Read, usize, Level)], watches: &mut Vec<Watch>) {
-        let mut watch = |table: usize, path: &Path, unit: Option<&Read>| {
-            let ways = [path.clone()].into_iter().chain(unit.map(|unit| unit.path.join(&path.0)));
-            watches.push(Watch {
-                path: path.clone(),
-                tables: vec![table],
-                probes: ways.map(|way| plan.probe_path(table, &way)).collect(),
-                level: Level::List,
-            });
-        };
+    fn pairing_keys(&self, plan: &mut Plan) -> Vec<Watch> {
         let is_multiset = matches!(&self.case.kind, Kind::Unchanged(options) if options.any_order);
-        for path in self.context.suite.input.key.iter().filter(|_| self.case.is_paired() && !is_multiset) {
-            [OUTPUT, BASELINE].into_iter().for_each(|table| watch(table, path, None));
-        }
-        let joins = |side: &Side| {
-            self.case
-                .written()
-                .any(|written| written.expr.any(&|part| matches!(part, Expr::Field(field) if field.side == *side)))
+        let key = self.context.suite.input.key.iter().filter(|_| self.case.is_paired() && !is_multiset);
+        key.flat_map(|path| [OUTPUT, BASELINE].map(|table| plan.watch(table, path, Level::List))).collect()
+    }
+
+    fn join_keys(&self, plan: &mut Plan, named: &[Named]) -> Vec<Watch> {
+        let is_joined = |side: &Side| {
+            let is_field_of_it = |part: &Expr| matches!(part, Expr::Field(field) if field.side == *side);
+            matches!(side, Side::Source(_)) && self.case.written().any(|written| written.expr.any(&is_field_of_it))
         };
-        for (_, table, _) in named.iter().filter(|(read, ..)| matches!(read.side, Side::Source(_)) && joins(&read.side))
-        {
-            self.context.inputs.table(*table).spec.key.iter().for_each(|path| watch(*table, path, None));
-            let own = self.context.table_of(self.case, &Side::Own);
-            self.context.joins_on(*table).iter().for_each(|path| watch(own, path, self.unit.as_ref()));
+        let (own, mut watches) = (self.context.table_of(self.case, &Side::Own), Vec::new());
+        for table in named.iter().filter(|field| is_joined(&field.read.side)).map(|field| field.table) {
+            let key = &self.context.inputs.table(table).spec.key;
+            watches.extend(key.iter().map(|path| plan.watch(table, path, Level::List)));
+            for path in self.context.joins_on(table) {
+                let mut watch = plan.watch(own, path, Level::List);
+                watch.probes.extend(self.unit.as_ref().map(|unit| plan.probe_path(own, &unit.path.join(&path.0))));
+                watches.push(watch);
+            }
         }
+        watches
     }
 
     /// The prefixes that the case uses, each with a probe for a field of the same name.

@@ -83,10 +83,14 @@ fn unpack<'a>(
 ) {
     let mut rows: Vec<_> = rows.collect();
     for (index, slot) in slots.iter().enumerate() {
-        let absent = absent(index);
-        batch.columns[*slot] = Column::new(
-            arena.alloc_slice_fill_iter(rows.iter_mut().map(|row| row.as_mut().map_or(absent, |row| row.value(arena)))),
-        );
+        let values = arena.alloc_slice_fill_with(rows.len(), |_| Value::Missing);
+        for (row, value) in rows.iter_mut().zip(values.iter_mut()) {
+            match row {
+                Some(row) => row.value_into(value, arena),
+                None => *value = absent(index),
+            }
+        }
+        batch.columns[*slot] = Column::new(values);
     }
 }
 

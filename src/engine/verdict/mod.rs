@@ -14,7 +14,7 @@ use crate::value::Path;
 
 /// A `redact` path that no record has. It may be a typing error, so then nothing is shown.
 pub fn unmatched_redaction<'j>(job: &'j Job, state: &State) -> Option<&'j Path> {
-    job.plan.redacted.iter().find(|(_, probes)| !probes.iter().any(|probe| state.seen[*probe])).map(|(path, _)| path)
+    job.plan.redacted.iter().find(|(_, probe)| !state.seen[*probe]).map(|(path, _)| path)
 }
 
 fn records_in(job: &Job, state: &State, table: usize) -> u64 {
@@ -99,7 +99,11 @@ fn notes(job: &Job, state: &State) -> Vec<String> {
     let masked = unmatched_redaction(job, state)
         .map(|path| format!("All values are masked, because no record has the `redact` field {path}."));
     let empty_rows = (state.empty_rows > 0).then(|| {
-        format!("Rows of nothing but delimiters were read as records of nulls ({}). To pass over them, set `input.empty_rows: skip`.", state.empty_rows)
+        format!(
+            "Rows of nothing but delimiters were read as records of nulls ({}). To pass over them, set \
+         `input.empty_rows: skip`.",
+            state.empty_rows
+        )
     });
     let is_hollow = |(number, (records, digest)): &(&usize, &(u64, FileDigest))| {
         *records == 0 && digest.bytes > 0 && records_in(job, state, job.inputs.files[**number].table) > 0

@@ -121,7 +121,8 @@ fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
         ))),
         [(_, delimiter), ..] => Ok(*delimiter),
         [] if options.header.is_none() && counted.iter().any(splits_the_rest) => Err(flaw(format!(
-            "this line has no delimiter and the next ones do; {TITLE_ADVICE}; if the file has one column, set `input.delimiter`"
+            "this line has no delimiter and the next ones do; {TITLE_ADVICE}; if the file has one column, set \
+             `input.delimiter`"
         ))),
         [] => Ok(b','),
     }
@@ -143,7 +144,8 @@ fn column_names(text: &str, row: &Row) -> Result<Vec<String>, Flaw> {
     match names.iter().position(|name| !seen.insert(name)) {
         Some(at) if names[at].is_empty() => Err(flaw(format!("several columns have no name; {TITLE_ADVICE}"))),
         Some(at) => Err(flaw(format!(
-            "column {} repeats the name of an earlier one; if the file has no header line, name its columns in `input.header`",
+            "column {} repeats the name of an earlier one; if the file has no header line, name its columns in \
+             `input.header`",
             at + 1
         ))),
         None => Ok(names),

@@ -96,7 +96,8 @@ impl Table {
 
     fn wrong_count(&self, count: usize) -> String {
         format!(
-            "the row has {count} cells and the header has {}; if a title stands above the header, set `input.skip_lines`; \
+            "the row has {count} cells and the header has {}; if a title stands above the header, set \
+             `input.skip_lines`; \
              if the delimiter is not {:?}, set `input.delimiter`; if the header itself is wrong, skip it and set `input.header`",
             self.names.len(),
             char::from(self.delimiter)

@@ -144,7 +144,7 @@ fn ends_cell(byte: u8, delimiter: u8) -> bool {
 
 /// Where the last whole row ends. Only quotes are visited, since this runs on one thread at a time.
 pub fn last_row_end(bytes: &[u8], delimiter: u8) -> Option<usize> {
-    let mut quotes = Vec::new();
+    let mut quotes = Vec::with_capacity(bytes.len() / 32);
     for_each_quote(bytes, delimiter, |at| quotes.push(at));
     let mut end = lines::last_end(bytes)?;
     loop {

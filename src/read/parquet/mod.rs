@@ -16,10 +16,11 @@ use parquet::schema::types::SchemaDescriptor;
 
 use super::bytes::{Compression, Hashed};
 use super::rows::Rows;
-use super::{Context, Scratch, Sink, lock};
+use super::{Context, Scratch, Sink};
 use crate::batch::{Position, Projection};
 use crate::error::{Code, Error, Result};
 use crate::store::Bytes;
+use crate::sync::lock;
 use crate::value::{Arena, Path, Value, walk};
 
 const MAGIC: &[u8] = b"PAR1";
