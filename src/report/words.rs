@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 
 use super::{
-    CaseResult, Changes, Datum, Difference, Edit, Example, Failure, FieldChanges, Outcome, PinStatus, Report, Verdict,
+    CaseResult, Changes, Datum, Difference, Edit, Example, Failure, FieldChanges, Flip, Outcome, PinStatus, Report,
+    Verdict,
 };
 use crate::error::Reason;
 
@@ -136,8 +137,9 @@ pub fn changes(changes: &Changes) -> String {
 
 /// How a field changed, after its count.
 pub fn field_changes(field: &FieldChanges) -> String {
-    let repeated =
-        field.flips.iter().filter(|flip| flip.count > 1 && flip.old.as_json().len() + flip.new.as_json().len() < 100);
+    let is_telling = |flip: &&Flip| flip.count > 1 || field.flips.len() == 1;
+    let is_short = |flip: &&Flip| flip.old.as_json().len() + flip.new.as_json().len() < 100;
+    let repeated = field.flips.iter().filter(is_telling).filter(is_short);
     let flips = repeated.take(FLIPS_SHOWN).map(|flip| format!("{} → {} ×{}", flip.old, flip.new, number(flip.count)));
     join(
         [
