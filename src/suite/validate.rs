@@ -24,6 +24,10 @@ pub fn case(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
             .span
             .error("pairing with the baseline does not combine with `previous.`, `sorted` or `transitions`"));
     }
+    let folds_source = |part: &Expr| matches!(part, Expr::Aggregate(Side::Source(_), ..));
+    if case.by.iter().any(|by| by.expr.reads_pair()) && case.written().any(|written| written.expr.any(&folds_source)) {
+        return Err(keys.error("by", "a source is folded under this `by`, and its records have no baseline to read"));
+    }
     let own_only = match &case.kind {
         Kind::Sorted(_) | Kind::Transitions(_) => case.kind.written(),
         _ => Vec::new(),
