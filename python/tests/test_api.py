@@ -54,6 +54,8 @@ def test_a_pin_carries_params_and_refuses_a_cut_output(suite, tmp_path):
 
 def test_ctrl_c_ends_a_call_that_holds_no_gil(tmp_path):
     os.mkfifo(pipe := tmp_path / "silent.jsonl")
+    # A shell starts a background job with SIGINT ignored, and Python then sets no handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         regcheck.check(SUITE, pipe)
