@@ -9,9 +9,9 @@ use super::plan::Scan;
 use super::worker::Worker;
 use crate::artifact::pin;
 use crate::batch::{Column, Position};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::read::{self, Reader, Rows, Scratch};
-use crate::sync::lock;
+use crate::sync::{EarliestFailure, lock};
 use crate::value::{Arena, Path, Value};
 
 pub struct Scanner<'s> {
@@ -22,8 +22,7 @@ pub struct Scanner<'s> {
     next: AtomicUsize,
     /// For each file that has been taken and not yet drained, its reader once that is open.
     open: Mutex<BTreeMap<usize, Arc<Opening<'s>>>>,
-    /// The failure of the earliest file, so that the message does not depend on timing.
-    failure: Mutex<Option<(usize, Error)>>,
+    failure: EarliestFailure,
 }
 
 type Opening<'s> = Mutex<Option<Arc<OpenFile<'s>>>>;
@@ -50,7 +49,14 @@ impl Job {
 
 impl<'s> Scanner<'s> {
     pub fn new(job: &'s Job, requests: &'s [Option<read::Request<'s>>], files: &'s [usize]) -> Self {
-        Scanner { job, requests, files, next: AtomicUsize::new(0), open: Mutex::default(), failure: Mutex::default() }
+        Scanner {
+            job,
+            requests,
+            files,
+            next: AtomicUsize::new(0),
+            open: Mutex::default(),
+            failure: EarliestFailure::default(),
+        }
     }
 
     pub fn work(&self, worker: &mut Worker<'_>, scans: &[Scan]) {
@@ -63,14 +69,9 @@ impl<'s> Scanner<'s> {
                 drained.and_then(|()| Arc::into_inner(file).map_or(Ok(()), |file| self.conclude(number, &file, worker)))
             });
             if let Err(error) = outcome {
-                let mut failure = lock(&self.failure);
-                *failure = failure.take().filter(|(earlier, _)| *earlier <= number).or(Some((number, error)));
+                self.failure.note(number, error);
             }
         }
-    }
-
-    fn has_failed_by(&self, number: usize) -> bool {
-        lock(&self.failure).as_ref().is_some_and(|(failed, _)| *failed <= number)
     }
 
     fn take_file(&self) -> Option<(usize, Result<Arc<OpenFile<'s>>>)> {
@@ -78,7 +79,7 @@ impl<'s> Scanner<'s> {
         let number = *self
             .files
             .get(self.next.fetch_add(1, Ordering::Relaxed))
-            .filter(|number| !self.has_failed_by(**number))?;
+            .filter(|number| !self.failure.is_by(**number))?;
         let mut slot = lock(&opening);
         open.insert(number, opening.clone());
         drop(open);
@@ -116,12 +117,12 @@ impl<'s> Scanner<'s> {
             self.job.request.control.advance(read.saturating_sub(file.reported.fetch_max(read, Ordering::Relaxed)));
             self.job.may_go_on()?;
             worker.take_rows(scan, rows, shared, arena)?;
-            Ok(!self.has_failed_by(number))
+            Ok(!self.failure.is_by(number))
         })
     }
 
     fn conclude(&self, number: usize, file: &OpenFile<'_>, worker: &mut Worker<'_>) -> Result<()> {
-        if self.has_failed_by(number) {
+        if self.failure.is_by(number) {
             return Ok(());
         }
         let ((records, digest), input) = (file.reader.finish()?, &self.job.inputs.files[number]);
@@ -136,7 +137,7 @@ impl<'s> Scanner<'s> {
     }
 
     pub fn finish(self) -> Result<()> {
-        lock(&self.failure).take().map_or(Ok(()), |(_, error)| Err(error))
+        self.failure.result()
     }
 }
 

@@ -4,8 +4,8 @@ mod convert;
 
 use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Schema, TimeUnit};
@@ -18,9 +18,9 @@ use super::bytes::{Compression, Hashed};
 use super::rows::Rows;
 use super::{Context, Scratch, Sink};
 use crate::batch::{Position, Projection};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::store::Bytes;
-use crate::sync::lock;
+use crate::sync::EarliestFailure;
 use crate::value::{Arena, Path, Value, walk};
 
 const MAGIC: &[u8] = b"PAR1";
@@ -34,8 +34,7 @@ pub struct ParquetReader {
     /// Each row group is a task, and hashing the file is one more.
     next_task: AtomicUsize,
     is_stopped: AtomicBool,
-    /// The failure of the earliest task.
-    failure: Mutex<Option<(usize, Error)>>,
+    failure: EarliestFailure,
 }
 
 #[derive(Clone)]
@@ -111,8 +110,7 @@ impl ParquetReader {
                 self.is_stopped.store(true, Ordering::Relaxed);
             }
             if let Err(error) = outcome {
-                let mut failure = lock(&self.failure);
-                *failure = failure.take().filter(|(earlier, _)| *earlier < task).or(Some((task, error)));
+                self.failure.note(task, error);
             }
         }
         Ok(())
@@ -157,10 +155,7 @@ impl ParquetReader {
     }
 
     pub fn finish(&self) -> Result<u64> {
-        match lock(&self.failure).clone() {
-            Some((_, error)) => Err(error),
-            None => Ok(self.rows_before(self.metadata.metadata().num_row_groups())),
-        }
+        self.failure.result().map(|()| self.rows_before(self.metadata.metadata().num_row_groups()))
     }
 }
 
