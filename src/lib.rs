@@ -49,7 +49,7 @@ pub use sweep::{SweepItem, sweep};
 
 /// Judges an output by a suite.
 pub fn check(suite: &Suite, request: &Request) -> Result<Report> {
-    Job::new(suite, request).and_then(Job::run).map_err(|error| engine::redact_error(suite, error))
+    Job::new(suite, request)?.run()
 }
 
 /// Loads the suite at `path` or, if that is a folder, the suite in it that the output's pin names.

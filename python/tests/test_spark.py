@@ -75,3 +75,10 @@ def test_a_task_that_fails_and_is_retried_counts_once(spark, suite, outputs, tmp
     rules = suite(EVERY_KIND, "input: {name: me, key: id}")
     assert regcheck.spark.check(spark, rules, *outputs).to_json() == regcheck.check(rules, *outputs).to_json()
     assert os.path.exists(witness)
+
+
+def test_the_empty_result_hides_a_redacted_partition(spark, suite, tmp_path):
+    (folder := tmp_path / "out" / "owner=hush").mkdir(parents=True)
+    (folder / "a.csv").write_text("id,x\n1")
+    report = regcheck.spark.check(spark, suite("- {id: a, unique: id}", "input: {redact: [owner]}"), folder.parent)
+    assert report.reason["code"] == "incomplete" and "hush" not in report.to_json()

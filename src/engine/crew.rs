@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::Job;
+use super::inputs::redact_error;
 use super::plan::{Scan, Stage};
 use super::reduce::{Buffers, Part};
 use super::scan::Scanner;
@@ -49,7 +50,7 @@ impl<'j> Crew<'j> {
             scanner.work(worker, scans);
             Ok(())
         });
-        scanner.finish().and(flushed)
+        scanner.finish().map_err(|error| redact_error(&self.job.suite.0, error)).and(flushed)
     }
 
     pub fn reduce(&mut self, round: usize, runs: &[Vec<Run>], partitions: std::ops::Range<usize>) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::artifact::{Artifact, DataFile, FileDigest};
 use crate::error::{Code, Error, Result};
 use crate::report::{MASK, PinStatus};
 use crate::store::{Location, Stamp};
-use crate::suite::{Definition, InputSpec, Origin, Source, Suite};
+use crate::suite::{Definition, InputSpec, Origin, Source};
 use crate::syntax::unknown;
 
 pub const OUTPUT: usize = 0;
@@ -80,6 +80,10 @@ type Listed<'p> = (&'p Location, &'p [FileDigest]);
 
 impl Inputs {
     pub fn find(suite: &Definition, request: &Request) -> Result<Inputs> {
+        Inputs::gather(suite, request).map_err(|error| redact_error(suite, error))
+    }
+
+    fn gather(suite: &Definition, request: &Request) -> Result<Inputs> {
         refuse_undeclared(suite, request)?;
         let given = request.outputs.iter().map(|path| Location::parse(path)).collect::<Result<Vec<_>>>()?;
         let outputs = Artifact::find(&given, "output")?;
@@ -259,9 +263,9 @@ fn name_by_location(files: &mut [InputFile]) -> Result<()> {
 }
 
 /// The error without the redacted folder names in its paths.
-pub fn redact_error(suite: &Suite, error: Error) -> Error {
+pub fn redact_error(suite: &Definition, error: Error) -> Error {
     match error {
-        Error::NotEvaluated(reason) => reason.code.because(hide_redacted_folders(&suite.0, &reason.message)),
+        Error::NotEvaluated(reason) => reason.code.because(hide_redacted_folders(suite, &reason.message)),
         other => other,
     }
 }

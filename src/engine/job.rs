@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Instant;
 
 use super::crew::Crew;
-use super::inputs::{BASELINE, Inputs, OUTPUT};
+use super::inputs::{BASELINE, Inputs, OUTPUT, redact_error};
 use super::plan::{End, Key, Plan, Scan};
 use super::state::State;
 use super::worker::Violation;
@@ -101,6 +101,10 @@ impl Job {
     /// The last part of the gate: every table has records, and nothing has changed since it was listed.
     pub(super) fn confirm(&self, state: &State) -> Result<()> {
         self.may_go_on()?;
+        self.confirm_inputs(state).map_err(|error| redact_error(&self.suite.0, error))
+    }
+
+    fn confirm_inputs(&self, state: &State) -> Result<()> {
         if let Some(unread) = (0..self.inputs.files.len()).find(|file| !state.files.contains_key(file)) {
             return Err(Code::NotFinished.because(format!("{} was not read", self.inputs.files[unread].data.location)));
         }

@@ -17,7 +17,6 @@ mod verdict;
 mod worker;
 
 pub use distributed::{Block, Partial};
-pub use inputs::redact_error;
 pub use job::Job;
 pub use pinning::pin;
 pub use request::{Control, PinPolicy, Request};

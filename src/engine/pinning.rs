@@ -20,7 +20,7 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
     let ([output], false) = (job.inputs.outputs.as_slice(), has_stream) else {
         return Err(Error::Usage("a pin is for one file or folder, and none of its inputs can be a stream".into()));
     };
-    let state = job.compute().map_err(|error| super::redact_error(suite, error))?.0;
+    let state = job.compute()?.0;
     let pinned = |table: usize, is_elsewhere: bool| {
         let table = job.inputs.tables[table].as_ref()?;
         let location = is_elsewhere.then(|| table.locations[0].relative_to(&output.folder()));
