@@ -186,12 +186,18 @@ fn case(id: &str, comment: &str, kind: &str, items: &[String]) -> Option<String>
 pub fn draft(output: &FilePath) -> Result<String> {
     let artifact = Artifact::find(&[Location::parse(output)?], "output")?.remove(0);
     let (options, projection, mut profiles) = (ReadOptions::default(), Projection::whole(), Profiles::default());
-    let request =
-        read::Request { options: &options, projection: &projection, keeps_malformed: false, chunk_size: 256 << 10 };
+    let request = read::Request {
+        options: &options,
+        projection: &projection,
+        keeps_malformed: false,
+        chunk_size: 256 << 10,
+        only: None,
+    };
     for file in artifact.files(&Layout::default(), false)? {
         let reader = Reader::open(&file, 0, &request)?;
-        reader.drain(&mut Scratch::default(), &mut |rows, arena| {
-            rows.columns[0].iter().for_each(|record| profiles.add(*record, arena));
+        reader.drain(&mut Scratch::default(), &mut |rows| {
+            let arena = Arena::new();
+            rows.columns[0].iter().for_each(|record| profiles.add(*record, &arena));
             Ok(true)
         })?;
         reader.finish()?;

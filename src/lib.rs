@@ -32,6 +32,7 @@ mod json;
 mod python;
 mod read;
 pub mod report;
+mod simd;
 mod store;
 mod suite;
 mod sweep;

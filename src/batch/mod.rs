@@ -1,9 +1,11 @@
 //! Rows in columns: the unit that readers produce and expressions consume.
 
 mod projection;
+mod trace;
 
-pub use projection::Projection;
+pub use projection::{Projection, Use};
 use serde::{Deserialize, Serialize};
+pub use trace::{Digest, Extent, Locator};
 
 use crate::value::pack::{Unpacker, write_size};
 use crate::value::{Arena, Reading, Small, Value};
@@ -60,11 +62,8 @@ impl<'a> Column<'a> {
         Column { values, numeric: None }
     }
 
-    /// The column with its cells also read as numbers.
-    pub fn with_numeric(self, arena: &'a Arena) -> Self {
-        let small = |row: usize| if let Value::Cell(cell) = &self.values[row] { Small::parse(cell) } else { None };
-        let numeric = Column::of_numbers(self.values.len(), arena, small, &|row| self.values[row].as_numeric());
-        Column { numeric: Some(numeric.values), ..self }
+    pub fn with_numeric(self, numeric: Option<Column<'a>>) -> Self {
+        Column { numeric: numeric.map(|numeric| numeric.values), ..self }
     }
 
     pub fn constant(value: Value<'a>, arena: &'a Arena) -> Self {

@@ -8,28 +8,35 @@ pub struct Projection {
     paths: Vec<Path>,
     numeric: Vec<bool>,
     nodes: Vec<Node>,
+    /// If a digest of each record is asked for, the top-level fields that it leaves out.
+    undigested: Option<Vec<String>>,
 }
 
 /// One name in the tree that the paths form.
 #[derive(Clone, Debug, Default)]
-pub struct Node {
-    pub column: Option<usize>,
+struct Node {
+    column: Option<usize>,
     children: Vec<(String, usize)>,
 }
 
-impl Node {
-    pub fn child(&self, name: &str) -> Option<usize> {
-        self.children.iter().find(|(own, _)| own == name).map(|(_, node)| *node)
-    }
+/// What a projection asks of the value in one place.
+#[derive(Clone, Copy, Default)]
+pub struct Use {
+    pub column: Option<usize>,
+    /// The place's node, if there are paths below it.
+    pub parent_node: Option<usize>,
+    pub is_undigested: bool,
+}
 
-    pub fn is_leaf(&self) -> bool {
-        self.children.is_empty()
+impl Node {
+    fn child(&self, name: &str) -> Option<usize> {
+        self.children.iter().find(|(own, _)| own == name).map(|(_, node)| *node)
     }
 }
 
 impl Default for Projection {
     fn default() -> Self {
-        Projection { paths: Vec::new(), numeric: Vec::new(), nodes: vec![Node::default()] }
+        Projection { paths: Vec::new(), numeric: Vec::new(), nodes: vec![Node::default()], undigested: None }
     }
 }
 
@@ -73,9 +80,35 @@ impl Projection {
         &self.paths
     }
 
-    #[inline]
-    pub fn node(&self, node: usize) -> &Node {
-        &self.nodes[node]
+    /// Asks for a digest of each record as it is written, but for the values of these top-level fields.
+    pub fn digest_without(&mut self, names: Vec<String>) {
+        self.undigested = Some(names);
+    }
+
+    pub fn has_digest(&self) -> bool {
+        self.undigested.is_some()
+    }
+
+    pub fn is_undigested(&self, name: &str) -> bool {
+        self.undigested.iter().flatten().any(|own| own == name)
+    }
+
+    pub fn use_of_record(&self) -> Use {
+        Use { column: self.nodes[Projection::ROOT].column, parent_node: Some(Projection::ROOT), is_undigested: false }
+    }
+
+    pub fn use_of_member(&self, parent: usize, name: &str) -> Use {
+        let node = self.nodes[parent].child(name);
+        Use {
+            column: node.and_then(|node| self.nodes[node].column),
+            parent_node: node.filter(|node| !self.nodes[*node].children.is_empty()),
+            is_undigested: parent == Projection::ROOT && self.is_undigested(name),
+        }
+    }
+
+    /// Adds a row to the columns.
+    pub fn push<'a>(&self, record: Value<'a>, columns: &mut [Vec<Value<'a>>]) {
+        self.spread(Projection::ROOT, record, &mut |column, value| columns[column].push(value));
     }
 
     /// Hands `store` the column and value of every path at or below `node`.

@@ -81,6 +81,10 @@ pub trait Rule: Send + Sync {
 pub struct Survey {
     /// Top-level names that many records are likely to have.
     pub names: Vec<String>,
+    /// Those of them under which there were numbers with a fraction.
+    pub fractional: Vec<String>,
+    /// Whether the readers give digests that can be compared, and can cheaply give a record again.
+    pub has_digests: bool,
     pub has_cells: bool,
     pub mixes_formats: bool,
 }

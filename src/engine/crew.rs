@@ -6,11 +6,13 @@ use rayon::prelude::*;
 
 use super::Job;
 use super::inputs::redact_error;
-use super::plan::{Scan, Stage};
+use super::plan::{Role, Scan, Sieve, Stage};
 use super::reduce::{Buffers, Part};
 use super::scan::Scanner;
+use super::sieve::Sifted;
 use super::state::State;
 use super::worker::{Violation, Worker};
+use crate::batch::Locator;
 use crate::error::{Error, Result};
 use crate::exchange::{PARTITIONS, Run, Sorter};
 
@@ -43,8 +45,9 @@ impl<'j> Crew<'j> {
         }
     }
 
-    pub fn scan(&mut self, files: &[usize], scans: &[Scan]) -> Result<()> {
-        let requests = self.job.read_requests(scans);
+    /// With `only`, this is a second reading of just those records.
+    pub fn scan(&mut self, files: &[usize], scans: &[Scan], only: Option<&[Locator]>) -> Result<()> {
+        let requests = self.job.read_requests(scans, only);
         let scanner = Scanner::new(self.job, &requests, files);
         let flushed = self.on_each(|worker| {
             scanner.work(worker, scans);
@@ -57,21 +60,48 @@ impl<'j> Crew<'j> {
         let stages = self.job.plan.stages.iter().filter(|stage| stage.round == round);
         let tasks: Vec<(&Stage, Part<'_>)> = stages
             .flat_map(|stage| {
-                split(stage, Part { runs, partitions: partitions.clone() }).map(move |part| (stage, part))
+                split(&stage.reducer.exchanges(), Part { runs, partitions: partitions.clone() })
+                    .map(move |part| (stage, part))
             })
             .collect();
+        self.share_out(&tasks, |worker, (stage, part), buffers| worker.reduce(stage, part, buffers))
+    }
+
+    pub fn sift(&mut self, sieve: &Sieve, runs: &[Vec<Run>]) -> Result<Sifted> {
+        let parts: Vec<Part<'_>> = split(&sieve.exchanges, Part { runs, partitions: 0..PARTITIONS }).collect();
+        self.share_out(&parts, |worker, part, buffers| worker.sift(sieve, part, buffers))?;
+        let mut sifted = Sifted::default();
+        self.workers.iter_mut().for_each(|worker| sifted.merge(std::mem::take(&mut worker.sifted)));
+        Ok(sifted)
+    }
+
+    /// Lets each thread take the next task, until there is none or one fails.
+    fn share_out<T: Sync>(
+        &mut self,
+        tasks: &[T],
+        work: impl Fn(&mut Worker<'j>, &T, &mut Buffers) -> Result<()> + Sync,
+    ) -> Result<()> {
         let next = AtomicUsize::new(0);
         self.on_each(|worker| {
             let mut buffers = Buffers::default();
-            while let Some((stage, part)) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
-                worker.reduce(stage, part, &mut buffers).inspect_err(|_| next.store(tasks.len(), Ordering::Relaxed))?;
+            while let Some(task) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
+                work(worker, task, &mut buffers).inspect_err(|_| next.store(tasks.len(), Ordering::Relaxed))?;
             }
             Ok(())
         })
     }
 
-    pub fn take_runs(&mut self) -> impl Iterator<Item = (usize, Run)> {
-        self.workers.iter_mut().flat_map(|worker| worker.runs.drain(..))
+    /// Counts records that met every declared expectation of a case without going through its flows.
+    pub fn count_as_held(&mut self, case: usize, records: u64) {
+        let (tally, planned) = (&mut self.workers[0].state.tallies[case], &self.job.plan.cases[case].expectations);
+        tally.examined += records;
+        let declared = tally.counts.iter_mut().zip(planned).filter(|(_, planned)| planned.role == Role::Declared);
+        declared.for_each(|(count, _)| count.judged += records);
+    }
+
+    /// Moves the finished runs to the lists of their exchanges.
+    pub fn hand_over(&mut self, runs: &mut [Vec<Run>]) {
+        self.workers.iter_mut().for_each(|worker| worker.hand_over(runs));
     }
 
     pub fn finish(self) -> (State, Sorter<Violation>) {
@@ -85,8 +115,8 @@ impl<'j> Crew<'j> {
 }
 
 /// Splits a stage's work into parts of about `TASK_SIZE`.
-fn split<'p>(stage: &Stage, whole: Part<'p>) -> impl Iterator<Item = Part<'p>> + use<'p> {
-    let size: usize = stage.reducer.exchanges().into_iter().map(|exchange| whole.size(exchange)).sum();
+fn split<'p>(exchanges: &[usize], whole: Part<'p>) -> impl Iterator<Item = Part<'p>> + use<'p> {
+    let size: usize = exchanges.iter().map(|exchange| whole.size(*exchange)).sum();
     let (width, end) = ((whole.partitions.len() * TASK_SIZE / size.max(1)).clamp(1, PARTITIONS), whole.partitions.end);
     whole
         .partitions

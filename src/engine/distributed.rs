@@ -27,8 +27,8 @@ pub struct Block {
 pub struct Partial {
     /// To be given to [`Job::merge`] or [`Job::finish`] exactly once.
     pub state: Vec<u8>,
-    /// Each exchange's number, round and runs.
-    exchanges: Vec<(usize, usize, Vec<Run>)>,
+    /// Each exchange's round and runs.
+    exchanges: Vec<(usize, Vec<Run>)>,
     next: usize,
 }
 
@@ -37,9 +37,9 @@ impl Iterator for Partial {
 
     fn next(&mut self) -> Option<Result<Block>> {
         loop {
-            let ((exchange, round, runs), partition) =
-                (self.exchanges.get(self.next / PARTITIONS)?, self.next % PARTITIONS);
-            let (partitions, mut bytes) = (partition..partition + 1, (*exchange as u32).to_le_bytes().to_vec());
+            let (exchange, partition) = (self.next / PARTITIONS, self.next % PARTITIONS);
+            let (round, runs) = self.exchanges.get(exchange)?;
+            let (partitions, mut bytes) = (partition..partition + 1, (exchange as u32).to_le_bytes().to_vec());
             self.next += 1;
             if runs.iter().any(|run| run.size_of(&partitions) > 0) {
                 let read = runs.iter().try_for_each(|run| run.read(&partitions, &mut bytes));
@@ -83,7 +83,7 @@ impl Job {
             return Err(changed());
         }
         let mut crew = Crew::new(self)?;
-        crew.scan(&[file], &self.plan.scans)?;
+        crew.scan(&[file], &self.plan.scans, None)?;
         self.partial(crew)
     }
 
@@ -94,33 +94,25 @@ impl Job {
         partition: usize,
         blocks: impl Iterator<Item = Result<Vec<u8>>>,
     ) -> Result<Partial> {
-        let (mut runs, mut spill): (Vec<Vec<Run>>, _) =
-            (self.plan.exchanges.iter().map(|_| Vec::new()).collect(), Spill::default());
+        let (mut runs, mut spill) = (self.no_runs(), Spill::default());
         for block in blocks {
             let block = block?;
             let (exchange, rows) = block.split_first_chunk().ok_or_else(changed)?;
             let exchange = u32::from_le_bytes(*exchange) as usize;
             let own = runs.get_mut(exchange).ok_or_else(changed)?;
-            own.push(self.store(exchange, Run::offsets_of_one(partition, rows.len()), rows, &mut spill)?);
+            own.push(self.store(exchange, Run::of_one(partition, rows), &mut spill)?);
         }
         let mut crew = Crew::new(self)?;
         crew.reduce(round, &runs, partition..partition + 1)?;
-        runs.iter().flatten().for_each(|run| self.memory.release(run.resident_size()));
+        runs.iter_mut().for_each(|runs| self.release(runs));
         self.partial(crew)
     }
 
     fn partial(&self, mut crew: Crew<'_>) -> Result<Partial> {
-        let mut exchanges: Vec<_> = self
-            .plan
-            .exchanges
-            .iter()
-            .zip(0..)
-            .map(|(exchange, number)| (number, exchange.round, Vec::new()))
-            .collect();
-        for (exchange, run) in crew.take_runs() {
-            self.memory.release(run.resident_size());
-            exchanges[exchange].2.push(run);
-        }
+        let mut runs = self.no_runs();
+        crew.hand_over(&mut runs);
+        runs.iter().flatten().for_each(|run| self.memory.release(run.resident_size()));
+        let exchanges = self.plan.exchanges.iter().map(|exchange| exchange.round).zip(runs).collect();
         Ok(Partial { state: self.seal(crew.finish().0)?, exchanges, next: 0 })
     }
 

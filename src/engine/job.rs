@@ -9,12 +9,13 @@ use super::plan::{End, Key, Plan, Scan};
 use super::state::State;
 use super::worker::Violation;
 use super::{PinPolicy, Request, verdict};
-use crate::batch::Position;
 use crate::error::{Code, Error, Result};
 use crate::exchange::{Memory, PARTITIONS, Run, Sorter, Spill};
 use crate::report::{Export, Outcome, Report};
 use crate::store::write_atomically;
 use crate::suite::Suite;
+
+type Findings = (State, Sorter<Violation>);
 
 const MAX_THREADS: usize = 1_024;
 
@@ -71,7 +72,10 @@ impl Job {
     pub fn run(mut self) -> Result<Report> {
         let counted = self.count(&self.files_to_count())?;
         self.set_counts(&counted);
-        let (state, mut violations) = self.compute()?;
+        let (state, mut violations) = match self.compute_with_sieve()? {
+            Some(findings) => findings,
+            None => self.compute()?,
+        };
         let report = verdict::report(&self, &state)?;
         if let Some((format, path)) = self.export.zip(self.request.violations.as_ref()) {
             let masks_all = verdict::unmatched_redaction(&self, &state).is_some();
@@ -82,16 +86,39 @@ impl Job {
         Ok(report)
     }
 
-    pub(super) fn compute(&self) -> Result<(State, Sorter<Violation>)> {
+    pub(super) fn compute(&self) -> Result<Findings> {
+        self.reduce_all(self.scan_all()?, self.no_runs())
+    }
+
+    /// `None` if a sieve does not apply or does not pay. The job is then as it was.
+    fn compute_with_sieve(&mut self) -> Result<Option<Findings>> {
+        let Some(sieved) = self.plan.with_sieve(&self.suite.0, &self.inputs)? else { return Ok(None) };
+        let plain = std::mem::replace(&mut self.plan, sieved);
+        if let Some(sieve) = &self.plan.sieve
+            && self.sieve_pays(sieve)?
+        {
+            let (mut crew, mut runs) = (self.scan_all()?, self.no_runs());
+            if self.apply_sieve(sieve, &mut crew, &mut runs)? {
+                return self.reduce_all(crew, runs).map(Some);
+            }
+        }
+        (self.plan, self.memory) = (plain, Memory::new(self.request.memory, self.threads));
+        Ok(None)
+    }
+
+    fn scan_all(&self) -> Result<Crew<'_>> {
         self.request.control.start(self.inputs.files.iter().map(|file| file.data.stamp.size).sum());
-        let (mut crew, mut runs) = (Crew::new(self)?, Vec::new());
-        runs.resize_with(self.plan.exchanges.len(), Vec::new);
-        crew.scan(&Vec::from_iter(0..self.inputs.files.len()), &self.plan.scans)?;
+        let mut crew = Crew::new(self)?;
+        crew.scan(&Vec::from_iter(0..self.inputs.files.len()), &self.plan.scans, None)?;
+        Ok(crew)
+    }
+
+    fn reduce_all(&self, mut crew: Crew<'_>, mut runs: Vec<Vec<Run>>) -> Result<Findings> {
         for round in 1..=self.plan.rounds() {
-            crew.take_runs().for_each(|(exchange, run)| runs[exchange].push(run));
+            crew.hand_over(&mut runs);
             crew.reduce(round, &runs, 0..PARTITIONS)?;
             let finished = runs.iter_mut().zip(&self.plan.exchanges).filter(|(_, exchange)| exchange.round == round);
-            finished.flat_map(|(runs, _)| runs.drain(..)).for_each(|run| self.memory.release(run.resident_size()));
+            finished.for_each(|(runs, _)| self.release(runs));
         }
         let (state, violations) = crew.finish();
         self.confirm(&state)?;
@@ -138,17 +165,13 @@ impl Job {
             return Ok(Vec::new());
         }
         let mut crew = Crew::new(self)?;
-        crew.scan(files, &self.plan.scans.iter().map(|_| Scan::default()).collect::<Vec<_>>())?;
+        crew.scan(files, &self.plan.scans.iter().map(|_| Scan::default()).collect::<Vec<_>>(), None)?;
         Ok(crew.finish().0.files.into_iter().map(|(file, (records, _))| (file, records)).collect())
     }
 
     /// Takes the counts of all of [`Job::files_to_count`], in that order.
     pub fn set_counts(&mut self, counts: &[(usize, u64)]) {
         counts.iter().for_each(|(file, records)| self.records_before[file + 1] = self.records_before[*file] + records);
-    }
-
-    pub(super) fn ordinal(&self, position: &Position) -> u64 {
-        self.records_before[position.file as usize] + position.record
     }
 
     /// A blocked case names its repeated key by an example, so one is always kept.
@@ -160,12 +183,19 @@ impl Job {
         self.request.may_go_on(self.started)
     }
 
-    /// Keeps sorted rows in memory if the budget has room, and otherwise in a temporary file.
-    pub(super) fn store(&self, exchange: usize, offsets: Vec<usize>, sorted: &[u8], spill: &mut Spill) -> Result<Run> {
-        match self.memory.reserve(sorted.len(), self.plan.exchanges[exchange].is_bulky) {
-            true => Ok(Run::resident(offsets, sorted)),
-            false => Ok(Run::spilled(offsets, spill.write(sorted)?)),
-        }
+    /// An empty list of runs for each exchange.
+    pub(super) fn no_runs(&self) -> Vec<Vec<Run>> {
+        self.plan.exchanges.iter().map(|_| Vec::new()).collect()
+    }
+
+    /// Keeps a run in memory if the budget has room, and otherwise in a temporary file.
+    pub(super) fn store(&self, exchange: usize, run: Run, spill: &mut Spill) -> Result<Run> {
+        let has_room = self.memory.reserve(run.resident_size(), self.plan.exchanges[exchange].is_bulky);
+        if has_room { Ok(run) } else { run.spill(spill) }
+    }
+
+    pub(super) fn release(&self, runs: &mut Vec<Run>) {
+        runs.drain(..).for_each(|run| self.memory.release(run.resident_size()));
     }
 }
 

@@ -12,6 +12,7 @@ mod reduce;
 mod request;
 mod sample;
 mod scan;
+mod sieve;
 mod state;
 mod verdict;
 mod worker;

@@ -1,47 +1,65 @@
-//! A look at the first records of a table. It informs packing and suggestions, never a verdict.
+//! A look at the first records of a table. It informs speed and suggestions, never a verdict.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::inputs::{BASELINE, Inputs, OUTPUT};
 use crate::batch::Projection;
 use crate::cases::Survey;
-use crate::read::{self, Reader, Scratch};
+use crate::error::Result;
+use crate::read::{self, Format, Reader, Rows, Scratch};
+use crate::store::Location;
 use crate::value::{Path, Step, Value};
 
 const MAX_PATHS: usize = 5_000;
 const CHUNK_SIZE: usize = 64 << 10;
 const MAX_FILES: usize = 4;
 
-/// The paths that the first records have, in the order met.
-pub(super) fn paths(inputs: &Inputs, table: usize) -> IndexSet<Path> {
-    let (mut paths, projection) = (IndexSet::new(), Projection::whole());
-    let Some(table) = &inputs.tables[table] else { return paths };
+/// Shows `visit` the first chunk that has records. Whatever is wrong with a file, it is left to the scan to report.
+pub(super) fn first_rows(
+    inputs: &Inputs,
+    table: usize,
+    projection: &Projection,
+    visit: &mut dyn FnMut(&Rows<'_>) -> Result<()>,
+) {
+    let Some(table) = &inputs.tables[table] else { return };
     let request = read::Request {
         options: &table.spec.read,
-        projection: &projection,
+        projection,
         keeps_malformed: true,
         chunk_size: CHUNK_SIZE,
+        only: None,
     };
     for file in inputs.files[table.files.clone()].iter().filter(|file| file.data.stamp.size > 0).take(MAX_FILES) {
-        let mut sink = |rows: &read::Rows<'_>, _: &_| {
-            rows.columns[0].iter().take(200).for_each(|record| collect(&mut Path::default(), *record, &mut paths));
-            Ok(rows.positions.is_empty())
+        let mut is_empty = true;
+        let mut sink = |rows: &Rows<'_>| {
+            is_empty = rows.positions.is_empty();
+            if is_empty { Ok(true) } else { visit(rows).map(|()| false) }
         };
-        // Whatever is wrong with the file, the scan reports it.
-        let _ =
-            Reader::open(&file.data, 0, &request).and_then(|reader| reader.drain(&mut Scratch::default(), &mut sink));
-        if !paths.is_empty() {
+        _ = Reader::open(&file.data, 0, &request).and_then(|reader| reader.drain(&mut Scratch::default(), &mut sink));
+        if !is_empty {
             break;
         }
     }
+}
+
+/// The paths that the first records have, in the order met, and whether a number with a fraction was there.
+pub(super) fn paths(inputs: &Inputs, table: usize) -> IndexMap<Path, bool> {
+    let mut paths = IndexMap::new();
+    first_rows(inputs, table, &Projection::whole(), &mut |rows| {
+        rows.columns[0].iter().take(200).for_each(|record| collect(&mut Path::default(), *record, &mut paths));
+        Ok(())
+    });
     paths
 }
 
-fn collect(path: &mut Path, value: Value<'_>, paths: &mut IndexSet<Path>) {
-    let mut visit = |step: Step, value| {
+fn collect(path: &mut Path, value: Value<'_>, paths: &mut IndexMap<Path, bool>) {
+    let mut visit = |step: Step, value: Value<'_>| {
         path.0.push(step);
-        if paths.len() < MAX_PATHS && !paths.contains(path) {
-            paths.insert(path.clone());
+        let has_fraction = matches!(value.as_numeric(), Value::Number(number) if !number.is_integer());
+        if let Some(known) = paths.get_mut(path) {
+            *known |= has_fraction;
+        } else if paths.len() < MAX_PATHS {
+            paths.insert(path.clone(), has_fraction);
         }
         collect(path, value, paths);
         path.0.pop();
@@ -57,14 +75,20 @@ fn collect(path: &mut Path, value: Value<'_>, paths: &mut IndexSet<Path>) {
 
 /// What `unchanged` wants to know about the two sides.
 pub(super) fn survey(inputs: &Inputs) -> Survey {
-    let files = inputs.files.iter().filter(|file| file.table == OUTPUT || file.table == BASELINE);
-    let formats: Vec<_> = files.filter_map(|file| inputs.table(file.table).spec.read.family(&file.data)).collect();
+    let (options, paths) = (&inputs.table(OUTPUT).spec.read, paths(inputs, OUTPUT));
+    let mut files = inputs.files.iter().filter(|file| file.table == OUTPUT || file.table == BASELINE);
+    let formats: Vec<_> = files.clone().filter_map(|file| options.family(&file.data)).collect();
     let has_cells = formats.iter().any(|format| format.has_cells());
-    let paths =
-        paths(inputs, OUTPUT).into_iter().filter(|path| path.0.len() == 1 || has_cells && !path.0.contains(&Step::All));
+    let mixes_formats = formats.iter().any(|format| *format != formats[0]);
+    let is_remote = files.any(|file| matches!(file.data.location, Location::Remote(_)));
+    let named = paths.keys().filter(|path| path.0.len() == 1 || has_cells && !path.0.contains(&Step::All));
+    let fractional =
+        paths.iter().filter(|(_, has_fraction)| **has_fraction).filter_map(|(path, _)| path.names().next());
     Survey {
-        names: paths.map(|path| path.column_name()).collect::<IndexSet<_>>().into_iter().collect(),
+        names: named.map(Path::column_name).collect::<IndexSet<_>>().into_iter().collect(),
+        fractional: fractional.map(str::to_owned).collect(),
+        has_digests: !mixes_formats && !is_remote && options.records.is_none() && !formats.contains(&Format::Text),
         has_cells,
-        mixes_formats: formats.iter().any(|format| *format != formats[0]),
+        mixes_formats,
     }
 }

@@ -8,7 +8,7 @@ use super::Job;
 use super::plan::Scan;
 use super::worker::Worker;
 use crate::artifact::pin;
-use crate::batch::{Column, Position};
+use crate::batch::{Column, Locator, Position};
 use crate::error::Result;
 use crate::read::{self, Reader, Rows, Scratch};
 use crate::sync::{EarliestFailure, lock};
@@ -34,13 +34,18 @@ struct OpenFile<'s> {
 
 impl Job {
     /// What to read from each table that was given.
-    pub(super) fn read_requests<'s>(&'s self, scans: &'s [Scan]) -> Vec<Option<read::Request<'s>>> {
+    pub(super) fn read_requests<'s>(
+        &'s self,
+        scans: &'s [Scan],
+        only: Option<&'s [Locator]>,
+    ) -> Vec<Option<read::Request<'s>>> {
         let requests = self.inputs.tables.iter().zip(scans).zip(&self.plan.scans).map(|((table, scan), planned)| {
             Some(read::Request {
                 options: &table.as_ref()?.spec.read,
                 projection: &scan.projection,
                 keeps_malformed: !planned.well_formed.is_empty(),
                 chunk_size: self.request.chunk_size.max(1),
+                only,
             })
         });
         requests.collect()
@@ -112,11 +117,11 @@ impl<'s> Scanner<'s> {
         arena: &mut Arena,
     ) -> Result<()> {
         let scan = &scans[self.job.inputs.files[number].table];
-        file.reader.drain(scratch, &mut |rows, shared| {
+        file.reader.drain(scratch, &mut |rows| {
             let read = file.reader.bytes_read();
             self.job.request.control.advance(read.saturating_sub(file.reported.fetch_max(read, Ordering::Relaxed)));
             self.job.may_go_on()?;
-            worker.take_rows(scan, rows, shared, arena)?;
+            worker.take_rows(scan, rows, arena)?;
             Ok(!self.failure.is_by(number))
         })
     }
@@ -126,6 +131,9 @@ impl<'s> Scanner<'s> {
             return Ok(());
         }
         let ((records, digest), input) = (file.reader.finish()?, &self.job.inputs.files[number]);
+        if self.requests[input.table].as_ref().is_some_and(|request| request.only.is_some()) {
+            return Ok(());
+        }
         if let Some((pin, _)) = input.pinned.iter().find(|(_, pinned)| *pinned != digest.sha256) {
             return Err(pin::mismatch(pin, format!("{} has other bytes than were pinned", input.data.location)));
         }
@@ -157,20 +165,18 @@ impl Worker<'_> {
     }
 
     /// Takes a chunk's rows through every flow of their table. `arena` is cleared for each, to stay in the cache.
-    fn take_rows<'a>(&mut self, scan: &Scan, rows: &Rows<'a>, shared: &'a Arena, arena: &mut Arena) -> Result<()> {
+    fn take_rows(&mut self, scan: &Scan, rows: &Rows<'_>, arena: &mut Arena) -> Result<()> {
         self.state.empty_rows += rows.empty_rows;
         scan.well_formed.iter().try_for_each(|check| self.check_form(check, rows.records(), &rows.malformed))?;
         for probe in &scan.probes {
             let seen = &mut self.state.seen[probe.number];
             *seen = *seen || rows.columns[probe.column].iter().any(|value| Path::exists_in(&probe.steps, *value));
         }
-        let columns = rows.columns.iter().enumerate().map(|(number, values)| {
-            let has_cells =
-                scan.projection.is_numeric(number) && matches!(values.first(), Some(Value::Cell(_) | Value::Blank));
-            let column = Column::new(values);
-            if has_cells { column.with_numeric(shared) } else { column }
-        });
-        let columns: Vec<Column<'_>> = columns.collect();
+        if let Some(feed) = scan.sieve.as_ref().filter(|_| !rows.positions.is_empty()) {
+            arena.reset();
+            self.feed_sieve(feed, rows, arena)?;
+        }
+        let columns: Vec<Column<'_>> = (0..rows.columns.len()).map(|number| rows.column(number)).collect();
         for (slots, flow) in &scan.flows {
             arena.reset();
             let mut batch = self.batch(flow, &rows.positions);

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Job;
 use super::groups::Groups;
 use super::plan::{Check, End, Flow, Key, Level, Role, Send, Step};
+use super::sieve::Sifted;
 use super::state::State;
 use crate::batch::{Batch, Column, Position, Slot};
 use crate::error::Result;
@@ -24,12 +25,12 @@ pub struct Worker<'j> {
     pub job: &'j Job,
     pub state: State,
     /// The finished runs, each with its exchange.
-    pub runs: Vec<(usize, Run)>,
+    runs: Vec<(usize, Run)>,
+    pub sifted: Sifted,
     pub violations: Sorter<Violation>,
     pub(super) outboxes: Vec<Outbox>,
     groups: Vec<Groups>,
     spill: Spill,
-    sorted: Vec<u8>,
 }
 
 /// A line of the export, in the export's order.
@@ -67,11 +68,11 @@ impl<'j> Worker<'j> {
             job,
             state: State::new(&job.plan),
             runs: Vec::new(),
+            sifted: Sifted::default(),
             violations: Sorter::default(),
             outboxes: exchanges().map(|_| Outbox::default()).collect(),
             groups: exchanges().map(|_| Groups::default()).collect(),
             spill: Spill::default(),
-            sorted: Vec::new(),
         }
     }
 
@@ -149,9 +150,7 @@ impl<'j> Worker<'j> {
     fn send<'a>(&mut self, send: &'a Send, batch: &Batch<'a>, arena: &'a Arena) -> Result<()> {
         let parts: Vec<Column<'a>> = match &send.key {
             Key::Values(parts) => parts.iter().map(|part| evaluate(part, batch, arena)).collect(),
-            Key::Ordinal => {
-                vec![Column::from_fn(batch.len(), arena, |row| Value::count(self.job.ordinal(&batch.positions[row])))]
-            }
+            Key::Ordinal => vec![self.ordinals(batch.positions, arena)],
         };
         let keys = fingerprints(&parts, batch.len(), arena);
         if send.order.is_some() {
@@ -162,14 +161,19 @@ impl<'j> Worker<'j> {
         self.seal_if_full(send.exchange)
     }
 
+    /// Each record's number over all files of its table.
+    pub(super) fn ordinals<'a>(&self, positions: &[Position], arena: &'a Arena) -> Column<'a> {
+        let ordinal = |position: &Position| self.job.records_before[position.file as usize] + position.record;
+        Column::from_fn(positions.len(), arena, |row| Value::count(ordinal(&positions[row])))
+    }
+
     pub(super) fn seal_if_full(&mut self, exchange: usize) -> Result<()> {
         let limit = if self.job.plan.exchanges[exchange].is_bulky { BULKY_RUN_SIZE } else { RUN_SIZE };
         if self.outboxes[exchange].size() >= limit { self.seal(exchange) } else { Ok(()) }
     }
 
     fn seal(&mut self, exchange: usize) -> Result<()> {
-        let offsets = self.outboxes[exchange].sort_into(&mut self.sorted);
-        let run = self.job.store(exchange, offsets, &self.sorted, &mut self.spill)?;
+        let run = self.job.store(exchange, self.outboxes[exchange].take(), &mut self.spill)?;
         self.runs.push((exchange, run));
         Ok(())
     }
@@ -185,6 +189,10 @@ impl<'j> Worker<'j> {
         }
         self.spill = Spill::default();
         Ok(())
+    }
+
+    pub fn hand_over(&mut self, runs: &mut [Vec<Run>]) {
+        self.runs.drain(..).for_each(|(exchange, run)| runs[exchange].push(run));
     }
 
     /// Notes a violation for `--violations`, if that was asked for.

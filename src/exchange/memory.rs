@@ -15,11 +15,17 @@ pub struct Memory {
     budget: usize,
     threads: usize,
     resident: AtomicUsize,
+    apart: AtomicUsize,
 }
 
 impl Memory {
     pub fn new(budget: u64, threads: usize) -> Memory {
-        Memory { budget: budget.try_into().unwrap_or(usize::MAX), threads, resident: AtomicUsize::new(0) }
+        Memory {
+            budget: budget.try_into().unwrap_or(usize::MAX),
+            threads,
+            resident: AtomicUsize::new(0),
+            apart: AtomicUsize::new(0),
+        }
     }
 
     /// Asks to keep rows in memory. They get half of the budget. Whole records get only an eighth,
@@ -28,6 +34,11 @@ impl Memory {
         let limit = self.budget / if is_bulky { 8 } else { 2 };
         let add = |resident: usize| Some(resident + size).filter(|total| *total <= limit);
         self.resident.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
+    }
+
+    /// Asks to keep something that cannot spill, to the end of the run. All such get an eighth of the budget.
+    pub fn reserve_apart(&self, size: usize) -> bool {
+        self.apart.fetch_add(size, Ordering::Relaxed) + size <= self.budget / 8
     }
 
     pub fn release(&self, size: usize) {

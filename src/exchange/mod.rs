@@ -10,7 +10,7 @@ pub use sorter::Sorter;
 
 use crate::error::Result;
 use crate::value::key::Fingerprint;
-use crate::value::pack::{Unpacker, write_bytes};
+use crate::value::pack::{Unpacker, write_sized};
 
 pub const PARTITIONS: usize = 256;
 
@@ -19,71 +19,75 @@ pub fn partition_of(key: Fingerprint) -> usize {
     (key >> 120) as usize
 }
 
-/// Rows on their way out of one thread.
+/// A buffer that has grown past this, because its keys are frequent, is not kept for the next run.
+const KEPT_CAPACITY: usize = 32 << 10;
+
+/// Rows on their way out of one thread. A row is its length, its key, and what its sender writes.
 #[derive(Default)]
 pub struct Outbox {
-    staged: Vec<u8>,
-    /// Each row's partition, and where it ends in `staged`.
-    rows: Vec<(u8, usize)>,
+    partitions: Vec<Vec<u8>>,
+    size: usize,
+    rows: usize,
 }
 
 impl Outbox {
     #[inline(always)]
     pub fn push(&mut self, key: Fingerprint, write: impl FnOnce(&mut Vec<u8>)) {
-        self.staged.extend_from_slice(&key.to_le_bytes());
-        write(&mut self.staged);
-        self.rows.push((partition_of(key) as u8, self.staged.len()));
+        if self.partitions.is_empty() {
+            self.partitions.resize(PARTITIONS, Vec::new());
+        }
+        let out = &mut self.partitions[partition_of(key)];
+        let start = out.len();
+        write_sized(out, |out| {
+            out.extend_from_slice(&key.to_le_bytes());
+            write(out);
+        });
+        (self.size, self.rows) = (self.size + out.len() - start, self.rows + 1);
     }
 
     pub fn size(&self) -> usize {
-        self.staged.len()
+        self.size
     }
 
-    /// Empties the outbox into `sorted` in partition order, and returns where each partition starts.
-    pub fn sort_into(&mut self, sorted: &mut Vec<u8>) -> Vec<usize> {
-        let mut firsts = [0; PARTITIONS + 1];
-        self.rows.iter().for_each(|(partition, _)| firsts[usize::from(*partition) + 1] += 1);
-        (0..PARTITIONS).for_each(|partition| firsts[partition + 1] += firsts[partition]);
-        let (mut next, mut ranges, mut start) = (firsts, vec![0..0; self.rows.len()], 0);
-        for (partition, end) in self.rows.drain(..) {
-            ranges[next[usize::from(partition)]] = start..end;
-            next[usize::from(partition)] += 1;
-            start = end;
+    /// Empties an outbox that has rows.
+    pub fn take(&mut self) -> Run {
+        let (mut bytes, mut offsets) = (Vec::with_capacity(std::mem::take(&mut self.size)), vec![0]);
+        for rows in &mut self.partitions {
+            bytes.append(rows);
+            rows.shrink_to(KEPT_CAPACITY);
+            offsets.push(bytes.len());
         }
-        sorted.clear();
-        let mut offsets = vec![0];
-        for bounds in firsts.windows(2) {
-            ranges[bounds[0]..bounds[1]].iter().for_each(|row| write_bytes(&self.staged[row.clone()], sorted));
-            offsets.push(sorted.len());
-        }
-        self.staged.clear();
-        offsets
+        Run { offsets, rows: std::mem::take(&mut self.rows), data: Data::Resident(bytes) }
     }
 }
 
 /// Rows in partition order.
 pub struct Run {
     offsets: Vec<usize>,
+    /// How many rows it has, or 0 if that is not known.
+    rows: usize,
     data: Data,
 }
 
 enum Data {
-    Resident(Box<[u8]>),
+    Resident(Vec<u8>),
     Spilled(Extent),
 }
 
 impl Run {
-    pub fn resident(offsets: Vec<usize>, sorted: &[u8]) -> Run {
-        Run { offsets, data: Data::Resident(sorted.into()) }
+    pub fn of_one(partition: usize, rows: &[u8]) -> Run {
+        let offsets = (0..=PARTITIONS).map(|at| if at > partition { rows.len() } else { 0 }).collect();
+        Run { offsets, rows: 0, data: Data::Resident(rows.to_vec()) }
     }
 
-    pub fn spilled(offsets: Vec<usize>, extent: Extent) -> Run {
-        Run { offsets, data: Data::Spilled(extent) }
+    pub fn spill(self, spill: &mut Spill) -> Result<Run> {
+        let Data::Resident(bytes) = &self.data else { return Ok(self) };
+        Ok(Run { data: Data::Spilled(spill.write(bytes)?), ..self })
     }
 
-    /// The offsets of a run that holds `length` bytes of one partition.
-    pub fn offsets_of_one(partition: usize, length: usize) -> Vec<usize> {
-        (0..=PARTITIONS).map(|at| if at > partition { length } else { 0 }).collect()
+    /// About how many rows these partitions have.
+    pub fn rows_of(&self, partitions: &Range<usize>) -> usize {
+        (self.rows * self.size_of(partitions)).div_ceil(self.offsets[PARTITIONS].max(1))
     }
 
     pub fn size_of(&self, partitions: &Range<usize>) -> usize {

@@ -1,5 +1,7 @@
 //! JSON text to values, and JSONPath over them.
 
+mod marks;
+mod objects;
 mod parser;
 mod path;
 mod path_syntax;

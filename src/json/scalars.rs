@@ -1,160 +1,143 @@
 //! JSON's strings, numbers and words.
 
-use wide::u8x16;
-
+use super::parser::Passed;
 use super::{Malformed, Parser};
 use crate::value::{Number, Numeral, Value};
 
-/// Where the next quote, backslash or control character is, or the length if there is none.
-#[inline(always)]
-fn find_special(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(block) = bytes.get(at..).and_then(<[u8]>::first_chunk::<16>) {
-        let block = u8x16::from(*block);
-        let control = block.min(u8x16::splat(0x1f)).simd_eq(block);
-        let special = (block.simd_eq(u8x16::splat(b'"')) | block.simd_eq(u8x16::splat(b'\\')) | control).to_bitmask();
-        if special != 0 {
-            return at + special.trailing_zeros() as usize;
-        }
-        at += 16;
-    }
-    while bytes.get(at).is_some_and(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')) {
-        at += 1;
-    }
-    at
-}
-
 impl<'a> Parser<'a, '_> {
-    /// Reads the string at the cursor. With `BUILD` false it is only checked, and comes back empty.
+    /// Reads the string whose quote is at `at`. With `BUILD` false it is only checked.
     #[inline(always)]
-    pub(super) fn string<const BUILD: bool>(&mut self) -> Result<&'a str, Malformed> {
-        let start = self.at + 1;
-        self.at = find_special(self.text.as_bytes(), start);
-        if self.peek() != Some(b'"') {
-            return self.escaped_string::<BUILD>(start);
+    pub(super) fn string<const BUILD: bool>(&mut self, at: usize, store: impl FnOnce(&mut Self, &'a str)) -> Passed {
+        let end = self.marks.specials.next(at + 1);
+        if self.byte(end) == Some(b'"') {
+            if BUILD {
+                store(self, &self.text[at + 1..end]);
+            }
+            return Ok(end + 1);
         }
-        self.at += 1;
-        Ok(if BUILD { &self.text[start..self.at - 1] } else { "" })
+        let end = self.escaped_string::<BUILD>(at + 1)?;
+        if BUILD {
+            store(self, self.arena.alloc_str(&self.unescaped));
+        }
+        Ok(end)
     }
 
-    fn escaped_string<const BUILD: bool>(&mut self, mut start: usize) -> Result<&'a str, Malformed> {
+    /// With `BUILD`, the text is left in `unescaped`.
+    #[inline(never)]
+    fn escaped_string<const BUILD: bool>(&mut self, mut start: usize) -> Passed {
         self.unescaped.clear();
         loop {
+            let at = self.marks.specials.next(start);
+            let Some(special @ (b'"' | b'\\')) = self.byte(at) else {
+                return Err(self.unless_end(at, Malformed::Control));
+            };
             if BUILD {
-                self.unescaped.push_str(&self.text[start..self.at]);
+                self.unescaped.push_str(&self.text[start..at]);
             }
-            match self.peek() {
-                Some(b'"') => break,
-                Some(b'\\') => self.at += 1,
-                _ => return Err(self.unless_end(Malformed::Control)),
+            if special == b'"' {
+                return Ok(at + 1);
             }
-            let letter = self.escape()?;
+            let letter;
+            (letter, start) = self.escape(at + 1)?;
             if BUILD {
                 self.unescaped.push(letter);
             }
-            start = self.at;
-            self.at = find_special(self.text.as_bytes(), start);
         }
-        self.at += 1;
-        Ok(if BUILD { self.arena.alloc_str(&self.unescaped) } else { "" })
     }
 
+    /// The letter that the escape after a backslash stands for, and where it ends.
     #[inline(always)]
-    fn escape(&mut self) -> Result<char, Malformed> {
-        let letter = match self.peek() {
+    fn escape(&mut self, at: usize) -> Result<(char, usize), Malformed> {
+        let letter = match self.byte(at) {
             Some(plain @ (b'"' | b'\\' | b'/')) => char::from(plain),
             Some(b'n') => '\n',
             Some(b't') => '\t',
             Some(b'r') => '\r',
             Some(b'b') => '\u{8}',
             Some(b'f') => '\u{c}',
-            Some(b'u') => return self.code_point(),
-            _ => return Err(self.unless_end(Malformed::Escape)),
+            Some(b'u') => return self.code_point(at),
+            _ => return Err(self.unless_end(at, Malformed::Escape)),
         };
-        self.at += 1;
-        Ok(letter)
+        Ok((letter, at + 1))
     }
 
-    fn code_point(&mut self) -> Result<char, Malformed> {
-        let first = self.code_unit()?;
-        if !(0xd800..0xdc00).contains(&first) {
-            return char::from_u32(first).ok_or(Malformed::Escape);
+    fn code_point(&mut self, at: usize) -> Result<(char, usize), Malformed> {
+        let (first, mut end) = self.code_unit(at)?;
+        let mut point = Some(first);
+        if (0xd800..0xdc00).contains(&first) {
+            let (at, second) = (self.after(end, b'\\', Malformed::Escape)?, 0xdc00..0xe000);
+            let unit;
+            (unit, end) = self.code_unit(at)?;
+            point = second.contains(&unit).then(|| 0x1_0000 + ((first - 0xd800) << 10) + (unit - second.start));
         }
-        self.expect(b'\\', Malformed::Escape)?;
-        match self.code_unit()? {
-            second @ 0xdc00..0xe000 => {
-                char::from_u32(0x1_0000 + ((first - 0xd800) << 10) + (second - 0xdc00)).ok_or(Malformed::Escape)
-            }
-            _ => Err(Malformed::Escape),
-        }
+        point.and_then(char::from_u32).map(|letter| (letter, end)).ok_or_else(|| self.fail(end, Malformed::Escape))
     }
 
     #[inline(always)]
-    fn code_unit(&mut self) -> Result<u32, Malformed> {
-        self.expect(b'u', Malformed::Escape)?;
-        let mut unit = 0;
-        for _ in 0..4 {
-            let digit = self.peek().and_then(|byte| char::from(byte).to_digit(16));
-            unit = unit << 4 | digit.ok_or_else(|| self.unless_end(Malformed::Escape))?;
-            self.at += 1;
+    fn code_unit(&mut self, at: usize) -> Result<(u32, usize), Malformed> {
+        let (start, mut unit) = (self.after(at, b'u', Malformed::Escape)?, 0);
+        for at in start..start + 4 {
+            let digit = self.byte(at).and_then(|byte| char::from(byte).to_digit(16));
+            unit = unit << 4 | digit.ok_or_else(|| self.unless_end(at, Malformed::Escape))?;
         }
-        Ok(unit)
+        Ok((unit, start + 4))
     }
 
     #[inline(always)]
     pub(super) fn number<const BUILD: bool>(
         &mut self,
+        at: usize,
         negative: bool,
         store: impl FnOnce(&mut Self, Value<'a>),
-    ) -> Result<(), Malformed> {
-        let (text, start) = (self.text, self.at);
-        let digits = start + usize::from(negative);
-        let numeral = Numeral::scan(text.as_bytes(), digits);
+    ) -> Passed {
+        let (text, non_digits, digits) = (self.text, self.marks.non_digits, at + usize::from(negative));
+        let numeral = Numeral::scan_by(text.as_bytes(), digits, |at| non_digits.next(at));
         if numeral.whole_digits == 0 {
-            return self.not_finite().map(|number| store(self, Value::Number(number)));
+            return self.not_finite(at, store);
         }
-        if numeral.whole_digits > 1 && text.as_bytes()[digits] == b'0' {
-            return Err(Malformed::Number);
+        let is_padded = (numeral.whole_digits > 1) & (text.as_bytes()[digits] == b'0');
+        let stops_short = numeral.fraction_digits == Some(0) || matches!(self.byte(numeral.end), Some(b'e' | b'E'));
+        if is_padded || stops_short || !numeral.is_within_limits() {
+            return Err(self.refuse_number(numeral.end, is_padded, stops_short));
         }
-        self.at = numeral.end;
-        if numeral.fraction_digits == Some(0) {
-            return Err(self.unless_end(Malformed::Number));
-        }
-        if matches!(self.peek(), Some(b'e' | b'E')) {
-            return Err(if matches!(&text[self.at + 1..], "" | "+" | "-") {
-                Malformed::End
-            } else {
-                Malformed::Number
-            });
-        }
-        if !numeral.is_within_limits() {
-            return Err(Malformed::NumberTooLong);
-        }
-        let written = || &text[start..numeral.end];
-        match BUILD.then(|| numeral.small(negative, written)) {
+        match BUILD.then(|| numeral.small(text.as_bytes(), negative)) {
             Some(Some(small)) => store(self, Value::Number(small.into())),
-            Some(None) => store(self, Value::Number(Number::Big(written()))),
+            Some(None) => store(self, Value::Number(Number::Big(&text[at..numeral.end]))),
             None => {}
         }
-        Ok(())
+        Ok(numeral.end)
+    }
+
+    #[cold]
+    fn refuse_number(&mut self, end: usize, is_padded: bool, stops_short: bool) -> Malformed {
+        let (before, rest) = self.text.split_at(end);
+        let may_go_on =
+            rest.is_empty() || !before.ends_with('.') && matches!(rest, "e" | "E" | "e+" | "E+" | "e-" | "E-");
+        let cause = match (is_padded, stops_short) {
+            (false, true) if may_go_on => Malformed::End,
+            (false, false) => Malformed::NumberTooLong,
+            _ => Malformed::Number,
+        };
+        self.fail(end, cause)
     }
 
     /// NaN and the infinities, as Python writes them.
     #[cold]
-    pub(super) fn not_finite(&mut self) -> Result<Number<'a>, Malformed> {
-        match self.peek() {
-            Some(b'N') => self.word("NaN").map(|()| Number::NaN),
-            Some(b'-') => self.word("-Infinity").map(|()| Number::Infinity { negative: true }),
-            _ => self.word("Infinity").map(|()| Number::Infinity { negative: false }),
-        }
+    pub(super) fn not_finite(&mut self, at: usize, store: impl FnOnce(&mut Self, Value<'a>)) -> Passed {
+        let (word, number) = match self.byte(at) {
+            Some(b'N') => ("NaN", Number::NaN),
+            Some(b'-') => ("-Infinity", Number::Infinity { negative: true }),
+            _ => ("Infinity", Number::Infinity { negative: false }),
+        };
+        self.word(at, word).inspect(|_| store(self, Value::Number(number)))
     }
 
     #[inline(always)]
-    pub(super) fn word(&mut self, word: &str) -> Result<(), Malformed> {
-        let rest = &self.text.as_bytes()[self.at..];
+    pub(super) fn word(&mut self, at: usize, word: &str) -> Passed {
+        let rest = &self.text.as_bytes()[at..];
         if rest.starts_with(word.as_bytes()) {
-            self.at += word.len();
-            return Ok(());
+            return Ok(at + word.len());
         }
-        Err(if word.as_bytes().starts_with(rest) { Malformed::End } else { Malformed::Value })
+        Err(self.fail(at, if word.as_bytes().starts_with(rest) { Malformed::End } else { Malformed::Value }))
     }
 }

@@ -14,7 +14,7 @@ use crate::sync::lock;
 pub type Stream = Box<dyn Read + Send>;
 
 pub const ENCODING_ADVICE: &str = "if the file has another encoding, set `input.encoding` (such as latin1 or utf-16le)";
-const BUFFER_SIZE: usize = 128 << 10;
+pub const BUFFER_SIZE: usize = 128 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Compression {
@@ -55,8 +55,15 @@ impl Read for Hashing {
     }
 }
 
-/// The stream as UTF-8 with no byte-order mark. UTF-8 itself passes through, and is checked later.
-pub fn decoded(stored: Stream, compression: Compression, declared: Option<&'static Encoding>) -> io::Result<Stream> {
+/// A file as UTF-8 with no byte-order mark.
+pub struct Decoded {
+    pub text: Stream,
+    /// Where the text starts in the file, if it is stored just as it is.
+    pub stored_from: Option<u64>,
+}
+
+/// UTF-8 itself passes through, and is checked later.
+pub fn decoded(stored: Stream, compression: Compression, declared: Option<&'static Encoding>) -> io::Result<Decoded> {
     let buffered = |stream| BufReader::with_capacity(BUFFER_SIZE, stream);
     let mut plain: Stream = match compression {
         Compression::None => stored,
@@ -71,10 +78,11 @@ pub fn decoded(stored: Stream, compression: Compression, declared: Option<&'stat
     let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((declared.unwrap_or(UTF_8), 0));
     let text: Stream = Box::new(io::Cursor::new(start.split_off(mark)).chain(plain));
     if encoding == UTF_8 {
-        return Ok(text);
+        return Ok(Decoded { text, stored_from: (compression == Compression::None).then_some(mark as u64) });
     }
     let decoder = Some(encoding.new_decoder_without_bom_handling());
-    Ok(Box::new(buffered(Box::new(Decoding { stream: buffered(text), decoder }))))
+    let text = Box::new(buffered(Box::new(Decoding { stream: buffered(text), decoder })));
+    Ok(Decoded { text, stored_from: None })
 }
 
 /// Unlike the ready-made adapters, this one fails where they put a replacement character.

@@ -38,6 +38,11 @@ impl CellRules {
 }
 
 impl CellReader<'_> {
+    /// Whether a cell is read just as it is written.
+    pub fn is_plain(&self) -> bool {
+        self.is_plain
+    }
+
     #[inline(always)]
     pub fn read_into<'a>(&self, cell: &'a str, place: &mut Value<'a>, arena: &'a Arena) {
         if self.is_plain && !cell.is_empty() { *place = Value::Cell(cell) } else { *place = self.read(cell, arena) }

@@ -12,6 +12,8 @@ pub struct Chunker {
     /// What has been read and not yet handed out.
     carry: Vec<u8>,
     at_end: bool,
+    /// How many bytes have been handed out.
+    pub offset: u64,
     /// An error that waits until what was read before it has been handed out.
     pending: Option<io::Error>,
 }
@@ -25,7 +27,7 @@ pub enum Next<T> {
 
 impl Chunker {
     pub fn new(stream: Stream) -> Chunker {
-        Chunker { stream, carry: Vec::new(), at_end: false, pending: None }
+        Chunker { stream, carry: Vec::new(), at_end: false, offset: 0, pending: None }
     }
 
     /// Fills `buffer` until `cut` finds where a chunk ends. At the end of the file it must find that.
@@ -42,6 +44,7 @@ impl Chunker {
         loop {
             filled = self.fill(buffer, filled, wanted.min(MAX_RECORD + 2));
             if let Some((length, found)) = cut(&buffer[..filled], self.at_end) {
+                self.offset += length as u64;
                 self.carry.clear();
                 self.carry.extend_from_slice(&buffer[length..filled]);
                 return Next::Chunk(length, self.at_end && length == filled, found);

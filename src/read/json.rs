@@ -4,7 +4,7 @@ use super::bytes::ENCODING_ADVICE;
 use super::document::{Piece, Role};
 use super::rows::{Flaw, Rows};
 use super::{Request, lines};
-use crate::batch::Projection;
+use crate::batch::Digest;
 use crate::json::{Malformed, Parser, Query, Shapes, structure};
 use crate::value::{Arena, Step, Value};
 
@@ -15,47 +15,22 @@ pub fn parse_lines<'a>(
     rows: &mut Rows<'a>,
     arena: &'a Arena,
 ) -> Result<(), Flaw> {
-    let mut parser = Parser::new(text, false, shapes, request.projection, arena);
-    while parser.at < text.len() {
-        let start = parser.at;
-        if let Err(cause) = parse_line(&mut parser, request, rows, arena) {
-            parser.at = lines::end_of(text.as_bytes(), start);
+    let mut reader = Reader::new(Parser::new(text, false, shapes, request.projection, arena), request, rows, arena);
+    while reader.parser.at < text.len() {
+        let start = reader.parser.at;
+        if let Err(cause) = reader.line() {
+            reader.parser.at = lines::end_of(text.as_bytes(), start);
             match cause {
-                Malformed::End => return Err(rows.flaw("it ends inside a record", true)),
-                _ if cause.is_limit() => return Err(rows.flaw(cause, false)),
-                _ => rows.reject(explain(cause, &text[start..parser.at]), request)?,
+                Malformed::End => return Err(reader.rows.flaw("it ends inside a record", true)),
+                _ if cause.is_limit() => return Err(reader.rows.flaw(cause, false)),
+                _ => reader.reject(explain(cause, &text[start..reader.parser.at]))?,
             }
         }
-        parser.at = lines::after_end(text.as_bytes(), parser.at);
-        rows.lines += 1;
+        reader.parser.at = lines::after_end(text.as_bytes(), reader.parser.at);
+        reader.rows.lines += 1;
     }
+    reader.rows.columns = reader.parser.columns;
     Ok(())
-}
-
-#[inline(always)]
-fn parse_line<'a>(
-    parser: &mut Parser<'a, '_>,
-    request: &Request<'a>,
-    rows: &mut Rows<'a>,
-    arena: &'a Arena,
-) -> Result<(), Malformed> {
-    let at_line_end = |parser: &mut Parser<'a, '_>| {
-        parser.skip_space();
-        matches!(parser.peek(), None | Some(b'\n' | b'\r'))
-    };
-    if at_line_end(parser) {
-        return Ok(());
-    }
-    match &request.options.records {
-        None => {
-            parser.record()?;
-            at_line_end(parser).then(|| rows.push(&parser.row)).ok_or(Malformed::Trailing)
-        }
-        Some(query) => {
-            let whole = parser.whole()?;
-            at_line_end(parser).then(|| push_all(select(query, whole, arena), request, rows)).ok_or(Malformed::Trailing)
-        }
-    }
 }
 
 fn explain(cause: Malformed, line: &str) -> String {
@@ -74,14 +49,6 @@ fn select<'a>(query: &'a Query, whole: Value<'a>, arena: &'a Arena) -> &'a [Valu
     }
 }
 
-fn push_all<'a>(records: &[Value<'a>], request: &Request<'_>, rows: &mut Rows<'a>) {
-    let mut row = vec![Value::Missing; rows.columns.len()];
-    for record in records {
-        request.projection.spread(Projection::ROOT, *record, &mut |column, value| row[column] = value);
-        rows.push(&row);
-    }
-}
-
 pub fn parse_pieces<'a>(
     text: &'a str,
     pieces: &[Piece],
@@ -90,8 +57,7 @@ pub fn parse_pieces<'a>(
     rows: &mut Rows<'a>,
     arena: &'a Arena,
 ) -> Result<(), Flaw> {
-    let parser = Parser::new(text, true, shapes, request.projection, arena);
-    let mut reader = PieceReader { text, parser, request, rows, arena, counted: 0 };
+    let mut reader = Reader::new(Parser::new(text, true, shapes, request.projection, arena), request, rows, arena);
     for piece in pieces {
         if let Err(cause) = reader.read(piece) {
             reader.count_lines_to(reader.parser.at);
@@ -107,20 +73,73 @@ pub fn parse_pieces<'a>(
         }
     }
     reader.count_lines_to(text.len());
+    reader.rows.columns = reader.parser.columns;
     Ok(())
 }
 
-struct PieceReader<'a, 'r> {
+/// The parser holds the columns while a chunk is read.
+struct Reader<'a, 'r> {
     text: &'a str,
     parser: Parser<'a, 'r>,
     request: &'r Request<'a>,
     rows: &'r mut Rows<'a>,
     arena: &'a Arena,
-    /// How far line ends have been counted.
+    /// How far the line ends of a document have been counted.
     counted: usize,
 }
 
-impl PieceReader<'_, '_> {
+impl<'a, 'r> Reader<'a, 'r> {
+    fn new(mut parser: Parser<'a, 'r>, request: &'r Request<'a>, rows: &'r mut Rows<'a>, arena: &'a Arena) -> Self {
+        parser.columns = std::mem::take(&mut rows.columns);
+        Reader { text: parser.text, parser, request, rows, arena, counted: 0 }
+    }
+
+    #[inline(always)]
+    fn line(&mut self) -> Result<(), Malformed> {
+        if self.is_at_line_end() {
+            return Ok(());
+        }
+        let start = self.parser.at;
+        match &self.request.options.records {
+            None => {
+                self.parser.record()?;
+                self.is_at_line_end().then(|| self.accept(start)).ok_or(Malformed::Trailing)
+            }
+            Some(query) => {
+                let records = select(query, self.parser.whole()?, self.arena);
+                self.is_at_line_end().then(|| self.push_all(records)).ok_or(Malformed::Trailing)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn is_at_line_end(&mut self) -> bool {
+        self.parser.skip_space();
+        matches!(self.parser.peek(), None | Some(b'\n' | b'\r'))
+    }
+
+    /// Keeps the record that the parser has read, from `start` on, into the columns.
+    #[inline(always)]
+    fn accept(&mut self, start: usize) {
+        self.rows.start_record();
+        if self.request.projection.has_digest() {
+            let (span, holes) = (start..self.parser.at, self.parser.undigested.iter().cloned());
+            self.rows.trace(Digest::default().absorb_around(self.text.as_bytes(), span.clone(), holes), span);
+        }
+    }
+
+    fn reject(&mut self, cause: impl ToString) -> Result<(), Flaw> {
+        self.parser.columns.iter_mut().for_each(|column| column.truncate(self.rows.positions.len()));
+        self.rows.reject(cause, self.request)
+    }
+
+    fn push_all(&mut self, records: &[Value<'a>]) {
+        for record in records {
+            self.rows.start_record();
+            self.request.projection.push(*record, &mut self.parser.columns);
+        }
+    }
+
     fn count_lines_to(&mut self, at: usize) {
         self.rows.lines += lines::count_ends(&self.text.as_bytes()[self.counted..at.max(self.counted)]);
         self.counted = at.max(self.counted);
@@ -150,15 +169,16 @@ impl PieceReader<'_, '_> {
         let start = self.parser.at;
         match (piece.role, &self.request.options.records) {
             (Role::Records, _) => match self.parser.record() {
-                Ok(()) => self.rows.push(&self.parser.row),
+                Ok(()) => self.accept(start),
                 Err(cause) => self.pass_over(start, cause, piece)?,
             },
             (Role::MemberValues, _) => {
                 let Value::Object(members) = self.parser.whole()? else { return Ok(()) };
-                push_all(&members.iter().map(|(_, value)| *value).collect::<Vec<_>>(), self.request, self.rows);
+                self.push_all(&members.iter().map(|(_, value)| *value).collect::<Vec<_>>());
             }
             (Role::Queried, Some(query)) => {
-                push_all(select(query, self.parser.whole()?, self.arena), self.request, self.rows)
+                let whole = self.parser.whole()?;
+                self.push_all(select(query, whole, self.arena));
             }
             _ => self.parser.skip()?,
         }
@@ -173,7 +193,7 @@ impl PieceReader<'_, '_> {
         let rest = &self.parser.text.as_bytes()[start..];
         let found = structure::boundaries(rest, if piece.has_commas { b',' } else { b'\n' }, true);
         let end = found.separator.or((found.closer.is_none() && !piece.is_open).then_some(rest.len())).ok_or(cause)?;
-        self.rows.reject(cause, self.request).map_err(|_| cause)?;
+        self.reject(cause).map_err(|_| cause)?;
         self.parser.at = start + end;
         Ok(())
     }

@@ -2,7 +2,6 @@
 
 use super::Request;
 use super::rows::Rows;
-use crate::batch::Projection;
 use crate::value::{Arena, Value};
 
 /// Where the last whole line ends. A CR at the very end may yet turn out to be a CRLF.
@@ -32,13 +31,12 @@ pub fn count_ends(bytes: &[u8]) -> u64 {
 }
 
 pub fn parse<'a>(text: &'a str, request: &Request<'_>, rows: &mut Rows<'a>, arena: &'a Arena) {
-    let mut row = vec![Value::Missing; rows.columns.len()];
     let mut start = 0;
     while start < text.len() {
         let end = end_of(text.as_bytes(), start);
         let record = Value::Object(arena.alloc([("line", Value::Text(&text[start..end]))]));
-        request.projection.spread(Projection::ROOT, record, &mut |column, value| row[column] = value);
-        rows.push(&row);
+        rows.start_record();
+        request.projection.push(record, &mut rows.columns);
         rows.lines += 1;
         start = after_end(text.as_bytes(), end);
     }

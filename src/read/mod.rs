@@ -5,11 +5,13 @@ mod cells;
 mod chunks;
 mod csv;
 mod document;
+mod excerpts;
 mod json;
 mod lines;
 mod options;
 mod parquet;
 mod rows;
+mod syntax;
 mod text;
 
 pub use cells::{CellRules, CellType};
@@ -17,7 +19,7 @@ pub use options::{Format, ReadOptions};
 pub use rows::Rows;
 
 use crate::artifact::{DataFile, FileDigest};
-use crate::batch::Projection;
+use crate::batch::{Locator, Projection};
 use crate::error::{Code, Error, Result};
 use crate::value::Arena;
 
@@ -28,6 +30,8 @@ pub struct Request<'r> {
     /// Whether a malformed record is handed on as such, instead of ending the run.
     pub keeps_malformed: bool,
     pub chunk_size: usize,
+    /// For a second reading: the only records to give, in the order of their positions. Nothing is hashed then.
+    pub only: Option<&'r [Locator]>,
 }
 
 /// One thread's buffers, which it reuses from chunk to chunk.
@@ -38,17 +42,18 @@ pub struct Scratch {
 }
 
 /// Takes the rows of a chunk, and says whether it wants more.
-pub type Sink<'s> = dyn for<'a> FnMut(&Rows<'a>, &'a Arena) -> Result<bool> + 's;
+pub type Sink<'s> = dyn FnMut(&Rows<'_>) -> Result<bool> + 's;
 
 /// A file that is being read.
 pub struct Reader<'r> {
     context: Context<'r>,
     hashed: bytes::Hashed,
-    kind: Kind,
+    kind: Kind<'r>,
 }
 
-enum Kind {
+enum Kind<'r> {
     Text(Box<text::TextReader>),
+    Excerpts(Box<excerpts::ExcerptReader<'r>>),
     Parquet(parquet::ParquetReader),
 }
 
@@ -60,7 +65,30 @@ struct Context<'r> {
     partitions: Vec<(String, String)>,
 }
 
-impl Context<'_> {
+impl<'r> Context<'r> {
+    /// This file's part of `Request::only`.
+    fn only(&self) -> Option<&'r [Locator]> {
+        let all = self.request.only?;
+        let [start, end] = [0, 1].map(|more| all.partition_point(|only| only.position.file < self.number + more));
+        Some(&all[start..end])
+    }
+
+    fn open(&self, hashed: &bytes::Hashed) -> Result<Kind<'r>> {
+        let (format, compression) = self.request.options.format_of(self.file)?;
+        let source = self.file.location.open(&self.file.stamp)?;
+        if format == Format::Parquet {
+            return parquet::ParquetReader::open(self, source, compression, hashed).map(Kind::Parquet);
+        }
+        let decoded = |stored| {
+            let decoded = bytes::decoded(stored, compression, self.request.options.encoding);
+            decoded.map_err(|cause| bytes::describe(self, &cause))
+        };
+        let reader = text::TextReader::open(self, format, decoded(hashed.wrap(source.clone().stream()))?.text)?;
+        let Some(only) = self.only() else { return Ok(Kind::Text(Box::new(reader))) };
+        let text = decoded(source.clone().stream())?;
+        Ok(Kind::Excerpts(Box::new(excerpts::ExcerptReader::new(reader.syntax, &source, text, only))))
+    }
+
     /// An error at a line of the file, or at the file if `line` is 0.
     fn error(&self, code: Code, line: u64, cause: impl std::fmt::Display) -> Error {
         let line = if line > 0 { format!(":{line}") } else { String::new() };
@@ -69,7 +97,7 @@ impl Context<'_> {
 
     fn deliver<'a>(&'a self, mut rows: Rows<'a>, arena: &'a Arena, sink: &mut Sink<'_>) -> Result<bool> {
         rows.add_partitions(&self.partitions, self.request, arena);
-        sink(&rows, arena)
+        sink(&rows)
     }
 }
 
@@ -78,19 +106,7 @@ impl<'r> Reader<'r> {
     pub fn open(file: &'r DataFile, number: u32, request: &'r Request<'r>) -> Result<Reader<'r>> {
         let context = Context { request, file, number, partitions: file.partitions() };
         let hashed = bytes::Hashed::default();
-        let open = || {
-            let (format, compression) = request.options.format_of(file)?;
-            let source = file.location.open(&file.stamp)?;
-            Ok(match format {
-                Format::Parquet => Kind::Parquet(parquet::ParquetReader::open(&context, source, compression, &hashed)?),
-                _ => {
-                    let stream = bytes::decoded(hashed.wrap(source.stream()), compression, request.options.encoding);
-                    let stream = stream.map_err(|cause| bytes::describe(&context, &cause))?;
-                    Kind::Text(Box::new(text::TextReader::open(&context, format, stream)?))
-                }
-            })
-        };
-        let kind = open().or_else(|error: Error| file.confirm_unchanged().and(Err(error)))?;
+        let kind = context.open(&hashed).or_else(|error| file.confirm_unchanged().and(Err(error)))?;
         Ok(Reader { context, hashed, kind })
     }
 
@@ -98,6 +114,7 @@ impl<'r> Reader<'r> {
     pub fn drain(&self, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
         match &self.kind {
             Kind::Text(reader) => reader.drain(&self.context, scratch, sink),
+            Kind::Excerpts(reader) => reader.drain(&self.context, scratch, sink),
             Kind::Parquet(reader) => reader.drain(&self.context, scratch, sink),
         }
     }
@@ -108,6 +125,7 @@ impl<'r> Reader<'r> {
         self.context.file.confirm_unchanged()?;
         let records = match &self.kind {
             Kind::Text(reader) => reader.finish(),
+            Kind::Excerpts(_) => Ok(0),
             Kind::Parquet(reader) => reader.finish(),
         }?;
         let (bytes, sha256) = self.hashed.digest();
@@ -117,7 +135,8 @@ impl<'r> Reader<'r> {
     /// The column names, in a format that states them.
     pub fn header(&self) -> Vec<&str> {
         let own = match &self.kind {
-            Kind::Text(reader) => reader.header(),
+            Kind::Text(reader) => reader.syntax.header(),
+            Kind::Excerpts(_) => Vec::new(),
             Kind::Parquet(reader) => reader.header(),
         };
         let partitions = self

@@ -1,7 +1,9 @@
 //! The rows of one chunk, as a reader collects them.
 
+use std::ops::Range;
+
 use super::Request;
-use crate::batch::Position;
+use crate::batch::{Column, Digest, Extent, Position};
 use crate::value::{Arena, Value};
 
 #[derive(Default)]
@@ -9,6 +11,10 @@ pub struct Rows<'a> {
     pub positions: Vec<Position>,
     /// One for each path of the projection.
     pub columns: Vec<Vec<Value<'a>>>,
+    /// The columns whose cells the reader has also read as numbers.
+    pub(super) numeric: Vec<(usize, Column<'a>)>,
+    /// One for each record, if the projection asks for digests and the format has them.
+    pub traces: Vec<(Digest, Extent)>,
     pub malformed: Vec<(Position, String)>,
     /// Rows of nothing but delimiters, which were read as records of nulls.
     pub empty_rows: u64,
@@ -30,6 +36,11 @@ impl<'a> Rows<'a> {
         Rows { positions: Vec::with_capacity(capacity), columns, ..Rows::default() }
     }
 
+    pub fn column(&self, number: usize) -> Column<'_> {
+        let numeric = self.numeric.iter().find(|(own, _)| *own == number);
+        Column::new(&self.columns[number]).with_numeric(numeric.map(|(_, numbers)| *numbers))
+    }
+
     pub fn records(&self) -> u64 {
         (self.positions.len() + self.malformed.len()) as u64
     }
@@ -46,9 +57,8 @@ impl<'a> Rows<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, row: &[Value<'a>]) {
-        self.start_record();
-        self.columns.iter_mut().zip(row).for_each(|(column, value)| column.push(*value));
+    pub(super) fn trace(&mut self, digest: Digest, span: Range<usize>) {
+        self.traces.push((digest, Extent { start: span.start as u64, length: span.len() as u32 }));
     }
 
     pub(super) fn flaw(&self, cause: impl ToString, is_cut: bool) -> Flaw {
@@ -65,7 +75,8 @@ impl<'a> Rows<'a> {
     }
 
     /// Turns positions within the chunk into positions within the file.
-    pub(super) fn place(&mut self, file: u32, records_before: u64, lines_before: u64) {
+    pub(super) fn place(&mut self, file: u32, records_before: u64, lines_before: u64, offset: u64) {
+        self.traces.iter_mut().for_each(|(_, extent)| extent.start += offset);
         for position in self.positions.iter_mut().chain(self.malformed.iter_mut().map(|(position, _)| position)) {
             *position = Position {
                 file,
@@ -84,6 +95,10 @@ impl<'a> Rows<'a> {
         arena: &'a Arena,
     ) {
         for (key, text) in partitions {
+            if !request.projection.is_undigested(key) {
+                let Digest(folder) = Digest::of_texts([key.as_str(), text]);
+                self.traces.iter_mut().for_each(|(digest, _)| *digest = digest.join(folder));
+            }
             let field = request.options.cells.for_column(key).read(text, arena);
             for (path, column) in request.projection.paths().iter().zip(&mut self.columns) {
                 if path.0.is_empty() {

@@ -2,30 +2,22 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::bytes::{self, ENCODING_ADVICE, Stream};
+use super::bytes::{self, Stream};
 use super::chunks::{Chunker, Next, TOO_LONG};
-use super::document::{Cutter, Piece};
+use super::document::Cutter;
 use super::rows::{Flaw, Rows};
-use super::{Context, Format, Scratch, Sink, csv, json, lines};
+use super::syntax::{Chunk, Parsers, Syntax};
+use super::{Context, Format, Scratch, Sink, csv, lines};
 use crate::error::{Code, Error, Result};
-use crate::json::Shapes;
 use crate::sync::lock;
-use crate::value::Arena;
 
 const POLLS: usize = 1_000;
 
 pub struct TextReader {
-    syntax: Syntax,
+    pub syntax: Syntax,
     source: Mutex<Source>,
     progress: Mutex<Progress>,
     turn_changed: Condvar,
-}
-
-enum Syntax {
-    Lines,
-    JsonLines,
-    Document,
-    Csv(csv::Table),
 }
 
 struct Source {
@@ -44,11 +36,10 @@ struct Progress {
     failure: Option<Error>,
 }
 
-/// A chunk's text, whether the file ends with it, and its pieces if it is part of a document.
-struct Chunk<'a> {
-    bytes: &'a [u8],
-    is_last: bool,
-    pieces: Vec<Piece>,
+/// A chunk's number, and where in the text it starts.
+struct Turn {
+    number: u64,
+    offset: u64,
 }
 
 enum Failure {
@@ -76,15 +67,16 @@ impl TextReader {
     }
 
     pub fn drain(&self, context: &Context<'_>, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
-        let (mut shapes, mut capacity) = (Shapes::default(), 0);
-        while let Some((number, chunk)) = self.cut(context, &mut scratch.buffer) {
+        let (mut parsers, mut capacity) = (Parsers::default(), 0);
+        while let Some((turn, chunk)) = self.cut(context, &mut scratch.buffer) {
             scratch.arena.reset();
             let mut rows = Rows::new(context.request.projection.paths().len(), capacity);
             let parsed = chunk.and_then(|chunk| {
-                self.parse(context, &chunk, &mut shapes, &mut rows, &scratch.arena).map_err(Failure::InChunk)
+                let parsed = self.syntax.parse(&chunk, context.request, &mut parsers, &mut rows, &scratch.arena);
+                parsed.map_err(Failure::InChunk)
             });
             capacity = rows.positions.len() * 9 / 8;
-            let is_sound = self.take_turn(context, number, parsed, &mut rows);
+            let is_sound = self.take_turn(context, turn, parsed, &mut rows);
             let wants_more = if is_sound { context.deliver(rows, &scratch.arena, sink) } else { Ok(false) };
             if !matches!(wants_more, Ok(true)) {
                 lock(&self.source).is_done = true;
@@ -94,15 +86,11 @@ impl TextReader {
         Ok(())
     }
 
-    fn cut<'a>(&self, context: &Context<'_>, buffer: &'a mut Vec<u8>) -> Option<(u64, Result<Chunk<'a>, Failure>)> {
+    fn cut<'a>(&self, context: &Context<'_>, buffer: &'a mut Vec<u8>) -> Option<(Turn, Result<Chunk<'a>, Failure>)> {
         let mut source = soon(|| self.source.try_lock().ok()).unwrap_or_else(|| lock(&self.source));
         let Source { chunker, cutter, chunks, is_done: is_done @ false } = &mut *source else { return None };
-        let next = chunker.next(buffer, context.request.chunk_size, |bytes, at_end| match &self.syntax {
-            Syntax::Document => cutter.cut(bytes, at_end),
-            _ if at_end => Some((bytes.len(), Vec::new())),
-            Syntax::Csv(table) => csv::last_row_end(bytes, table.delimiter).map(|end| (end, Vec::new())),
-            Syntax::Lines | Syntax::JsonLines => lines::last_end(bytes).map(|end| (end, Vec::new())),
-        });
+        let turn = Turn { number: *chunks, offset: chunker.offset };
+        let next = chunker.next(buffer, context.request.chunk_size, |bytes, end| self.syntax.cut(bytes, end, cutter));
         let chunk = match next {
             Next::Chunk(length, is_last, pieces) => Ok(Chunk { bytes: &buffer[..length], is_last, pieces }),
             Next::TooLong => Err(Failure::InChunk(Flaw { line: 1, cause: TOO_LONG.into(), is_cut: false })),
@@ -110,31 +98,12 @@ impl TextReader {
         };
         *is_done = !matches!(chunk, Ok(Chunk { is_last: false, .. }));
         *chunks += 1;
-        Some((*chunks - 1, chunk))
-    }
-
-    fn parse<'a>(
-        &'a self,
-        context: &Context<'a>,
-        chunk: &Chunk<'a>,
-        shapes: &mut Shapes,
-        rows: &mut Rows<'a>,
-        arena: &'a Arena,
-    ) -> Result<(), Flaw> {
-        let (text, request) = (as_text(chunk.bytes, chunk.is_last)?, context.request);
-        match &self.syntax {
-            Syntax::JsonLines => json::parse_lines(text, request, shapes, rows, arena),
-            Syntax::Document => json::parse_pieces(text, &chunk.pieces, request, shapes, rows, arena),
-            Syntax::Csv(table) => table.parse(text, request, rows, arena),
-            Syntax::Lines => {
-                lines::parse(text, request, rows, arena);
-                Ok(())
-            }
-        }
+        Some((turn, chunk))
     }
 
     /// Waits for the chunks ahead to be counted, places the rows, and says whether all is sound so far.
-    fn take_turn(&self, context: &Context<'_>, number: u64, parsed: Result<(), Failure>, rows: &mut Rows<'_>) -> bool {
+    fn take_turn(&self, context: &Context<'_>, turn: Turn, parsed: Result<(), Failure>, rows: &mut Rows<'_>) -> bool {
+        let Turn { number, offset } = turn;
         soon(|| (lock(&self.progress).turn == number).then_some(()));
         let waited = self.turn_changed.wait_while(lock(&self.progress), |progress| progress.turn != number);
         let mut progress = waited.unwrap_or_else(PoisonError::into_inner);
@@ -152,16 +121,8 @@ impl TextReader {
         let is_sound = progress.failure.is_none();
         drop(progress);
         self.turn_changed.notify_all();
-        rows.place(context.number, records, lines);
+        rows.place(context.number, records, lines, offset);
         is_sound
-    }
-
-    pub fn header(&self) -> Vec<&str> {
-        if let Syntax::Csv(table) = &self.syntax {
-            table.names.iter().map(String::as_str).collect()
-        } else {
-            Vec::new()
-        }
     }
 
     pub fn finish(&self) -> Result<u64> {
@@ -179,23 +140,6 @@ fn soon<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
             std::thread::yield_now();
             None
         })
-    })
-}
-
-pub fn as_text(bytes: &[u8], is_last: bool) -> Result<&str, Flaw> {
-    simdutf8::compat::from_utf8(bytes).map_err(|error| {
-        let line = lines::count_ends(&bytes[..error.valid_up_to()]) + 1;
-        match error.error_len() {
-            _ if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"\x28\xb5\x2f\xfd") => Flaw {
-                line,
-                cause: "it is compressed; give it the ending .gz or .zst, or unpack it first".into(),
-                is_cut: false,
-            },
-            None if is_last => {
-                Flaw { line, cause: format!("it ends inside a character; {ENCODING_ADVICE}"), is_cut: true }
-            }
-            _ => Flaw { line, cause: format!("the text is not UTF-8; {ENCODING_ADVICE}"), is_cut: false },
-        }
     })
 }
 

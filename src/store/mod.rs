@@ -5,7 +5,7 @@ mod remote;
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -210,6 +210,17 @@ impl Read for Bytes {
         };
         self.offset += count as u64;
         Ok(count)
+    }
+}
+
+impl Seek for Bytes {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.offset = match to {
+            SeekFrom::Start(offset) => offset,
+            SeekFrom::Current(step) => self.offset.saturating_add_signed(step),
+            SeekFrom::End(step) => self.size().saturating_add_signed(step),
+        };
+        Ok(self.offset)
     }
 }
 

@@ -28,8 +28,9 @@ impl<'a> Tolerance<'a> {
         self.absolute.is_some_and(covers) || self.relative.is_some_and(|share| share_of_right(share).is_ok_and(covers))
     }
 
+    /// `None` where the small form cannot tell.
     #[inline(always)]
-    fn joins_small(&self, left: Small, right: Small) -> Option<bool> {
+    pub fn joins_small(&self, left: Small, right: Small) -> Option<bool> {
         match (&self.absolute, &self.relative) {
             (None, None) => left.compare(right).map(Ordering::is_eq),
             (Some(Number::Small { mantissa, scale }), None) => {

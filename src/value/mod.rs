@@ -3,6 +3,7 @@
 mod arithmetic;
 pub mod compare;
 mod fault;
+mod float;
 pub mod key;
 mod number;
 mod numeral;

@@ -42,7 +42,8 @@ impl<'a> Number<'a> {
 
     #[inline(always)]
     pub fn parse(text: &'a str) -> Option<Self> {
-        Numeral::of_whole(text).map(|(numeral, negative)| numeral.number(negative, || text))
+        let (numeral, negative) = Numeral::of_span(text.as_bytes(), 0..text.len())?;
+        Some(numeral.small(text.as_bytes(), negative).map_or(Number::Big(text), Number::from))
     }
 
     fn from_unusual_cell(cell: &'a str) -> Option<Self> {
@@ -61,7 +62,7 @@ impl<'a> Number<'a> {
     }
 
     pub fn from_f32(float: f32) -> Number<'static> {
-        Small::parse(zmij::Buffer::new().format(float)).map_or_else(|| Number::not_finite(float.into()), Number::from)
+        Small::from_f32(float).map_or_else(|| Number::not_finite(float.into()), Number::from)
     }
 
     fn not_finite(float: f64) -> Number<'static> {

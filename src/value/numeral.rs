@@ -1,20 +1,25 @@
-//! Reading decimal digits.
+//! Reading decimal digits, eight at a time.
 
-use super::{Number, Small};
+use std::ops::Range;
+
+use super::Small;
 
 const MAX_DIGITS: usize = 1_000;
 const MAX_EXPONENT: u64 = 9_999;
 /// Any run of this many digits fits a `u64`.
 const EXACT_DIGITS: usize = 19;
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
-/// The eight bytes from `at` on, with zeros past the end. Overlapping loads spare it a loop.
+/// The eight bytes from `at` on, each as the value of a digit. Past the end there are no digits.
 #[inline(always)]
-fn word_at(bytes: &[u8], at: usize) -> u64 {
-    if let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
-        return u64::from_le_bytes(*word);
-    }
+fn digits_at(bytes: &[u8], at: usize) -> u64 {
+    let word = bytes.get(at..at + 8).and_then(<[u8]>::first_chunk).map(|word| u64::from_le_bytes(*word));
+    word.unwrap_or_else(|| last_bytes(bytes, at)) ^ ZEROS
+}
+
+/// The bytes from `at` on, which are fewer than eight. Overlapping loads spare it a loop.
+#[inline]
+fn last_bytes(bytes: &[u8], at: usize) -> u64 {
     let length = bytes.len();
     let (last, start) = match (bytes.last_chunk(), bytes.first_chunk().zip(bytes.last_chunk())) {
         (Some(word), _) => (u64::from_le_bytes(*word), length - 8),
@@ -33,36 +38,13 @@ fn non_digits(digits: u64) -> u64 {
     (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080
 }
 
-/// Reads up to eight bytes that are digits and at most one point, which most cells are, in one go.
 #[inline(always)]
-pub fn short(bytes: &[u8]) -> Option<Small> {
-    let length = Some(bytes.len() as u32).filter(|length| (1..=8).contains(length))?;
-    let digits = (word_at(bytes, 0) ^ ZEROS) << (64 - 8 * length);
-    let others = non_digits(digits);
-    if others == 0 {
-        return Some(Small { mantissa: eight_digits(digits) as i64, scale: 0 });
-    }
-    let point = others.trailing_zeros() - 7;
-    let is_decimal = others.is_power_of_two() && (digits >> point) as u8 == b'.' ^ b'0' && length > 1;
-    let joined = (digits & ((1 << point) - 1)) << 8 | digits & (u64::MAX << point << 8);
-    is_decimal.then(|| Small { mantissa: eight_digits(joined) as i64, scale: 7 - point as i16 / 8 })
-}
-
-/// Appends the digits from `at` on to `value`, wrapping, and returns where they end.
-#[inline(always)]
-fn scan_digits(bytes: &[u8], mut at: usize, value: &mut u64) -> usize {
+fn end_of_digits(bytes: &[u8], mut at: usize) -> usize {
     loop {
-        let digits = word_at(bytes, at) ^ ZEROS;
-        let others = non_digits(digits);
-        if others == 0 {
-            *value = value.wrapping_mul(POWERS[8]).wrapping_add(eight_digits(digits));
-            at += 8;
-            continue;
+        match non_digits(digits_at(bytes, at)) {
+            0 => at += 8,
+            others => return at + others.trailing_zeros() as usize / 8,
         }
-        let count = others.trailing_zeros() / 8;
-        *value =
-            value.wrapping_mul(POWERS[count as usize]).wrapping_add(eight_digits(digits.unbounded_shl(64 - 8 * count)));
-        return at + count as usize;
     }
 }
 
@@ -74,6 +56,33 @@ fn eight_digits(digits: u64) -> u64 {
     quads.wrapping_mul(10_000 << 32 | 1) >> 32
 }
 
+/// The value of at most 24 digits, wrapping. Past eight it does not branch, since data would not predict how many.
+#[inline(always)]
+fn value_of(bytes: &[u8], start: usize, count: usize) -> u64 {
+    let some = |at: usize, count: usize| eight_digits(digits_at(bytes, at).unbounded_shl(64 - 8 * count as u32));
+    if count <= 8 {
+        return some(start, count);
+    }
+    let (high, middle) = (count.saturating_sub(16), (count - 8).min(8));
+    let upper = some(start, high) * 100_000_000 + some(start + high, middle);
+    upper.wrapping_mul(100_000_000).wrapping_add(some(start + count - 8, 8))
+}
+
+/// Reads up to eight bytes that are digits and at most one point, which most cells are, in one go.
+#[inline(always)]
+pub fn short(bytes: &[u8], span: Range<usize>) -> Option<Small> {
+    let length = Some(span.len() as u32).filter(|length| (1..=8).contains(length))?;
+    let digits = digits_at(bytes, span.start) << (64 - 8 * length);
+    let others = non_digits(digits);
+    if others == 0 {
+        return Some(Small { mantissa: eight_digits(digits) as i64, scale: 0 });
+    }
+    let point = others.trailing_zeros() - 7;
+    let is_decimal = others.is_power_of_two() && (digits >> point) as u8 == b'.' ^ b'0' && length > 1;
+    let joined = (digits & ((1 << point) - 1)) << 8 | digits & (u64::MAX << point << 8);
+    is_decimal.then(|| Small { mantissa: eight_digits(joined) as i64, scale: 7 - point as i16 / 8 })
+}
+
 /// The parts of a written number. Each syntax (JSON, cells) says which of them it demands.
 #[derive(Clone, Copy)]
 pub struct Numeral {
@@ -81,7 +90,7 @@ pub struct Numeral {
     /// `None` if there is no decimal point.
     pub fraction_digits: Option<usize>,
     pub end: usize,
-    mantissa: u64,
+    start: usize,
     exponent: i64,
 }
 
@@ -89,25 +98,30 @@ impl Numeral {
     /// Reads an unsigned number at `start`. An exponent with no digits is left unread.
     #[inline(always)]
     pub fn scan(bytes: &[u8], start: usize) -> Numeral {
-        let mut mantissa = 0;
-        let point = scan_digits(bytes, start, &mut mantissa);
+        Numeral::scan_by(bytes, start, |at| end_of_digits(bytes, at))
+    }
+
+    /// The same, for a caller that knows where runs of digits end.
+    #[inline(always)]
+    pub fn scan_by(bytes: &[u8], start: usize, end_of_digits: impl Fn(usize) -> usize) -> Numeral {
+        let point = end_of_digits(start);
         let (mut end, mut fraction_digits, mut exponent) = (point, None, 0);
         if bytes.get(point) == Some(&b'.') {
-            end = scan_digits(bytes, point + 1, &mut mantissa);
+            end = end_of_digits(point + 1);
             fraction_digits = Some(end - point - 1);
         }
         if matches!(bytes.get(end), Some(b'e' | b'E')) {
             (exponent, end) = scan_exponent(bytes, end);
         }
-        Numeral { whole_digits: point - start, fraction_digits, end, mantissa, exponent }
+        Numeral { whole_digits: point - start, fraction_digits, end, start, exponent }
     }
 
-    /// Reads a text that is one number within the limits, and says whether that is negative.
+    /// Reads a span that is one number within the limits, and says whether that is negative.
     #[inline(always)]
-    pub fn of_whole(text: &str) -> Option<(Numeral, bool)> {
-        let first = *text.as_bytes().first()?;
-        let numeral = Numeral::scan(text.as_bytes(), usize::from(first == b'-' || first == b'+'));
-        (numeral.end == text.len() && numeral.digits() > 0 && numeral.is_within_limits())
+    pub fn of_span(bytes: &[u8], span: Range<usize>) -> Option<(Numeral, bool)> {
+        let first = *bytes.get(span.start)?;
+        let numeral = Numeral::scan(bytes, span.start + usize::from(first == b'-' || first == b'+'));
+        (numeral.end == span.end && numeral.digits() > 0 && numeral.is_within_limits())
             .then_some((numeral, first == b'-'))
     }
 
@@ -121,23 +135,29 @@ impl Numeral {
         self.digits() <= MAX_DIGITS && self.exponent.unsigned_abs() <= MAX_EXPONENT
     }
 
-    /// The number, if it is within the limits. `written` is its whole text, sign included.
+    /// The number, if it has the small form. It must be within the limits, and `bytes` those that were scanned.
     #[inline(always)]
-    pub fn number<'a>(&self, negative: bool, written: impl Fn() -> &'a str) -> Number<'a> {
-        self.small(negative, &written).map_or_else(|| Number::Big(written()), Number::from)
-    }
-
-    #[inline(always)]
-    pub fn small<'a>(&self, negative: bool, written: impl Fn() -> &'a str) -> Option<Small> {
-        let fits = self.digits() <= EXACT_DIGITS || self.digits() - leading_zeros(written()) <= EXACT_DIGITS;
-        let mantissa = i64::try_from(self.mantissa).ok().filter(|_| fits)?;
+    pub fn small(&self, bytes: &[u8], negative: bool) -> Option<Small> {
+        let whole = || value_of(bytes, self.start, self.whole_digits);
+        let size = match self.fraction_digits {
+            _ if self.digits() > EXACT_DIGITS => self.long_mantissa(bytes)?,
+            None => whole(),
+            Some(count) => {
+                let power = super::Fixed::power_of_ten(count as u32)? as u64;
+                whole() * power + value_of(bytes, self.start + self.whole_digits + 1, count)
+            }
+        };
+        let mantissa = i64::try_from(size).ok()?;
         let scale = (self.fraction_digits.unwrap_or(0) as i64 - self.exponent) as i16;
         Some(Small { mantissa: if negative { -mantissa } else { mantissa }, scale })
     }
-}
 
-fn leading_zeros(written: &str) -> usize {
-    written.bytes().take_while(|byte| matches!(byte, b'0' | b'.' | b'-' | b'+')).filter(|byte| *byte == b'0').count()
+    /// Many digits may still fit, if the first are zeros.
+    #[inline(never)]
+    fn long_mantissa(self, bytes: &[u8]) -> Option<u64> {
+        let mut digits = bytes[self.start..].iter().filter(|byte| **byte != b'.').take(self.digits());
+        digits.try_fold(0u64, |size, digit| size.checked_mul(10)?.checked_add(u64::from(digit - b'0')))
+    }
 }
 
 #[cold]

@@ -42,6 +42,29 @@ pub fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
+/// The same as `write_bytes`, for bytes that `write` has yet to make.
+#[inline(always)]
+pub fn write_sized(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    out.push(0);
+    write(out);
+    match out.len() - start - 1 {
+        size @ ..0x80 => out[start] = size as u8,
+        size => widen_size(out, start, size),
+    }
+}
+
+#[inline(never)]
+fn widen_size(out: &mut Vec<u8>, start: usize, size: usize) {
+    let end = out.len();
+    write_size(size as u64, out);
+    let (mut written, length) = ([0; 10], out.len() - end);
+    written[..length].copy_from_slice(&out[end..]);
+    out.copy_within(start + 1..end, start + length);
+    out[start..start + length].copy_from_slice(&written[..length]);
+    out.pop();
+}
+
 #[inline(always)]
 fn write_tagged(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
     out.reserve(bytes.len() + 2);

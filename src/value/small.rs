@@ -1,6 +1,7 @@
 //! The common form of a number, on its own. It fits two registers, which is what keeps hot loops fast.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use super::{Fixed, Number, Numeral, Value, numeral};
 
@@ -35,24 +36,19 @@ impl Value<'_> {
 impl Small {
     #[inline(always)]
     pub fn parse(text: &str) -> Option<Small> {
-        numeral::short(text.as_bytes()).or_else(|| Small::parse_any(text))
+        Small::parse_within(text.as_bytes(), 0..text.len())
+    }
+
+    /// Reads a span of a longer text, which is faster because the digits can be loaded without minding the end.
+    #[inline(always)]
+    pub fn parse_within(bytes: &[u8], span: Range<usize>) -> Option<Small> {
+        numeral::short(bytes, span.clone()).or_else(|| Small::parse_any(bytes, span))
     }
 
     #[inline(never)]
-    fn parse_any(text: &str) -> Option<Small> {
-        let (numeral, negative) = Numeral::of_whole(text)?;
-        numeral.small(negative, || text)
-    }
-
-    /// The shortest decimal that reads back as this float, if that is finite.
-    #[inline(always)]
-    pub fn from_f64(float: f64) -> Option<Small> {
-        // Most floats in data are short decimals, and one division proves it.
-        let scaled = (float * 1e4 + 0.5f64.copysign(float)) as i64;
-        if scaled.unsigned_abs() < 10u64.pow(15) && scaled as f64 / 1e4 == float {
-            return Some(Small { mantissa: scaled, scale: 4 });
-        }
-        Small::parse(zmij::Buffer::new().format(float))
+    fn parse_any(bytes: &[u8], span: Range<usize>) -> Option<Small> {
+        let (numeral, negative) = Numeral::of_span(bytes, span)?;
+        numeral.small(bytes, negative)
     }
 
     /// The mantissa at a scale that is no smaller than its own.

@@ -68,8 +68,15 @@ fn short_cells_read_as_any_other_number() {
 #[test]
 fn a_float_stands_for_its_shortest_decimal() {
     let mut rng = Rng::with_seed(3);
-    for float in (0..5_000).map(|n| if n % 2 == 0 { f64::from(rng.i32(..)) / 100.0 } else { rng.f64() }) {
-        assert_eq!(big(Number::from_f64(float)), float.to_string().parse::<BigDecimal>().unwrap());
+    let written = |float: &str| float.parse::<BigDecimal>().unwrap();
+    for _ in 0..std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap()) * 20_000 {
+        let near_a_power_of_two = f64::from_bits((rng.u64(960..1_090) << 52) + rng.u64(..5) - 2);
+        let few_bits = f64::from(rng.i32(..)) / 2f64.powi(rng.i32(0..60));
+        let short = f64::from(rng.i32(..)) / 10f64.powi(rng.i32(0..12));
+        let any_size = (rng.f64() - 0.5) * 10f64.powi(rng.i32(-25..25));
+        let float = rng.choice([near_a_power_of_two, few_bits, short, any_size]).unwrap();
+        assert_eq!(big(Number::from_f64(float)), written(zmij::Buffer::new().format(float)));
+        assert_eq!(big(Number::from_f32(float as f32)), written(zmij::Buffer::new().format(float as f32)));
     }
     assert_eq!(Number::from_f32(0.1).to_string(), "0.1");
 }

@@ -168,6 +168,18 @@ impl Comparison {
         }
     }
 
+    pub fn field_test<'a>(&'a self, cursor: Cursor<'a>, arena: &'a Arena) -> FieldTest<'a> {
+        FieldTest { comparison: self, cursor, tolerance: self.tolerance(cursor, arena) }
+    }
+
+    fn tolerance<'a>(&'a self, cursor: Cursor<'a>, arena: &'a Arena) -> Tolerance<'a> {
+        match (cursor.bound, &self.all_numbers) {
+            (Some(bound), _) => bound.tolerance(false, arena),
+            (None, Some(bound)) => bound.tolerance(true, arena),
+            (None, None) => Tolerance::NONE,
+        }
+    }
+
     pub fn for_each_change<'a>(
         &'a self,
         new: Value<'a>,
@@ -176,6 +188,24 @@ impl Comparison {
         visit: &mut dyn FnMut(Change<'a, '_>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         Walk { comparison: self, arena, visit }.values(self.start(), Trail(None), new, old)
+    }
+}
+
+/// The comparison of one field, made ready for many records.
+#[derive(Clone, Copy)]
+pub struct FieldTest<'a> {
+    comparison: &'a Comparison,
+    cursor: Cursor<'a>,
+    tolerance: Tolerance<'a>,
+}
+
+impl<'a> FieldTest<'a> {
+    #[inline(always)]
+    pub fn holds(&self, new: &Value<'a>, old: &Value<'a>, arena: &'a Arena) -> bool {
+        are_near_numbers(new, old, &self.tolerance) || {
+            let mut walk = Walk { comparison: self.comparison, arena, visit: &mut |_| ControlFlow::Break(()) };
+            walk.values(self.cursor, Trail(None), *new, *old).is_continue()
+        }
     }
 }
 
@@ -195,13 +225,14 @@ fn flatten<'a>(
     }
 }
 
-/// A number, or a cell that is one, if it has the common form.
+/// Whether both are numbers of the common form, or cells that hold such, and equal under the tolerance.
 #[inline(always)]
-fn as_small(value: Value<'_>) -> Option<Small> {
-    match value {
+fn are_near_numbers(new: &Value<'_>, old: &Value<'_>, tolerance: &Tolerance<'_>) -> bool {
+    let small = |value: &Value<'_>| match value {
         Value::Cell(cell) if !compare::is_padded(cell) => Small::parse(cell),
         _ => value.small(),
-    }
+    };
+    small(new).zip(small(old)).and_then(|(new, old)| tolerance.joins_small(new, old)) == Some(true)
 }
 
 fn split_at_dots(path: &Path) -> Vec<Step> {
@@ -238,14 +269,6 @@ impl<'a> Walk<'a, '_> {
         if is_same { Continue(()) } else { (self.visit)(Change { trail, old, new }) }
     }
 
-    fn tolerance(&self, cursor: Cursor<'a>) -> Tolerance<'a> {
-        match (cursor.bound, &self.comparison.all_numbers) {
-            (Some(bound), _) => bound.tolerance(false, self.arena),
-            (None, Some(bound)) => bound.tolerance(true, self.arena),
-            (None, None) => Tolerance::NONE,
-        }
-    }
-
     fn are_same(&self, cursor: Cursor<'a>, new: Value<'a>, old: Value<'a>) -> bool {
         match (new, old) {
             (Value::Blank, other) | (other, Value::Blank) => other.is_null() || matches!(other, Value::Text("")),
@@ -257,12 +280,9 @@ impl<'a> Walk<'a, '_> {
                 false
             }
             _ => {
-                let tolerance = self.tolerance(cursor);
-                let (new, old) = match (as_small(new), as_small(old)) {
-                    (Some(new), Some(old)) => (Value::Number(new.into()), Value::Number(old.into())),
-                    _ => (new, old),
-                };
-                compare::equal(&new, &old, &tolerance, self.arena) == Ok(true)
+                let tolerance = self.comparison.tolerance(cursor, self.arena);
+                are_near_numbers(&new, &old, &tolerance)
+                    || compare::equal(&new, &old, &tolerance, self.arena) == Ok(true)
             }
         }
     }
@@ -276,13 +296,8 @@ impl<'a> Walk<'a, '_> {
     ) -> ControlFlow<()> {
         // Where no option tells the items apart, as in an embedding, equal numbers are passed at one go.
         let is_uniform = cursor.rules.is_none_or(|rules| rules.children.is_empty());
-        let tolerance = self.tolerance(cursor);
-        let is_settled = |(new, old): &(&Value<'a>, &Value<'a>)| {
-            is_uniform
-                && new.small().is_some()
-                && old.small().is_some()
-                && compare::equal(new, old, &tolerance, self.arena) == Ok(true)
-        };
+        let tolerance = self.comparison.tolerance(cursor, self.arena);
+        let is_settled = |(new, old): &(&Value<'a>, &Value<'a>)| is_uniform && are_near_numbers(new, old, &tolerance);
         for index in new.iter().zip(old).take_while(is_settled).count()..new.len().max(old.len()) {
             let item = |items: &[Value<'a>]| items.get(index).copied().unwrap_or(Value::Missing);
             if let Some(cursor) = cursor.item(Some(index)) {

@@ -2,6 +2,7 @@
 
 mod canonical;
 mod compare;
+mod leeway;
 mod options;
 mod snapshot;
 mod summary;
@@ -10,7 +11,9 @@ mod text_diff;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub use compare::FieldTest;
 use compare::{Change, Comparison};
+pub use leeway::Leeway;
 pub use options::Options;
 use snapshot::Snapshots;
 pub use summary::Summary;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::bind::{Builder, Pipe, View};
 use super::compile::Compiler;
 use super::{CasePlan, Check, Plan, Role, Test};
-use crate::cases::{Arrangement, Expectation, Kind, Lowered, Survey};
+use crate::cases::{Arrangement, Expectation, Kind, Lowered, Survey, unchanged};
 use crate::engine::inputs::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT};
 use crate::error::{Error, Result};
 use crate::expr::{self, Comparison, Expr, Fact, Op, Side, Written, internal};
@@ -20,7 +20,7 @@ pub struct Context<'c> {
     pub inputs: &'c Inputs,
     pub file_names: Arc<[String]>,
     pub hides_folders: bool,
-    survey: Survey,
+    pub survey: Survey,
     /// For tables, and for views, whose paths start elsewhere in the same document.
     redactions: [Redaction; 2],
 }
@@ -80,7 +80,7 @@ impl<'c> Context<'c> {
     }
 
     /// What the case needs and was not given.
-    fn lack(&self, case: &Case) -> Option<String> {
+    pub fn lack(&self, case: &Case) -> Option<String> {
         let (mut sides, mut params) = (vec![Side::Own], Vec::new());
         sides.extend((case.is_paired() || case.folds_baseline()).then_some(Side::Baseline));
         for written in case.written() {
@@ -105,14 +105,16 @@ impl<'c> Context<'c> {
         }
     }
 
-    fn lower(&self, case: &Case, is_blocked: bool) -> Result<Lowered> {
-        let (Kind::Unchanged(options), false) = (&case.kind, is_blocked) else {
-            return Ok(case.kind.lower(&self.survey));
-        };
+    pub fn with_params(&self, options: &unchanged::Options, case: &Case) -> Result<unchanged::Options> {
         let options = options.with_params(|name| self.param_text(name).map(|(text, _)| text.to_owned()));
-        Ok(options
-            .ok_or_else(|| Error::Usage(format!("a param that the case {} uses as a tolerance is not one", case.id)))?
-            .lower(&self.survey))
+        options.ok_or_else(|| Error::Usage(format!("a param that the case {} uses as a tolerance is not one", case.id)))
+    }
+
+    fn lower(&self, case: &Case, is_blocked: bool) -> Result<Lowered> {
+        match &case.kind {
+            Kind::Unchanged(options) if !is_blocked => Ok(self.with_params(options, case)?.lower(&self.survey)),
+            kind => Ok(kind.lower(&self.survey)),
+        }
     }
 }
 

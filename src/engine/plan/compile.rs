@@ -120,7 +120,10 @@ impl Compiler<'_> {
         let fields = self
             .take(&mut rest.needs, |filler| if let Filler::Field(path) = filler { Some(path.clone()) } else { None });
         debug_assert!(rest.needs.slots.iter().all(|slot| *slot < FACT_SLOTS), "a slot is read and never filled");
-        let scan = &mut self.plan.scans[table];
+        let scan = match &mut self.plan.sieve {
+            Some(sieve) if sieve.serves(self.case) => &mut sieve.rereads[table],
+            _ => &mut self.plan.scans[table],
+        };
         let columns: Vec<_> = fields.iter().map(|(slot, path)| (*slot, scan.projection.add(path))).collect();
         columns
             .iter()

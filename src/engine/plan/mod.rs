@@ -8,12 +8,14 @@ mod compile;
 mod folds;
 mod rows;
 mod select;
+mod sieve;
 mod stream;
 mod watch;
 
 use std::sync::Arc;
 
 pub use select::cases as select_cases;
+pub use sieve::{Sieve, SieveFeed};
 pub use watch::{Level, Probe, Watch};
 
 use super::inputs::Inputs;
@@ -39,6 +41,8 @@ pub struct Plan {
     pub probes: usize,
     /// Each `redact` path, and the probe that looks for it.
     pub redacted: Vec<(Path, usize)>,
+    pub sieve: Option<Sieve>,
+    survey: Survey,
 }
 
 #[derive(Default)]
@@ -51,6 +55,7 @@ pub struct Scan {
     pub well_formed: Vec<Check>,
     /// The flows of the `fields` cases, which judge the header of a file with no records.
     pub header_flows: Vec<usize>,
+    pub sieve: Option<SieveFeed>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -271,16 +276,40 @@ impl Plan {
     }
 
     pub fn new(suite: &Definition, inputs: &Inputs, numbers: &[usize]) -> Result<Plan> {
-        let mut plan = Plan { scans: inputs.tables.iter().map(|_| Scan::default()).collect(), ..Plan::default() };
         let compares = numbers.iter().any(|number| matches!(suite.cases[*number].kind, Kind::Unchanged(_)));
         let survey = if compares { sample::survey(inputs) } else { Survey::default() };
         let context = case::Context::new(suite, inputs, survey);
-        for number in numbers {
-            let planned = case::plan(&mut plan, &context, *number)?;
-            plan.cases.push(planned);
+        Plan::empty(&context).with_cases(&context, numbers)
+    }
+
+    /// A plan for the same cases with a sieve, if one can serve any. It is for one machine, which reads every file.
+    pub fn with_sieve(&self, suite: &Definition, inputs: &Inputs) -> Result<Option<Plan>> {
+        if !self.survey.has_digests {
+            return Ok(None);
         }
-        plan.watch_redacted(inputs);
-        Ok(plan)
+        let numbers: Vec<usize> = self.cases.iter().map(|case| case.number).collect();
+        let context = case::Context::new(suite, inputs, self.survey.clone());
+        let mut plan = Plan::empty(&context);
+        plan.add_sieve(&context, &numbers)?;
+        plan.sieve.is_some().then(|| plan.with_cases(&context, &numbers)).transpose()
+    }
+
+    fn empty(context: &case::Context<'_>) -> Plan {
+        let scans = context.inputs.tables.iter().map(|_| Scan::default()).collect();
+        Plan { scans, survey: context.survey.clone(), ..Plan::default() }
+    }
+
+    fn with_cases(mut self, context: &case::Context<'_>, numbers: &[usize]) -> Result<Plan> {
+        for number in numbers {
+            let planned = case::plan(&mut self, context, *number)?;
+            self.cases.push(planned);
+        }
+        self.watch_redacted(context.inputs);
+        Ok(self)
+    }
+
+    fn is_sieved(&self, case: usize) -> bool {
+        self.sieve.as_ref().is_some_and(|sieve| sieve.serves(case))
     }
 
     pub fn rounds(&self) -> usize {

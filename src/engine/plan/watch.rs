@@ -58,11 +58,13 @@ impl Plan {
         Watch { path: path.clone(), tables: vec![table], probes: vec![self.probe_path(table, path)], level }
     }
 
-    /// Looks in the whole records, which `unchanged` reads anyway, for the path and for a column of that name.
-    fn watch_either_side(&mut self, path: &Path) -> Watch {
+    /// Looks for the path and for a column of that name. Without a sieve, the case reads whole records anyway.
+    fn watch_either_side(&mut self, path: &Path, case: usize) -> Watch {
         let (tables, mut probes) = (vec![OUTPUT, BASELINE], Vec::new());
         for spelling in [path.clone(), Path::name(&path.column_name())] {
-            probes.extend(tables.iter().map(|table| self.probe(*table, &Path::default(), &spelling.0)));
+            let (names, steps) =
+                if self.is_sieved(case) { spelling.split_names() } else { (Path::default(), &spelling.0[..]) };
+            probes.extend(tables.iter().map(|table| self.probe(*table, &names, steps)));
         }
         Watch { path: path.clone(), tables, probes, level: Level::Judgement }
     }
@@ -132,7 +134,7 @@ impl Builder<'_> {
         watches.extend(self.pairing_keys(plan));
         watches.extend(self.join_keys(plan, &named));
         if let Arrangement::Pairs { named, .. } = arrangement {
-            watches.extend(named.iter().map(|path| plan.watch_either_side(path)));
+            watches.extend(named.iter().map(|path| plan.watch_either_side(path, self.index)));
         }
         watches.retain(|watch| {
             let optional = &self.context.inputs.table(watch.tables[0]).spec.optional;

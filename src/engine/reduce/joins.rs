@@ -98,7 +98,7 @@ impl<'j> Worker<'j> {
         buffers: &mut Buffers,
     ) -> Result<()> {
         let Buffers { bytes: [bytes, _], arena } = buffers;
-        let (mut firsts, mut count) = (HashMap::with_capacity(part.size(inlet.exchange).min(1 << 20) / 32), 0);
+        let (mut firsts, mut count) = (HashMap::with_capacity(part.rows(inlet.exchange).min(1 << 16)), 0);
         part.for_each_piece(inlet.exchange, bytes, |piece| {
             for (key, Row { position, .. }) in keyed_rows(piece) {
                 firsts.entry(key).and_modify(|first: &mut Position| *first = position.min(*first)).or_insert(position);
@@ -137,7 +137,7 @@ impl<'j> Worker<'j> {
     ) -> Result<()> {
         let Buffers { bytes: [bytes, table_bytes], arena } = buffers;
         part.load(table.exchange, table_bytes)?;
-        let index = Index::new(keyed_rows(table_bytes), 0);
+        let index = Index::new(keyed_rows(table_bytes), part.rows(table.exchange));
         self.set_aside(on_repeat, flow, table, &index.repeats, arena)?;
         part.for_each_piece(inlet.exchange, bytes, |piece| {
             let (keys, rows): (Vec<Fingerprint>, Vec<Row<'_>>) = keyed_rows(piece).unzip();

@@ -27,8 +27,8 @@ pub struct Part<'p> {
 /// One thread's buffers, which it reuses from part to part.
 #[derive(Default)]
 pub struct Buffers {
-    bytes: [Vec<u8>; 2],
-    arena: Arena,
+    pub bytes: [Vec<u8>; 2],
+    pub arena: Arena,
 }
 
 impl Part<'_> {
@@ -36,7 +36,12 @@ impl Part<'_> {
         self.runs[exchange].iter().map(|run| run.size_of(&self.partitions)).sum()
     }
 
-    fn load(&self, exchange: usize, bytes: &mut Vec<u8>) -> Result<()> {
+    /// About how many rows there are.
+    pub fn rows(&self, exchange: usize) -> usize {
+        self.runs[exchange].iter().map(|run| run.rows_of(&self.partitions)).sum()
+    }
+
+    pub fn load(&self, exchange: usize, bytes: &mut Vec<u8>) -> Result<()> {
         bytes.clear();
         self.runs[exchange].iter().try_for_each(|run| run.read(&self.partitions, bytes))
     }

@@ -129,7 +129,7 @@ impl Judge<'_> {
         let is_secret = |path: &&Path| {
             self.job.suite.0.redacted_paths().any(|redacted| path.is_within(redacted) && !redacted.is_within(path))
         };
-        let sample = self.samples[table].get_or_init(|| sample::paths(&self.job.inputs, table));
+        let sample = self.samples[table].get_or_init(|| sample::paths(&self.job.inputs, table).into_keys().collect());
         let known: Vec<String> =
             sample.iter().filter(|path| !is_secret(path)).map(Path::to_string).filter(|known| *known != name).collect();
         let last = watch.path.names().last().unwrap_or_default();

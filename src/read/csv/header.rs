@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::Table;
-use super::splitter::{Ending, Row, Splitter};
+use super::grid::{Ending, Grid, Row};
 use crate::error::{Code, Result};
 use crate::read::bytes::ENCODING_ADVICE;
 use crate::read::chunks::Chunker;
 use crate::read::rows::Flaw;
-use crate::read::{Context, Format, ReadOptions, lines, text};
+use crate::read::{Context, Format, ReadOptions, lines, syntax, text};
 use crate::value::Arena;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -24,7 +24,7 @@ pub fn read_header(context: &Context<'_>, format: Format, chunker: &mut Chunker,
     let declared = options.delimiter.or((format == Format::Tsv).then_some(b'\t'));
     let found = text::take_start(context, chunker, |bytes, at_end| {
         let whole = if at_end { bytes } else { &bytes[..lines::last_end(bytes)?] };
-        Some(match text::as_text(whole, at_end) {
+        Some(match syntax::as_text(whole, at_end) {
             Err(flaw) => (0, Err(flaw)),
             Ok(text) => {
                 let (length, table) = parse_header(text, at_end, declared, options)?;
@@ -67,12 +67,12 @@ fn parse_header(
     if let Some(names) = &options.header {
         return Some((0, Ok(Table { delimiter, names: names.clone() })));
     }
-    let (mut splitter, mut row) = (Splitter::new(body, delimiter), Row::default());
-    if !splitter.next(&mut row) {
+    let grid = Grid::of(body, delimiter);
+    let Some(row) = grid.rows(body).next() else {
         return at_end.then_some((start, Ok(Table { delimiter, names: Vec::new() })));
-    }
-    (at_end || row.ending != Ending::InsideQuote).then(|| match column_names(body, &row) {
-        Ok(names) => (start + splitter.at, Ok(Table { delimiter, names })),
+    };
+    (at_end || row.ending != Ending::InsideQuote).then(|| match column_names(body, &grid, &row) {
+        Ok(names) => (start + lines::after_end(body.as_bytes(), row.span.end), Ok(Table { delimiter, names })),
         Err(flaw) => (start, Err(flaw)),
     })
 }
@@ -94,13 +94,9 @@ fn pass_preamble(text: &str) -> (usize, Option<u8>) {
 
 /// How many cells the first rows have. A row with misplaced quotes counts as none.
 fn cell_counts(text: &str, delimiter: u8) -> Vec<usize> {
-    let (mut splitter, mut row, mut counts) = (Splitter::new(text, delimiter), Row::default(), Vec::new());
-    while counts.len() <= WITNESSES && splitter.next(&mut row) && row.ending != Ending::InsideQuote {
-        if !row.is_blank(text) {
-            counts.push(if row.has_text_after_quote { 0 } else { row.len() });
-        }
-    }
-    counts
+    let grid = Grid::of(text, delimiter);
+    let rows = grid.rows(text).filter(|row| row.ending != Ending::InsideQuote && !row.is_blank(text));
+    rows.take(WITNESSES + 1).map(|row| if row.has_text_after_quote { 0 } else { row.cells.len() }).collect()
 }
 
 fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
@@ -128,7 +124,7 @@ fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
     }
 }
 
-fn column_names(text: &str, row: &Row) -> Result<Vec<String>, Flaw> {
+fn column_names(text: &str, grid: &Grid, row: &Row) -> Result<Vec<String>, Flaw> {
     if row.ending == Ending::InsideQuote {
         return Err(Flaw { is_cut: true, ..flaw("it ends inside a quoted name") });
     }
@@ -136,7 +132,7 @@ fn column_names(text: &str, row: &Row) -> Result<Vec<String>, Flaw> {
         return Err(flaw("text follows a closing quote in the header; check `input.delimiter` and `input.skip_lines`"));
     }
     let arena = Arena::new();
-    let names: Vec<String> = (0..row.len()).map(|index| row.cell(index, text, &arena).trim().to_owned()).collect();
+    let names: Vec<String> = row.cells.clone().map(|cell| grid.cell(cell, text, &arena).trim().to_owned()).collect();
     if names.iter().any(|name| name.contains('\0')) {
         return Err(flaw(format!("the header holds NUL bytes; {ENCODING_ADVICE}")));
     }

@@ -1,16 +1,19 @@
 //! Delimited text.
 
+mod grid;
 mod header;
-mod splitter;
+mod quotes;
 
+pub use grid::Grid;
+use grid::{Ending, Row};
 pub use header::read_header;
-pub use splitter::last_row_end;
-use splitter::{Ending, Row, Splitter};
+pub use quotes::last_row_end;
 
 use super::Request;
 use super::cells::CellReader;
 use super::rows::{Flaw, Rows};
-use crate::value::{Arena, Value};
+use crate::batch::{Column, Digest};
+use crate::value::{Arena, Small, Value};
 
 /// The columns of one file.
 pub struct Table {
@@ -18,11 +21,13 @@ pub struct Table {
     pub names: Vec<String>,
 }
 
-/// Where a column of the projection comes from.
-enum Origin<'r> {
-    Cell(usize, CellReader<'r>),
-    WholeRow(Vec<CellReader<'r>>),
-    Absent,
+/// The well-formed records of a chunk.
+struct Records<'a, 'g> {
+    text: &'a str,
+    grid: &'g Grid,
+    /// The number of each record's first cell.
+    firsts: Vec<usize>,
+    arena: &'a Arena,
 }
 
 impl Table {
@@ -30,67 +35,72 @@ impl Table {
         &'a self,
         text: &'a str,
         request: &Request<'_>,
+        grid: &mut Grid,
         rows: &mut Rows<'a>,
         arena: &'a Arena,
     ) -> Result<(), Flaw> {
-        let origins = self.origins(request);
-        let (mut splitter, mut row) = (Splitter::new(text, self.delimiter), Row::default());
-        while splitter.next(&mut row) {
-            let count = row.len();
-            if row.ending == Ending::InsideQuote {
-                return Err(rows.flaw("it ends inside a quoted cell", true));
-            } else if row.has_text_after_quote {
-                rows.reject("text follows a closing quote; a quote inside a quoted cell is written twice", request)?;
-            } else if count == self.names.len() {
-                let is_empty = count > 1 && row.is_only_delimiters();
-                if !(is_empty && request.options.cells.skips_empty_rows) {
-                    rows.empty_rows += u64::from(is_empty);
-                    self.push(text, &row, &origins, rows, arena);
-                }
-            } else if row.is_blank(text) {
-                // A blank line is no record.
-            } else if count < self.names.len() && row.ending == Ending::EndOfText {
-                return Err(
-                    rows.flaw(format!("it ends inside a row, after {count} of {} cells", self.names.len()), true)
-                );
-            } else {
-                rows.reject(self.wrong_count(count), request)?;
+        grid.fill(text, self.delimiter);
+        let mut records = Records { text, grid, firsts: Vec::with_capacity(rows.positions.capacity()), arena };
+        for row in grid.rows(text) {
+            if self.is_record(&row, text, request, rows)? {
+                rows.start_record();
+                records.firsts.push(row.cells.start);
             }
             rows.lines += 1 + row.inner_lines;
+        }
+        self.fill_columns(&records, request, rows);
+        if request.projection.has_digest() {
+            self.digest(&records, request, rows);
         }
         Ok(())
     }
 
-    fn origins<'r>(&self, request: &'r Request<'_>) -> Vec<Origin<'r>> {
-        let reader = |name: &String| request.options.cells.for_column(name);
-        let origins = request.projection.paths().iter().map(|path| {
-            let name = path.column_name();
-            match self.names.iter().position(|own| *own == name) {
-                _ if path.0.is_empty() => Origin::WholeRow(self.names.iter().map(reader).collect()),
-                Some(index) => Origin::Cell(index, reader(&name)),
-                None => Origin::Absent,
-            }
-        });
-        origins.collect()
+    #[inline(always)]
+    fn is_record(&self, row: &Row, text: &str, request: &Request<'_>, rows: &mut Rows<'_>) -> Result<bool, Flaw> {
+        let (count, wanted) = (row.cells.len(), self.names.len());
+        if row.ending == Ending::InsideQuote {
+            return Err(rows.flaw("it ends inside a quoted cell", true));
+        } else if row.has_text_after_quote {
+            rows.reject("text follows a closing quote; a quote inside a quoted cell is written twice", request)?;
+        } else if count == wanted {
+            let is_empty = count > 1 && row.is_only_delimiters();
+            let is_kept = !(is_empty && request.options.cells.skips_empty_rows);
+            rows.empty_rows += u64::from(is_empty && is_kept);
+            return Ok(is_kept);
+        } else if row.is_blank(text) {
+            // A blank line is no record.
+        } else if count < wanted && row.ending == Ending::EndOfText {
+            return Err(rows.flaw(format!("it ends inside a row, after {count} of {wanted} cells"), true));
+        } else {
+            rows.reject(self.wrong_count(count), request)?;
+        }
+        Ok(false)
     }
 
-    #[inline(always)]
-    fn push<'a>(&'a self, text: &'a str, row: &Row, origins: &[Origin<'_>], rows: &mut Rows<'a>, arena: &'a Arena) {
-        rows.start_record();
-        for (origin, column) in origins.iter().zip(&mut rows.columns) {
-            let place = column.push_mut(Value::Missing);
-            match origin {
-                Origin::Cell(index, reader) => reader.read_into(row.cell(*index, text, arena), place, arena),
-                Origin::WholeRow(readers) => {
-                    let members =
-                        arena.alloc_slice_fill_iter(self.names.iter().map(|name| (name.as_str(), Value::Missing)));
-                    for (index, ((_, place), reader)) in members.iter_mut().zip(readers).enumerate() {
-                        reader.read_into(row.cell(index, text, arena), place, arena);
-                    }
-                    *place = Value::Object(members);
+    fn fill_columns<'a>(&'a self, records: &Records<'a, '_>, request: &Request<'_>, rows: &mut Rows<'a>) {
+        let reader = |name: &String| request.options.cells.for_column(name);
+        for (number, path) in request.projection.paths().iter().enumerate() {
+            let (name, values) = (path.column_name(), &mut rows.columns[number]);
+            values.resize(records.firsts.len(), Value::Missing);
+            if path.0.is_empty() {
+                records.read_whole(&self.names, &self.names.iter().map(reader).collect::<Vec<_>>(), values);
+            } else if let Some(index) = self.names.iter().position(|own| *own == name) {
+                records.read_cells(index, reader(&name), values);
+                if request.projection.is_numeric(number) {
+                    rows.numeric.push((number, records.numbers(index, reader(&name), values)));
                 }
-                Origin::Absent => {}
             }
+        }
+    }
+
+    fn digest(&self, records: &Records<'_, '_>, request: &Request<'_>, rows: &mut Rows<'_>) {
+        let (grid, width) = (records.grid, self.names.len());
+        let header = Digest::of_texts(self.names.iter().map(String::as_str)).absorb(&[self.delimiter]);
+        let left_out: Vec<usize> = (0..width).filter(|at| request.projection.is_undigested(&self.names[*at])).collect();
+        for first in &records.firsts {
+            let span = grid.span(*first).start..grid.span(first + width - 1).end;
+            let holes = left_out.iter().map(|index| grid.span(first + index));
+            rows.trace(header.absorb_around(records.text.as_bytes(), span.clone(), holes), span);
         }
     }
 
@@ -102,5 +112,34 @@ impl Table {
             self.names.len(),
             char::from(self.delimiter)
         )
+    }
+}
+
+impl<'a> Records<'a, '_> {
+    #[inline(never)]
+    fn read_cells(&self, index: usize, reader: CellReader<'_>, values: &mut [Value<'a>]) {
+        for (first, place) in self.firsts.iter().zip(values) {
+            reader.read_into(self.grid.cell(first + index, self.text, self.arena), place, self.arena);
+        }
+    }
+
+    fn read_whole(&self, names: &'a [String], readers: &[CellReader<'_>], values: &mut [Value<'a>]) {
+        for (first, record) in self.firsts.iter().zip(values) {
+            let members = self.arena.alloc_slice_fill_iter(names.iter().map(|name| (name.as_str(), Value::Missing)));
+            for (cell, ((_, place), reader)) in (*first..).zip(members.iter_mut().zip(readers)) {
+                reader.read_into(self.grid.cell(cell, self.text, self.arena), place, self.arena);
+            }
+            *record = Value::Object(members);
+        }
+    }
+
+    /// The column's `values`, with those that are numbers read as such.
+    #[inline(never)]
+    fn numbers(&self, index: usize, reader: CellReader<'_>, values: &[Value<'a>]) -> Column<'a> {
+        let in_place = |row: usize| {
+            let span = reader.is_plain().then(|| self.grid.span(self.firsts[row] + index))?;
+            Small::parse_within(self.text.as_bytes(), span)
+        };
+        Column::of_numbers(values.len(), self.arena, in_place, &|row| values[row].as_numeric())
     }
 }

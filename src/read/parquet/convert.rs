@@ -6,10 +6,10 @@ use arrow_array::types::{
     Int64Type, Time32MillisecondType, Time64MicrosecondType, Time64NanosecondType, TimestampMicrosecondType,
     TimestampMillisecondType, TimestampNanosecondType, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
 };
-use arrow_array::{Array, ArrowPrimitiveType};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
 use arrow_schema::{DataType, Fields, TimeUnit};
 
-use crate::value::{Arena, Fault, Fixed, Number, Small, Time, TimeKind, Value, key};
+use crate::value::{Arena, Fault, Fixed, Number, Small, Step, Time, TimeKind, Value, key, walk};
 
 const NANOS_PER_DAY: i128 = 86_400 * 1_000_000_000;
 
@@ -19,6 +19,10 @@ pub fn values<'a>(array: &'a dyn Array, arena: &'a Arena) -> Result<Vec<Value<'a
         DataType::Boolean => array.as_boolean().values().iter().map(Value::Bool).collect(),
         DataType::Utf8 => {
             let texts = array.as_string::<i32>();
+            (0..texts.len()).map(|row| Value::Text(texts.value(row))).collect()
+        }
+        DataType::Utf8View => {
+            let texts = array.as_string_view();
             (0..texts.len()).map(|row| Value::Text(texts.value(row))).collect()
         }
         DataType::Binary => {
@@ -37,10 +41,26 @@ pub fn values<'a>(array: &'a dyn Array, arena: &'a Arena) -> Result<Vec<Value<'a
             .or_else(|| times(array, arena))
             .ok_or_else(|| format!("a column has the type {other}, which regcheck does not read"))?,
     };
-    if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        (!nulls.inner()).set_indices().for_each(|row| values[row] = Value::Null);
-    }
+    replace_nulls(array, &mut values, Value::Null);
     Ok(values)
+}
+
+/// The values at a path of names below each value. Only the struct members on the way are converted.
+pub fn values_at<'a>(array: &'a dyn Array, steps: &[Step], arena: &'a Arena) -> Result<Vec<Value<'a>>, String> {
+    let (Some(structs), [Step::Name(name), rest @ ..]) = (array.as_struct_opt(), steps) else {
+        let all = values(array, arena)?;
+        return Ok(if steps.is_empty() { all } else { all.iter().map(|value| walk(*value, steps, arena)).collect() });
+    };
+    let Some(member) = structs.column_by_name(name) else { return Ok(vec![Value::Missing; array.len()]) };
+    let mut found = values_at(member, rest, arena)?;
+    replace_nulls(array, &mut found, Value::Missing);
+    Ok(found)
+}
+
+fn replace_nulls<'a>(array: &dyn Array, values: &mut [Value<'a>], with: Value<'a>) {
+    if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        (!nulls.inner()).set_indices().for_each(|row| values[row] = with);
+    }
 }
 
 fn each<'a, T: ArrowPrimitiveType>(array: &dyn Array, convert: impl Fn(T::Native) -> Value<'a>) -> Vec<Value<'a>> {
@@ -140,13 +160,21 @@ fn nested<'a>(array: &'a dyn Array, arena: &'a Arena) -> Result<Vec<Value<'a>>, 
         return Ok(split(maps.value_offsets(), members, Value::Object));
     }
     let structs = array.as_struct();
-    let columns = structs.columns().iter().map(|column| values(column, arena)).collect::<Result<Vec<_>, _>>()?;
-    Ok(objects(structs.fields(), &columns, structs.len(), arena))
+    objects(structs.fields(), structs.columns(), structs.len(), arena)
 }
 
-pub fn objects<'a>(fields: &'a Fields, columns: &[Vec<Value<'a>>], rows: usize, arena: &'a Arena) -> Vec<Value<'a>> {
-    let names: Vec<&str> = fields.iter().map(|field| field.name().as_str()).collect();
-    let object =
-        |row: usize| arena.alloc_slice_fill_iter(names.iter().zip(columns).map(|(name, column)| (*name, column[row])));
-    (0..rows).map(|row| Value::Object(object(row))).collect()
+pub fn objects<'a>(
+    fields: &'a Fields,
+    arrays: &'a [ArrayRef],
+    rows: usize,
+    arena: &'a Arena,
+) -> Result<Vec<Value<'a>>, String> {
+    let (width, members) = (fields.len(), arena.alloc_slice_fill_copy(rows * fields.len(), ("", Value::Missing)));
+    for (index, (field, array)) in fields.iter().zip(arrays).enumerate() {
+        for (object, value) in members.chunks_exact_mut(width).zip(values(array, arena)?) {
+            object[index] = (field.name(), value);
+        }
+    }
+    let members = &*members;
+    Ok((0..rows).map(|row| Value::Object(&members[row * width..][..width])).collect())
 }

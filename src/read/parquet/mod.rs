@@ -1,8 +1,10 @@
 //! Parquet: row groups side by side, and only the columns that are asked for.
 
 mod convert;
+mod digest;
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -10,18 +12,20 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Schema, TimeUnit};
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
+};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::SchemaDescriptor;
 
 use super::bytes::{Compression, Hashed};
 use super::rows::Rows;
 use super::{Context, Scratch, Sink};
-use crate::batch::{Position, Projection};
+use crate::batch::{Extent, Locator, Position, Projection};
 use crate::error::{Code, Result};
 use crate::store::Bytes;
 use crate::sync::EarliestFailure;
-use crate::value::{Arena, Path, Value, walk};
+use crate::value::{Arena, Path, Value};
 
 const MAGIC: &[u8] = b"PAR1";
 const BATCH_ROWS: usize = 1_024;
@@ -103,6 +107,7 @@ impl ParquetReader {
             // Hashing is the second task: early, since it is the longest, but not ahead of a first look.
             let outcome = match task {
                 _ if task > groups => break,
+                _ if task == groups.min(1) && context.only().is_some() => Ok(true),
                 _ if task == groups.min(1) => self.hash(context),
                 _ => self.read_group(context, task.saturating_sub(1), &mut scratch.arena, sink),
             };
@@ -122,28 +127,38 @@ impl ParquetReader {
     }
 
     fn read_group(&self, context: &Context<'_>, group: usize, arena: &mut Arena, sink: &mut Sink<'_>) -> Result<bool> {
-        let (mut record, end) = (self.rows_before(group), self.rows_before(group + 1));
+        let (before, count) = (self.rows_before(group), self.rows_before(group + 1) - self.rows_before(group));
+        let stretches = match context.only() {
+            Some(only) => wanted_rows(only, before, count),
+            None => vec![Range { start: 0, end: count as usize }],
+        };
+        if stretches.is_empty() {
+            return Ok(true);
+        }
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
-        let builder =
+        let mut builder =
             builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS);
-        let mut batches = attempt(context, || builder.build())?;
+        if context.only().is_some() {
+            let selection = RowSelection::from_consecutive_ranges(stretches.iter().cloned(), count as usize);
+            builder = builder.with_row_selection(selection);
+        }
+        let (mut batches, mut numbers) = (attempt(context, || builder.build())?, stretches.into_iter().flatten());
+        let position =
+            |row: usize| Position { file: context.number, record: before + row as u64 + 1, ..Default::default() };
+        let miscounted = || attempt(context, || Err("its footer gives another number of rows than were read"));
         while let Some(batch) = attempt(context, || batches.next().transpose())? {
             arena.reset();
             let mut rows = attempt(context, || to_rows(&batch, context.request.projection, arena))?;
-            let numbers = record + 1..=record + batch.num_rows() as u64;
-            record = *numbers.end();
-            rows.positions.extend(numbers.map(|record| Position {
-                file: context.number,
-                record,
-                ..Position::default()
-            }));
+            rows.positions.reserve(batch.num_rows());
+            rows.positions.extend(numbers.by_ref().take(batch.num_rows()).map(position));
+            if rows.positions.len() < batch.num_rows() {
+                return miscounted();
+            }
             if !context.deliver(rows, arena, sink)? {
                 return Ok(false);
             }
         }
-        attempt(context, || {
-            (record == end).then_some(true).ok_or("its footer gives another number of rows than were read")
-        })
+        if numbers.next().is_some() { miscounted() } else { Ok(true) }
     }
 
     fn rows_before(&self, group: usize) -> u64 {
@@ -157,6 +172,13 @@ impl ParquetReader {
     pub fn finish(&self) -> Result<u64> {
         self.failure.result().map(|()| self.rows_before(self.metadata.metadata().num_row_groups()))
     }
+}
+
+/// The rows of a group that are among `only`. The group has `count` rows, after `before` others.
+fn wanted_rows(only: &[Locator], before: u64, count: u64) -> Vec<Range<usize>> {
+    let [start, end] = [before, before + count].map(|last| only.partition_point(|only| only.position.record <= last));
+    let rows = only[start..end].iter().map(|only| (only.position.record - before) as usize);
+    rows.map(|row| row - 1..row).collect()
 }
 
 fn require_footer(context: &Context<'_>, source: &Source) -> Result<()> {
@@ -183,6 +205,8 @@ fn load_metadata(source: &Source) -> parquet::errors::Result<ArrowReaderMetadata
         DataType::Timestamp(..) if root.is_primitive() && root.get_physical_type() == parquet::basic::Type::INT96 => {
             Arc::new(field.as_ref().clone().with_data_type(DataType::Timestamp(TimeUnit::Microsecond, None)))
         }
+        // Views point into the page, where plain strings are copied out of it.
+        DataType::Utf8 => Arc::new(field.as_ref().clone().with_data_type(DataType::Utf8View)),
         _ => field.clone(),
     });
     let schema = Schema::new(fields.collect::<Vec<_>>());
@@ -194,6 +218,9 @@ fn load_metadata(source: &Source) -> parquet::errors::Result<ArrowReaderMetadata
 
 /// The leaves that each path leads to or, where it leads into a map, all those of its first name.
 fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> ProjectionMask {
+    if projection.has_digest() {
+        return ProjectionMask::all();
+    }
     let starting_with = |names: &[String]| -> Vec<usize> {
         (0..schema.num_columns()).filter(|leaf| schema.column(*leaf).path().parts().starts_with(names)).collect()
     };
@@ -206,25 +233,19 @@ fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> Projection
 }
 
 fn to_rows<'a>(batch: &'a RecordBatch, projection: &Projection, arena: &'a Arena) -> Result<Rows<'a>, String> {
-    let fields = batch.schema_ref().fields();
-    let roots = batch.columns().iter().map(|array| convert::values(array, arena)).collect::<Result<Vec<_>, _>>()?;
-    let index = |name: &str| fields.find(name).map(|(index, _)| index);
-    let derived = |path: &Path| match (path.names().next().map(index), index(&path.column_name())) {
-        (None, _) => convert::objects(fields, &roots, batch.num_rows(), arena),
-        (_, Some(_)) => Vec::new(),
-        (Some(Some(nested)), _) => roots[nested].iter().map(|value| walk(*value, &path.0[1..], arena)).collect(),
-        (Some(None), _) => vec![Value::Missing; batch.num_rows()],
+    let (fields, count) = (batch.schema_ref().fields(), batch.num_rows());
+    let named = |name: &str| batch.column_by_name(name);
+    let column = |path: &Path| match (path.names().next().map(named), named(&path.column_name())) {
+        (None, _) => convert::objects(fields, batch.columns(), count, arena),
+        (_, Some(flat)) => convert::values(flat, arena),
+        (Some(Some(nested)), _) => convert::values_at(nested, &path.0[1..], arena),
+        (Some(None), _) => Ok(vec![Value::Missing; count]),
     };
-    let (mut columns, mut roots): (Vec<_>, _) = (projection.paths().iter().map(derived).collect(), roots);
-    // A top-level column is moved, not copied, unless two spellings of its name ask for it.
-    let flat: Vec<_> =
-        projection.paths().iter().map(|path| index(&path.column_name()).filter(|_| !path.0.is_empty())).collect();
-    for (column, root) in flat.iter().enumerate().filter_map(|(column, root)| Some((column, (*root)?))) {
-        columns[column] = if flat[column + 1..].contains(&Some(root)) {
-            roots[root].clone()
-        } else {
-            std::mem::take(&mut roots[root])
-        };
+    let mut rows =
+        Rows { columns: projection.paths().iter().map(column).collect::<Result<_, _>>()?, ..Rows::default() };
+    if projection.has_digest() {
+        let digests = digest::of_rows(batch, projection, arena)?;
+        rows.traces = digests.into_iter().map(|digest| (digest, Extent::default())).collect();
     }
-    Ok(Rows { columns, ..Rows::default() })
+    Ok(rows)
 }

@@ -1,0 +1,76 @@
+//! Plans the sieve: which cases it serves, and what the scans send to it.
+
+use indexmap::IndexSet;
+
+use super::case::Context;
+use super::{Exchange, Plan, Scan};
+use crate::cases::Kind;
+use crate::cases::unchanged::Leeway;
+use crate::engine::inputs::{BASELINE, OUTPUT};
+use crate::error::Result;
+use crate::value::{Arena, Path, Step};
+
+pub struct Sieve {
+    /// The cases that it serves, by their number in the plan.
+    pub cases: Vec<(usize, Leeway)>,
+    /// The top-level fields that are sent beside the digest, because some case compares them with leeway.
+    pub loose: Vec<String>,
+    /// The output's exchange and the baseline's.
+    pub exchanges: [usize; 2],
+    /// For each table, the flows that take the records which are read again.
+    pub rereads: Vec<Scan>,
+}
+
+/// What one table's scan sends to the sieve.
+pub struct SieveFeed {
+    pub exchange: usize,
+    /// The column of each part of the key, and the steps from there. With no parts, records pair by position.
+    pub key: Vec<(usize, Vec<Step>)>,
+    /// The column of each loose field.
+    pub loose: Vec<usize>,
+}
+
+impl Sieve {
+    pub fn serves(&self, case: usize) -> bool {
+        self.cases.iter().any(|(own, _)| *own == case)
+    }
+}
+
+impl Plan {
+    /// Adds a sieve for those of these cases that hold every record against its pair, if there are any.
+    pub(super) fn add_sieve(&mut self, context: &Context<'_>, numbers: &[usize]) -> Result<()> {
+        let mut cases = Vec::new();
+        for (index, case) in numbers.iter().map(|number| &context.suite.cases[*number]).enumerate() {
+            if let Kind::Unchanged(options) = &case.kind
+                && !options.any_order
+                && case.written().next().is_none()
+                && context.lack(case).is_none()
+            {
+                cases.push((index, Leeway::new(&context.with_params(options, case)?, &context.survey)));
+            }
+        }
+        if cases.is_empty() {
+            return Ok(());
+        }
+        let undigested: IndexSet<&String> = cases.iter().flat_map(|(_, leeway)| &leeway.names).collect();
+        let (undigested, arena) = (Vec::from_iter(undigested.into_iter().cloned()), Arena::new());
+        let is_compared = |name: &&String| cases.iter().any(|(_, leeway)| leeway.test(name, &arena).is_some());
+        let loose: Vec<String> = undigested.iter().filter(is_compared).cloned().collect();
+        let exchanges =
+            [OUTPUT, BASELINE].map(|table| self.feed_sieve(table, &context.suite.input.key, &loose, &undigested));
+        let rereads = self.scans.iter().map(|_| Scan::default()).collect();
+        self.sieve = Some(Sieve { cases, loose, exchanges, rereads });
+        Ok(())
+    }
+
+    fn feed_sieve(&mut self, table: usize, key: &[Path], loose: &[String], undigested: &[String]) -> usize {
+        let (scan, exchange) = (&mut self.scans[table], self.exchanges.len());
+        self.exchanges.push(Exchange::default());
+        scan.projection.digest_without(undigested.to_vec());
+        let parts = key.iter().map(Path::split_names);
+        let key = parts.map(|(names, steps)| (scan.projection.add(&names), steps.to_vec())).collect();
+        let loose = loose.iter().map(|name| scan.projection.add(&Path::name(name))).collect();
+        scan.sieve = Some(SieveFeed { exchange, key, loose });
+        exchange
+    }
+}

@@ -1,0 +1,136 @@
+//! JSON's objects, read by guessing each member from the objects before.
+
+use foldhash::HashSet;
+
+use super::parser::{Passed, Place};
+use super::{Malformed, Parser, Shapes};
+use crate::batch::{Projection, Use};
+use crate::value::Value;
+
+/// The object being read, as far as a member that was not guessed needs to know it.
+struct OpenObject<'a> {
+    place: Place,
+    node: Option<usize>,
+    serial: u64,
+    unremembered: Option<HashSet<&'a str>>,
+}
+
+enum Next {
+    /// A remembered member's shape, and where its value is.
+    Member(usize, usize),
+    /// Where the value of a member ends that is not remembered, and has been read.
+    Read(usize),
+    /// Where the closing brace is.
+    End(usize),
+}
+
+impl<'a> Parser<'a, '_> {
+    /// With `BUILD`, the members are left at the end of `open_members`.
+    pub(super) fn object<const BUILD: bool>(&mut self, mut at: usize, place: Place, node: Option<usize>) -> Passed {
+        let (bytes, serial) = (self.text.as_bytes(), self.shapes.next_object());
+        let (mut object, mut previous) = (OpenObject { place, node, serial, unremembered: None }, None);
+        let mut guess = &self.shapes.members[place.shape].first;
+        loop {
+            let next = match guess.fits(bytes, at) {
+                Some(length) => Next::Member(guess.shape, at + length),
+                None if bytes.get(at) == Some(&b'}') => Next::End(at),
+                None => self.unexpected_member::<BUILD>(at, previous, &mut object)?,
+            };
+            let shape;
+            (shape, at) = match next {
+                Next::Member(shape, at) => (shape, self.remembered_member::<BUILD>(at, shape, &object)?),
+                Next::Read(end) => (Shapes::UNKNOWN, end),
+                Next::End(brace) => return Ok(brace + 1),
+            };
+            (guess, previous) = (&self.shapes.members[shape].next, Some(shape));
+        }
+    }
+
+    #[inline(always)]
+    fn remembered_member<const BUILD: bool>(&mut self, at: usize, shape: usize, object: &OpenObject<'a>) -> Passed {
+        let member = &mut self.shapes.members[shape];
+        if std::mem::replace(&mut member.last_object, object.serial) == object.serial {
+            return Err(self.fail(at, Malformed::RepeatedName));
+        }
+        let wanted = member.wanted;
+        let known = if BUILD { self.names.get(shape).copied().flatten() } else { Some("") };
+        let name = known.unwrap_or_else(|| self.copy_name(shape));
+        self.member_value::<BUILD>(at, shape, name, wanted, object)
+    }
+
+    #[inline(always)]
+    fn member_value<const BUILD: bool>(
+        &mut self,
+        at: usize,
+        shape: usize,
+        name: &'a str,
+        wanted: Use,
+        object: &OpenObject<'a>,
+    ) -> Passed {
+        let place = Place { shape, ..object.place };
+        let end = if BUILD {
+            let index = self.open_members.len();
+            self.open_members.push((name, Value::Missing));
+            self.value::<true>(at, place, None, |parser, value| parser.open_members[index].1 = value)?
+        } else {
+            // The objects in a list share their shape with an object in the list's place, but are not projected.
+            self.project(at, place, if object.node.is_some() { wanted } else { Use::default() })?
+        };
+        if wanted.is_undigested && place.depth == 1 {
+            self.undigested.push(at..end);
+        }
+        Ok(end)
+    }
+
+    #[cold]
+    fn copy_name(&mut self, shape: usize) -> &'a str {
+        let name = self.arena.alloc_str(&self.shapes.members[shape].name);
+        self.names.resize(self.names.len().max(shape + 1), None);
+        self.names[shape] = Some(name);
+        name
+    }
+
+    /// Reads what follows the `previous` member or the opening brace, and learns from it.
+    #[inline(never)]
+    fn unexpected_member<const BUILD: bool>(
+        &mut self,
+        start: usize,
+        previous: Option<usize>,
+        object: &mut OpenObject<'a>,
+    ) -> Result<Next, Malformed> {
+        let at = self.after_space(start + usize::from(previous.is_none()));
+        if self.byte(at) == Some(b'}') {
+            return Ok(Next::End(at));
+        }
+        let at = if previous.is_some() { self.after(at, b',', Malformed::Separator)? } else { at };
+        let (name, at) = self.member_name(self.after_space(at))?;
+        let parent = object.place.shape;
+        let node = object.node.or(self.shapes.members[parent].wanted.parent_node);
+        let node = node.or((parent == Shapes::RECORD).then_some(Projection::ROOT));
+        let wanted = node.map(|node| self.projection.use_of_member(node, name)).unwrap_or_default();
+        let (shape, lead) = (self.shapes.child(parent, name, wanted), &self.text.as_bytes()[start..at]);
+        match previous {
+            _ if shape == Shapes::UNKNOWN && !object.unremembered.get_or_insert_default().insert(name) => {
+                return Err(self.fail(at, Malformed::RepeatedName));
+            }
+            _ if shape == Shapes::UNKNOWN => {
+                return self.member_value::<BUILD>(at, shape, name, wanted, object).map(Next::Read);
+            }
+            None => self.shapes.members[parent].first.learn(shape, lead),
+            Some(Shapes::UNKNOWN) => {}
+            Some(previous) => self.shapes.members[previous].next.learn(shape, lead),
+        }
+        Ok(Next::Member(shape, at))
+    }
+
+    /// The name, and where its value starts.
+    fn member_name(&mut self, at: usize) -> Result<(&'a str, usize), Malformed> {
+        if self.byte(at) != Some(b'"') {
+            return Err(self.unless_end(at, Malformed::Name));
+        }
+        let mut name = "";
+        let at = self.string::<true>(at, |_, text| name = text)?;
+        let at = self.after(self.after_space(at), b':', Malformed::Colon)?;
+        Ok((name, self.after_space(at)))
+    }
+}

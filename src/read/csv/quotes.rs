@@ -1,0 +1,72 @@
+//! Tells which bytes are inside quoted cells. A quote opens one only as the cell's first byte.
+
+use crate::read::lines;
+use crate::simd::{self, BLOCK, Block, Simd, widest};
+
+/// What one block passes on to the next.
+pub struct Quotes {
+    delimiter: u8,
+    inside: u64,
+    /// Whether a quote could open a cell at the start of the next block.
+    may_open: u64,
+    just_closed: u64,
+}
+
+/// The bytes of one block that give the text its form.
+pub struct Form {
+    /// The delimiters and line ends outside quotes.
+    pub cell_ends: u64,
+    pub row_ends: u64,
+    /// The line ends inside quotes.
+    pub inner_line_ends: u64,
+    /// Text right after a closing quote.
+    pub strays: u64,
+}
+
+impl Quotes {
+    pub fn new(delimiter: u8) -> Quotes {
+        Quotes { delimiter, inside: 0, may_open: 1, just_closed: 0 }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.inside != 0
+    }
+
+    /// The form of the block at `at`, which follows the last one.
+    #[inline(always)]
+    pub fn next<S: Simd>(&mut self, simd: S, bytes: &[u8], at: usize) -> Form {
+        let (block, within) = (Block::at(simd, bytes, at), simd::within(bytes, at));
+        let line_ends = block.is_either(b'\n', b'\r') & within;
+        let (mut quotes, ends) = (block.is(b'"'), block.is(self.delimiter) | line_ends);
+        // A doubled quote closes the cell and opens it again. Any other quote within a bare cell is text.
+        let (inside, closing) = loop {
+            let inside = simd::between(quotes) ^ self.inside;
+            let closing = quotes & !inside;
+            match quotes & inside & !((ends | closing) << 1 | self.may_open) {
+                0 => break (inside, closing),
+                plain => quotes ^= plain & plain.wrapping_neg(),
+            }
+        };
+        let strays = (closing << 1 | self.just_closed) & !(ends | quotes) & within;
+        (self.inside, self.may_open, self.just_closed) = (simd::carried(inside), (ends | closing) >> 63, closing >> 63);
+        Form { cell_ends: ends & !inside, row_ends: line_ends & !inside, inner_line_ends: line_ends & inside, strays }
+    }
+}
+
+/// Where the last whole row ends. A CR at the very end may yet turn out to be a CRLF.
+pub fn last_row_end(bytes: &[u8], delimiter: u8) -> Option<usize> {
+    if memchr::memchr(b'"', bytes).is_none() {
+        return lines::last_end(bytes);
+    }
+    widest!(simd => last_end_outside_quotes(simd, bytes.strip_suffix(b"\r").unwrap_or(bytes), delimiter))
+}
+
+#[inline(always)]
+fn last_end_outside_quotes<S: Simd>(simd: S, bytes: &[u8], delimiter: u8) -> Option<usize> {
+    let (mut quotes, mut end) = (Quotes::new(delimiter), 0);
+    for at in (0..bytes.len()).step_by(BLOCK) {
+        let row_ends = quotes.next(simd, bytes, at).row_ends;
+        end = std::hint::select_unpredictable(row_ends == 0, end, at + BLOCK - row_ends.leading_zeros() as usize);
+    }
+    (end > 0).then_some(end)
+}

@@ -1,0 +1,95 @@
+//! Reads chosen records of a text file a second time.
+
+use std::io::{self, BufReader, Read};
+use std::sync::Mutex;
+
+use super::bytes::{self, Decoded, Stream};
+use super::document::{Piece, Role};
+use super::rows::Rows;
+use super::syntax::{Chunk, Parsers, Syntax};
+use super::{Context, Scratch, Sink};
+use crate::batch::Locator;
+use crate::error::{Code, Result};
+use crate::store::Bytes;
+use crate::sync::lock;
+
+/// Records that lie close together come from one read.
+const BUFFER_SIZE: usize = 4 << 10;
+
+pub struct ExcerptReader<'r> {
+    syntax: Syntax,
+    source: Mutex<Source<'r>>,
+}
+
+struct Source<'r> {
+    text: Text,
+    /// How far the text has been read.
+    at: u64,
+    wanted: &'r [Locator],
+}
+
+enum Text {
+    Stored(BufReader<Bytes>),
+    /// Text that is compressed or in another encoding, and has to be read through.
+    Decoded(BufReader<Stream>),
+}
+
+impl<'r> ExcerptReader<'r> {
+    /// `wanted` is in file order.
+    pub fn new(syntax: Syntax, stored: &Bytes, decoded: Decoded, wanted: &'r [Locator]) -> Self {
+        let text = match decoded.stored_from {
+            Some(start) => Text::Stored(BufReader::with_capacity(BUFFER_SIZE, stored.at(start))),
+            None => Text::Decoded(BufReader::with_capacity(bytes::BUFFER_SIZE, decoded.text)),
+        };
+        ExcerptReader { syntax, source: Mutex::new(Source { text, at: 0, wanted }) }
+    }
+
+    pub fn drain(&self, context: &Context<'_>, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
+        let (Scratch { buffer, arena }, request, mut parsers) = (scratch, context.request, Parsers::default());
+        loop {
+            let taken = lock(&self.source).take(buffer, request.chunk_size);
+            let taken = taken.map_err(|cause| bytes::describe(context, &cause))?;
+            if taken.is_empty() {
+                return Ok(());
+            }
+            arena.reset();
+            let piece = Piece { range: 0..buffer.len(), role: Role::Records, has_commas: false, is_open: false };
+            let chunk = Chunk { bytes: buffer, is_last: false, pieces: vec![piece] };
+            let mut rows = Rows::new(request.projection.paths().len(), taken.len());
+            let parsed = self.syntax.parse(&chunk, request, &mut parsers, &mut rows, arena);
+            if parsed.is_err() || rows.positions.len() != taken.len() {
+                return Err(context.error(Code::Incomplete, 0, "it changed while it was being read"));
+            }
+            // The first reading has counted the empty rows.
+            (rows.positions, rows.empty_rows) = (taken.iter().map(|locator| locator.position).collect(), 0);
+            if !context.deliver(rows, arena, sink)? {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl<'r> Source<'r> {
+    /// Fills `buffer` with the next wanted records, each ending in a line feed, up to about `size` bytes.
+    fn take(&mut self, buffer: &mut Vec<u8>, size: usize) -> io::Result<&'r [Locator]> {
+        let (wanted, mut count) = (std::mem::take(&mut self.wanted), 0);
+        buffer.clear();
+        while let Some(Locator { extent, .. }) = wanted.get(count).filter(|_| buffer.len() < size) {
+            let (start, length) = (buffer.len(), extent.length as usize);
+            buffer.resize(start + length + 1, b'\n');
+            self.text.read_after(extent.start - self.at, &mut buffer[start..start + length])?;
+            (self.at, count) = (extent.start + length as u64, count + 1);
+        }
+        self.wanted = &wanted[count..];
+        Ok(&wanted[..count])
+    }
+}
+
+impl Text {
+    fn read_after(&mut self, gap: u64, record: &mut [u8]) -> io::Result<()> {
+        match self {
+            Text::Stored(file) => file.seek_relative(gap.cast_signed()).and_then(|()| file.read_exact(record)),
+            Text::Decoded(text) => io::copy(&mut text.take(gap), &mut io::sink()).and_then(|_| text.read_exact(record)),
+        }
+    }
+}

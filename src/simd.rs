@@ -1,0 +1,86 @@
+//! Looks at text 64 bytes at a time, and gives a bit for each byte.
+//!
+//! Code that is generic over `Simd` must be `#[inline(always)]` all the way up to its `widest!`.
+
+pub use fearless_simd::Simd;
+use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
+
+pub const BLOCK: usize = 64;
+
+/// Runs an expression with the widest instructions that this processor has. One build serves all processors.
+macro_rules! widest {
+    ($simd:pat => $work:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $work)
+    };
+}
+pub(crate) use widest;
+
+#[derive(Clone, Copy)]
+pub struct Block<S: Simd>(u8x64<S>);
+
+impl<S: Simd> Block<S> {
+    /// The bytes from `at` on. Past the end come line feeds, which end any cell, number or string.
+    #[inline(always)]
+    pub fn at(simd: S, bytes: &[u8], at: usize) -> Self {
+        let rest = &bytes[at..];
+        if let Some(block) = rest.first_chunk() {
+            return Block(u8x64::load_array_ref(simd, block));
+        }
+        let mut padded = [b'\n'; BLOCK];
+        padded[..rest.len()].copy_from_slice(rest);
+        Block(u8x64::load_array(simd, padded))
+    }
+
+    #[inline(always)]
+    pub fn is(self, byte: u8) -> u64 {
+        self.0.simd_eq(byte).to_bitmask()
+    }
+
+    #[inline(always)]
+    pub fn is_either(self, one: u8, other: u8) -> u64 {
+        (self.0.simd_eq(one) | self.0.simd_eq(other)).to_bitmask()
+    }
+
+    #[inline(always)]
+    pub fn is_control_or(self, one: u8, other: u8) -> u64 {
+        (self.0.simd_le(0x1f) | self.0.simd_eq(one) | self.0.simd_eq(other)).to_bitmask()
+    }
+
+    #[inline(always)]
+    pub fn is_digit(self) -> u64 {
+        (self.0 - b'0').simd_le(9).to_bitmask()
+    }
+}
+
+/// The bits of the block at `at` that stand for bytes, and not for padding.
+#[inline(always)]
+pub fn within(bytes: &[u8], at: usize) -> u64 {
+    !u64::MAX.unbounded_shl((bytes.len() - at).min(BLOCK) as u32)
+}
+
+/// The bits from each odd-numbered bit of `toggles` up to the next one, which is left out.
+#[inline(always)]
+pub fn between(toggles: u64) -> u64 {
+    let mut bits = toggles;
+    for shift in [1, 2, 4, 8, 16, 32] {
+        bits ^= bits << shift;
+    }
+    bits
+}
+
+/// All ones if the last bit is set, which is how a stretch carries over to the next block.
+#[inline(always)]
+pub fn carried(bits: u64) -> u64 {
+    (bits.cast_signed() >> 63).cast_unsigned()
+}
+
+/// The places of the bits that are set, from the lowest.
+#[inline(always)]
+pub fn places(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(place)
+    })
+}

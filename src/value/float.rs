@@ -1,0 +1,65 @@
+//! The shortest decimal that reads back as a binary float.
+//!
+//! Floats of everyday size are worked out in exact integers. The others are written by `zmij` and read back.
+
+use super::Small;
+
+/// The largest power of five that fits a `u64`.
+const MAX_SCALE: usize = 27;
+
+const POWERS_OF_FIVE: [u64; MAX_SCALE + 1] = {
+    let (mut powers, mut exponent) = ([1; MAX_SCALE + 1], 1);
+    while exponent <= MAX_SCALE {
+        powers[exponent] = powers[exponent - 1] * 5;
+        exponent += 1;
+    }
+    powers
+};
+
+impl Small {
+    /// `None` for NaN and the infinities.
+    #[inline(always)]
+    pub fn from_f64(float: f64) -> Option<Small> {
+        // Most floats in data are short decimals, and one division proves it.
+        let scaled = (float * 1e4 + 0.5f64.copysign(float)) as i64;
+        if scaled.unsigned_abs() < 10u64.pow(15) && scaled as f64 / 1e4 == float {
+            return Some(Small { mantissa: scaled, scale: 4 });
+        }
+        let (fraction, exponent) = (float.to_bits() & ((1 << 52) - 1), float.abs().to_bits() >> 52);
+        let exact = (fraction != 0).then(|| shortest(fraction | 1 << 52, 1_075 - exponent as i32, float < 0.0));
+        exact.flatten().or_else(|| by_way_of_text(float))
+    }
+
+    #[inline(always)]
+    pub fn from_f32(float: f32) -> Option<Small> {
+        let (fraction, exponent) = (u64::from(float.to_bits() & ((1 << 23) - 1)), float.abs().to_bits() >> 23);
+        let exact = (fraction != 0).then(|| shortest(fraction | 1 << 23, 150 - exponent as i32, float < 0.0));
+        exact.flatten().or_else(|| by_way_of_text(float))
+    }
+}
+
+#[inline(never)]
+fn by_way_of_text(float: impl zmij::Float) -> Option<Small> {
+    Small::parse(zmij::Buffer::new().format(float))
+}
+
+/// For `significand` / 2^`halvings`. That is no power of two, so its neighbours are equally far away.
+#[inline(always)]
+fn shortest(significand: u64, halvings: i32, negative: bool) -> Option<Small> {
+    // At this scale the neighbours are 1 to 10 units away: 78,913 / 2^18 is log10(2).
+    let scale = ((halvings * 78_913) >> 18) + 1;
+    let shift = u32::try_from(halvings - scale).ok().filter(|shift| (1..64).contains(shift))?;
+    // From here on, sizes count in 2^-`shift` units.
+    let gap = u128::from(*POWERS_OF_FIVE.get(usize::try_from(scale).ok()?)?);
+    let value = u128::from(significand) * gap;
+    let tens = ((value + gap / 2) >> shift) as u64 / 10;
+    let has_round_one = u128::from(tens * 10) << shift >= value - gap / 2;
+    let is_odd = (value >> shift) & 1;
+    let nearest = ((value + (1 << (shift - 1)) - 1 + is_odd) >> shift) as u64;
+    let (mut size, mut scale) = if has_round_one { (tens, scale - 1) } else { (nearest, scale) };
+    // Zeros at the end would make products overflow for nothing.
+    while size % 10_000 == 0 {
+        (size, scale) = (size / 10_000, scale - 4);
+    }
+    Some(Small { mantissa: if negative { -(size as i64) } else { size as i64 }, scale: scale as i16 })
+}
