@@ -78,9 +78,39 @@ pub fn carried(bits: u64) -> u64 {
 /// The places of the bits that are set, from the lowest.
 #[inline(always)]
 pub fn places(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let place = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
-        bits &= bits - 1;
-        Some(place)
-    })
+    std::iter::from_fn(move || (bits != 0).then(|| take_lowest(&mut bits) as usize))
+}
+
+/// Writes `base` plus the place of each set bit. What comes after those in `out` means nothing.
+#[inline(always)]
+pub fn write_places<S: Simd>(simd: S, bits: u64, base: u32, out: &mut [u32; BLOCK]) {
+    #[cfg(target_arch = "x86_64")]
+    if simd.level().as_avx512().is_some() {
+        let all = u8x64::load_array(simd, std::array::from_fn(|place| place as u8));
+        let places = all.compress(fearless_simd::mask8x64::from_bitmask(simd, bits)).to_array();
+        return write_in_steps::<16>(bits, out, |index| base + u32::from(places[index]));
+    }
+    let mut rest = bits;
+    write_in_steps::<8>(bits, out, |_| base + take_lowest(&mut rest));
+}
+
+/// Writes an item for each set bit, `STEP` at a time, since a branch on the exact number would be mispredicted.
+#[inline(always)]
+pub fn write_in_steps<const STEP: usize>(bits: u64, out: &mut [u32; BLOCK], mut item: impl FnMut(usize) -> u32) {
+    for start in (0..BLOCK).step_by(STEP) {
+        for index in start..start + STEP {
+            out[index] = item(index);
+        }
+        if bits.count_ones() as usize <= start + STEP {
+            break;
+        }
+    }
+}
+
+/// Clears the lowest set bit and gives its place, or 64 if there is none.
+#[inline(always)]
+pub fn take_lowest(bits: &mut u64) -> u32 {
+    let place = bits.trailing_zeros();
+    *bits &= bits.wrapping_sub(1);
+    place
 }

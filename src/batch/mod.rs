@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use trace::{Digest, Extent, Locator};
 
 use crate::value::pack::{Unpacker, write_size};
-use crate::value::{Arena, Reading, Small, Value};
+use crate::value::{Arena, Small, Truth, Value};
 
 /// Where a row comes from. Positions sort in file order, and never depend on how a file was split.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -62,8 +62,8 @@ impl<'a> Column<'a> {
         Column { values, numeric: None }
     }
 
-    pub fn with_numeric(self, numeric: Option<Column<'a>>) -> Self {
-        Column { numeric: numeric.map(|numeric| numeric.values), ..self }
+    pub fn with_numeric(self, numeric: Option<&'a [Value<'a>]>) -> Self {
+        Column { numeric, ..self }
     }
 
     pub fn constant(value: Value<'a>, arena: &'a Arena) -> Self {
@@ -84,20 +84,6 @@ impl<'a> Column<'a> {
     #[inline(always)]
     pub fn at(&self, row: usize) -> &'a Value<'a> {
         &self.values[row.min(self.values.len() - 1)]
-    }
-
-    /// A column of conditions.
-    #[inline(always)]
-    pub fn of_truths(rows: usize, arena: &'a Arena, mut truth: impl FnMut(usize) -> Reading<bool>) -> Self {
-        let values = arena.alloc_slice_fill_with(rows, |_| Value::Null);
-        for (row, value) in values.iter_mut().enumerate() {
-            match truth(row) {
-                Ok(truth) => *value = Value::Bool(truth),
-                Err(Some(fault)) => *value = Value::Error(fault),
-                Err(None) => {}
-            }
-        }
-        Column::new(values)
     }
 
     /// A column of what `small` gives for each row or, where that gives nothing, what `general` does.
@@ -138,6 +124,59 @@ impl<'a> Column<'a> {
             [_] => self,
             values => Column::from_fn(rows.len(), arena, |at| values[rows[at] as usize]),
         }
+    }
+}
+
+/// What a condition comes to for each row, or a single truth that stands for all of them.
+#[derive(Clone, Copy)]
+pub struct Truths<'a>(&'a [Truth]);
+
+impl<'a> Truths<'a> {
+    #[inline(always)]
+    pub fn from_fn<T: Into<Truth>>(rows: usize, arena: &'a Arena, mut truth: impl FnMut(usize) -> T) -> Self {
+        let truths = arena.alloc_slice_fill_copy(rows, Truth::Unknown);
+        for (row, place) in truths.iter_mut().enumerate() {
+            *place = truth(row).into();
+        }
+        Truths(truths)
+    }
+
+    #[inline(always)]
+    pub fn of_each(column: Column<'a>, arena: &'a Arena, mut truth: impl FnMut(&'a Value<'a>) -> Truth) -> Self {
+        Truths::from_fn(column.values.len(), arena, |row| truth(&column.values[row]))
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Truth {
+        self.0[row.min(self.0.len() - 1)]
+    }
+
+    /// The truths that are stored: one, if all are the same.
+    pub fn stored(&self) -> &'a [Truth] {
+        self.0
+    }
+
+    /// Those of `count` rows whose truth passes the test.
+    #[inline(always)]
+    pub fn rows(&self, count: usize, test: impl Fn(Truth) -> bool) -> Vec<u32> {
+        match self.0.iter().map(|truth| u32::from(test(*truth))).sum::<u32>() as usize {
+            0 => Vec::new(),
+            all if all == self.0.len() => (0..count as u32).collect(),
+            some => {
+                // Every row is written, and only one that passes is kept, since a branch would be mispredicted.
+                let (mut rows, mut kept) = (vec![0; some + 1], 0);
+                for (row, truth) in (0..).zip(self.0) {
+                    rows[kept] = row;
+                    kept += usize::from(test(*truth));
+                }
+                rows.truncate(some);
+                rows
+            }
+        }
+    }
+
+    pub fn to_column(self, arena: &'a Arena) -> Column<'a> {
+        Column::from_fn(self.0.len(), arena, |row| self.0[row].reading().into())
     }
 }
 

@@ -12,8 +12,6 @@ use crate::value::pack::{Unpacker, write_size};
 pub struct Digest(pub u128);
 
 impl Digest {
-    /// Stands for a null, and is the hash of no text.
-    pub const NULL: u128 = 0x6a09_e667_f3bc_c908_b2fb_1366_ea95_7d3e;
     const ODD: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
 
     /// With one more part, which is a hash already.

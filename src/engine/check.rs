@@ -4,47 +4,47 @@ use indexmap::IndexMap;
 
 use super::plan::{Check, Shown, Test};
 use super::worker::Worker;
-use crate::batch::{Batch, Column, Position, Slot};
+use crate::batch::{Batch, Column, Position, Slot, Truths};
 use crate::error::Result;
-use crate::expr::{Expr, Fact, evaluate};
+use crate::expr::{Expr, Fact, decide, evaluate};
 use crate::report::{Datum, Example, Place};
 use crate::value::pack::Unpacker;
-use crate::value::{Arena, Value};
+use crate::value::{Arena, Truth, Value};
 
 const SKIPPED: u8 = 0;
 const HELD: u8 = 1;
 const BROKEN: u8 = 2;
 
-/// A test's arguments over a batch, and its mark for each row.
+/// What a test comes to over a batch, its mark for each row, and the arguments of its rule if it has one.
 struct Judged<'a> {
     test: &'a Test,
     arguments: &'a [Column<'a>],
+    truths: Truths<'a>,
     marks: &'a [u8],
 }
 
 fn judge<'a>(test: &'a Test, batch: &Batch<'a>, arena: &'a Arena) -> Judged<'a> {
-    let used = if test.rule.is_some() { &test.arguments[..] } else { &test.arguments[..1] };
-    let arguments = &*arena.alloc_slice_fill_iter(used.iter().map(|argument| evaluate(argument, batch, arena)));
-    let (condition, mark) = (arguments[0], |holds: bool| if holds { HELD } else { BROKEN });
-    let mut values = vec![Value::Missing; arguments.len()];
-    let marks = match &test.rule {
-        None if condition.stored().len() < batch.len() => {
-            arena.alloc_slice_fill_copy(batch.len(), mark(condition.at(0).is_true()))
+    let (arguments, truths) = match &test.rule {
+        None => (&[][..], decide(&test.arguments[0], batch, arena)),
+        Some(rule) => {
+            let arguments = test.arguments.iter().map(|argument| evaluate(argument, batch, arena));
+            let (arguments, mut values) =
+                (&*arena.alloc_slice_fill_iter(arguments), vec![Value::Missing; test.arguments.len()]);
+            let holds = |row: usize| {
+                values.iter_mut().zip(arguments).for_each(|(value, column)| *value = column.get(row));
+                rule.holds(&values, arena)
+            };
+            (arguments, Truths::from_fn(batch.len(), arena, holds))
         }
-        None => arena.alloc_slice_fill_iter(condition.stored().iter().map(|truth| mark(truth.is_true()))),
-        Some(rule) => arena.alloc_slice_fill_with(batch.len(), |row| {
-            values.iter_mut().zip(arguments).for_each(|(value, column)| *value = column.get(row));
-            mark(rule.holds(&values, arena))
-        }),
     };
-    if let Some(applies) = test.applies.as_ref().map(|applies| evaluate(applies, batch, arena)) {
-        marks
-            .iter_mut()
-            .enumerate()
-            .filter(|(row, _)| !applies.at(*row).is_true())
-            .for_each(|(_, mark)| *mark = SKIPPED);
+    let mark = |truth: &Truth| if truth.is_true() { HELD } else { BROKEN };
+    let marks = arena.alloc_slice_fill_copy(batch.len(), mark(&truths.get(0)));
+    marks.iter_mut().zip(truths.stored()).for_each(|(place, truth)| *place = mark(truth));
+    if let Some(applies) = test.applies.as_ref().map(|applies| decide(applies, batch, arena)) {
+        let skipped = marks.iter_mut().enumerate().filter(|(row, _)| !applies.get(*row).is_true());
+        skipped.for_each(|(_, mark)| *mark = SKIPPED);
     }
-    Judged { test, arguments, marks }
+    Judged { test, arguments, truths, marks }
 }
 
 impl<'a> Judged<'a> {
@@ -92,7 +92,7 @@ impl Worker<'_> {
         if check.judges_groups && check.group.is_empty() {
             own.whole = Some(self.explain(check, &[judged], batch, 0, arena));
         }
-        for row in (0..if violations > 0 { batch.len() } else { 0 }).filter(|row| judged.marks[*row] == BROKEN) {
+        for row in memchr::memchr_iter(BROKEN, judged.marks) {
             let position = &batch.positions[row];
             if let Some(rule) = &judged.test.rule {
                 rule.measure(judged.values(row, arena), &check.redaction, &mut own.changes, arena);
@@ -138,9 +138,9 @@ impl Worker<'_> {
     }
 
     fn observe<'a>(&self, judged: &Judged<'a>, row_of: &Row<'a, '_>, example: &mut Example) {
-        let fault =
-            judged.arguments[0].get(row_of.row).boolean().err().flatten().filter(|_| judged.test.rule.is_none());
-        fault.into_iter().for_each(|fault| example.add_note(fault));
+        if let Truth::Error(fault) = judged.truths.get(row_of.row) {
+            example.add_note(fault);
+        }
         for shown in &judged.test.shown {
             let (label, value) = (&shown.label, row_of.value(&shown.expr));
             example.observed.insert(label.clone(), datum(shown, value));

@@ -6,7 +6,7 @@ use super::plan::Folding;
 use super::worker::fingerprints;
 use crate::batch::{Batch, Column, Position};
 use crate::exchange::Outbox;
-use crate::expr::evaluate;
+use crate::expr::{decide, evaluate};
 use crate::fold::Fold;
 use crate::value::key::{self, Fingerprint};
 use crate::value::pack::{write_bytes, write_value};
@@ -47,10 +47,10 @@ impl Groups {
             let argument =
                 |at: usize| input.arguments.get(at).map_or(always, |argument| evaluate(argument, batch, arena));
             let (first, second) = (argument(0), argument(1));
-            let applies = input.applies.as_ref().map(|applies| evaluate(applies, batch, arena));
+            let applies = input.applies.as_ref().map(|applies| decide(applies, batch, arena));
             let mut growth = 0;
             for (row, (position, number)) in batch.positions.iter().zip(numbers).enumerate() {
-                if applies.is_none_or(|applies| applies.at(row).is_true()) {
+                if applies.is_none_or(|applies| applies.get(row).is_true()) {
                     let fold = &mut self.folds[*number as usize * folding.folds.len() + index];
                     growth += fold.add(input.kind, first.at(row), second.at(row), position, arena);
                 }

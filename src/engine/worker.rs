@@ -10,11 +10,11 @@ use super::state::State;
 use crate::batch::{Batch, Column, Position, Slot};
 use crate::error::Result;
 use crate::exchange::{Outbox, Run, Sorter, Spill};
-use crate::expr::{Expr, evaluate};
+use crate::expr::{Expr, decide, evaluate};
 use crate::report::Example;
 use crate::value::key::{self, Fingerprint};
 use crate::value::pack::write_value;
-use crate::value::{Arena, Path, Step as PathStep, Value, walk};
+use crate::value::{Arena, Path, Step as PathStep, Truth, Value, walk};
 
 /// An outbox is sorted into a run at this size. Whole records take larger runs, to be read back in larger pieces.
 const RUN_SIZE: usize = 512 << 10;
@@ -132,15 +132,11 @@ impl<'j> Worker<'j> {
         batch: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<Batch<'a>> {
-        let truths = evaluate(condition, &batch, arena);
-        let (mut kept, mut faulty) = (Vec::with_capacity(batch.len()), Vec::new());
-        for row in 0..batch.len() {
-            match truths.at(row).boolean() {
-                Ok(true) => kept.push(row as u32),
-                Err(Some(_)) => faulty.push(row as u32),
-                Ok(false) | Err(None) => {}
-            }
-        }
+        let truths = decide(condition, &batch, arena);
+        let (kept, faulty) = (
+            truths.rows(batch.len(), Truth::is_true),
+            truths.rows(batch.len(), |truth| matches!(truth, Truth::Error(_))),
+        );
         if let Some(check) = on_error.filter(|_| !faulty.is_empty()) {
             self.check(check, &batch.gather(&faulty, arena), arena)?;
         }

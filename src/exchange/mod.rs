@@ -19,45 +19,48 @@ pub fn partition_of(key: Fingerprint) -> usize {
     (key >> 120) as usize
 }
 
-/// A buffer that has grown past this, because its keys are frequent, is not kept for the next run.
-const KEPT_CAPACITY: usize = 32 << 10;
-
 /// Rows on their way out of one thread. A row is its length, its key, and what its sender writes.
 #[derive(Default)]
 pub struct Outbox {
-    partitions: Vec<Vec<u8>>,
-    size: usize,
-    rows: usize,
+    staged: Vec<u8>,
+    /// Each row's partition, and how long it is in `staged`.
+    rows: Vec<(u8, u32)>,
 }
 
 impl Outbox {
     #[inline(always)]
     pub fn push(&mut self, key: Fingerprint, write: impl FnOnce(&mut Vec<u8>)) {
-        if self.partitions.is_empty() {
-            self.partitions.resize(PARTITIONS, Vec::new());
-        }
-        let out = &mut self.partitions[partition_of(key)];
-        let start = out.len();
-        write_sized(out, |out| {
-            out.extend_from_slice(&key.to_le_bytes());
-            write(out);
-        });
-        (self.size, self.rows) = (self.size + out.len() - start, self.rows + 1);
+        let start = self.staged.len();
+        write_sized(
+            &mut self.staged,
+            #[inline(always)]
+            |out| {
+                out.extend_from_slice(&key.to_le_bytes());
+                write(out);
+            },
+        );
+        self.rows.push((partition_of(key) as u8, (self.staged.len() - start) as u32));
     }
 
     pub fn size(&self) -> usize {
-        self.size
+        self.staged.len()
     }
 
-    /// Empties an outbox that has rows.
+    /// Empties the outbox.
     pub fn take(&mut self) -> Run {
-        let (mut bytes, mut offsets) = (Vec::with_capacity(std::mem::take(&mut self.size)), vec![0]);
-        for rows in &mut self.partitions {
-            bytes.append(rows);
-            rows.shrink_to(KEPT_CAPACITY);
-            offsets.push(bytes.len());
+        let mut offsets = [0; PARTITIONS + 1];
+        self.rows.iter().for_each(|(partition, length)| offsets[usize::from(*partition) + 1] += *length as usize);
+        (0..PARTITIONS).for_each(|partition| offsets[partition + 1] += offsets[partition]);
+        let (mut bytes, mut next, mut staged) = (vec![0; self.staged.len()], offsets, Unpacker(&self.staged));
+        for (partition, length) in &self.rows {
+            let (start, row) = (&mut next[usize::from(*partition)], staged.take(*length as usize));
+            bytes[*start..][..row.len()].copy_from_slice(row);
+            *start += row.len();
         }
-        Run { offsets, rows: std::mem::take(&mut self.rows), data: Data::Resident(bytes) }
+        let run = Run { offsets: offsets.to_vec(), rows: self.rows.len(), data: Data::Resident(bytes) };
+        self.staged.clear();
+        self.rows.clear();
+        run
     }
 }
 

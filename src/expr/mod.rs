@@ -1,7 +1,9 @@
 //! The expression language: its tree, its parser and its evaluator.
 
+mod conditions;
 mod eval;
 mod functions;
+mod interval;
 mod lexer;
 mod operands;
 mod operators;
@@ -13,8 +15,10 @@ mod types;
 
 use std::sync::Arc;
 
+pub use conditions::decide;
 pub use eval::evaluate;
 pub use functions::{FUNCTIONS, Function, internal};
+use interval::Interval;
 pub use parser::{Scope, parse, parse_path};
 pub use pattern::Pattern;
 use prepare::TextSet;
@@ -120,6 +124,8 @@ pub enum Op {
     /// A number written with `%`, which makes a tolerance relative.
     Percent,
     Between,
+    /// A comparison of its operand with constant numbers.
+    InInterval(Arc<Interval>),
     /// With the list's texts, if it is a constant list of texts.
     In(Option<Arc<TextSet>>),
     Contains,

@@ -4,29 +4,27 @@ use std::cmp::Ordering;
 
 use super::{Arithmetic, Comparison};
 use crate::value::compare::{Tolerance, equal, order};
-use crate::value::{Arena, Fault, Fixed, Number, Reading, Small, Time, TimeKind, Value, key};
+use crate::value::{Arena, Fault, Fixed, Number, Reading, Small, Time, TimeKind, Truth, Value, key};
 
 /// `or` if `decisive` is true, and `and` if it is false. An error outranks an unknown.
 #[inline(always)]
-pub fn either(left: Reading<bool>, right: Reading<bool>, decisive: bool) -> Reading<bool> {
-    match (left, right) {
-        (Ok(truth), _) | (_, Ok(truth)) if truth == decisive => Ok(decisive),
-        (Ok(_), other) | (other, Ok(_)) => other,
-        (Err(left), Err(right)) => Err(left.or(right)),
-    }
+pub fn either(left: Truth, right: Truth, decisive: bool) -> Truth {
+    let (decisive, neutral) = (Truth::from(decisive), Truth::from(!decisive));
+    let stands = (left == decisive) | (right == neutral) | matches!(left, Truth::Error(_)) & (right != decisive);
+    if stands { left } else { right }
 }
 
 /// `either` over any number of conditions.
 #[inline(always)]
 pub fn any_of(conditions: impl Iterator<Item = Reading<bool>>, decisive: bool) -> Reading<bool> {
-    let mut outcome = Ok(!decisive);
+    let mut outcome = Truth::from(!decisive);
     for condition in conditions {
-        outcome = either(outcome, condition, decisive);
-        if outcome == Ok(decisive) {
+        outcome = either(outcome, condition.into(), decisive);
+        if outcome == Truth::from(decisive) {
             break;
         }
     }
-    outcome
+    outcome.reading()
 }
 
 #[inline(always)]
@@ -66,8 +64,8 @@ pub fn tolerance<'a>(bounds: impl Iterator<Item = (bool, Value<'a>)>) -> Reading
 }
 
 #[inline(always)]
-pub fn between(value: &Value<'_>, low: &Value<'_>, high: &Value<'_>) -> Reading<bool> {
-    either(order(value, low).map(Ordering::is_ge), order(value, high).map(Ordering::is_le), false)
+pub fn between(value: &Value<'_>, low: &Value<'_>, high: &Value<'_>) -> Truth {
+    either(order(value, low).map(Ordering::is_ge).into(), order(value, high).map(Ordering::is_le).into(), false)
 }
 
 pub fn is_in<'a>(value: Value<'a>, list: Value<'a>, arena: &'a Arena) -> Reading<bool> {

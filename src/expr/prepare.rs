@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Arithmetic, Comparison, Expr, Op, Pattern, evaluate};
+use super::{Arithmetic, Comparison, Expr, Interval, Op, Pattern, evaluate};
 use crate::batch::{Batch, Position};
 use crate::value::{Arena, Time, Value};
 
@@ -86,7 +86,20 @@ impl Expr {
         let expr = Expr::Apply(op, operands.collect());
         // A percentage stays as it is, since that is what makes a tolerance relative.
         let folded = expr.constant(&arena).filter(|_| !matches!(expr, Expr::Apply(Op::Percent, _))).map(Expr::literal);
-        folded.unwrap_or(expr)
+        folded.or_else(|| expr.as_interval(&arena)).unwrap_or(expr)
+    }
+
+    fn as_interval(&self, arena: &Arena) -> Option<Expr> {
+        let Expr::Apply(op, operands) = self else { return None };
+        let number = |operand: &Expr| operand.constant(arena)?.small();
+        let bounds = match (op, &operands[..]) {
+            (Op::Compare(comparison), [_, bound]) => vec![(*comparison, number(bound)?)],
+            (Op::Between, [_, low, high]) => {
+                vec![(Comparison::AtLeast, number(low)?), (Comparison::AtMost, number(high)?)]
+            }
+            _ => return None,
+        };
+        Some(operands[0].clone().then(Op::InInterval(Arc::new(Interval::new(bounds)?))))
     }
 
     fn with_time_parsed(self) -> Expr {

@@ -18,17 +18,23 @@ pub struct Marks<'a> {
 pub struct Bits<'a>(&'a [u8]);
 
 impl Bits<'_> {
+    /// The bits from `at` on: at least 57 of them, and then zeros.
+    #[inline(always)]
+    pub fn window(self, at: usize) -> Option<u64> {
+        let word = self.0.get(at / 8..at / 8 + 8)?.first_chunk()?;
+        Some(u64::from_le_bytes(*word) >> (at % 8))
+    }
+
     /// The first marked place from `at` on.
     #[inline(always)]
     pub fn next(self, mut at: usize) -> usize {
-        while let Some(word) = self.0.get(at / 8..at / 8 + 8).and_then(<[u8]>::first_chunk) {
-            let bits = u64::from_le_bytes(*word) >> (at % 8);
-            if bits != 0 {
-                return at + bits.trailing_zeros() as usize;
+        loop {
+            match self.window(at) {
+                Some(0) => at += 56,
+                Some(bits) => return at + bits.trailing_zeros() as usize,
+                None => return at,
             }
-            at = at / 8 * 8 + 64;
         }
-        at
     }
 }
 

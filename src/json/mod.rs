@@ -5,6 +5,7 @@ mod objects;
 mod parser;
 mod path;
 mod path_syntax;
+mod plain;
 mod scalars;
 mod shapes;
 pub mod structure;

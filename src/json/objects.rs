@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::parser::{Passed, Place};
+use super::plain::Plain;
 use super::{Malformed, Parser, Shapes};
 use crate::batch::{Projection, Use};
 use crate::value::Value;
@@ -29,27 +30,59 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn object<const BUILD: bool>(&mut self, mut at: usize, place: Place, node: Option<usize>) -> Passed {
         let (bytes, serial) = (self.text.as_bytes(), self.shapes.next_object());
         let (mut object, mut previous) = (OpenObject { place, node, serial, unremembered: None }, None);
-        let mut guess = &self.shapes.members[place.shape].first;
         loop {
+            (at, previous) = match (BUILD, node) {
+                (true, _) => self.plain_members::<true, false>(at, previous, &object),
+                (_, Some(_)) => self.plain_members::<false, true>(at, previous, &object),
+                (_, None) => self.plain_members::<false, false>(at, previous, &object),
+            };
+            let guess = self.shapes.guess(place.shape, previous);
             let next = match guess.fits(bytes, at) {
-                Some(length) => Next::Member(guess.shape, at + length),
+                Some(start) => Next::Member(guess.shape, start),
                 None if bytes.get(at) == Some(&b'}') => Next::End(at),
                 None => self.unexpected_member::<BUILD>(at, previous, &mut object)?,
             };
-            let shape;
-            (shape, at) = match next {
-                Next::Member(shape, at) => (shape, self.remembered_member::<BUILD>(at, shape, &object)?),
-                Next::Read(end) => (Shapes::UNKNOWN, end),
+            (previous, at) = match next {
+                Next::Member(shape, at) => (Some(shape), self.remembered_member::<BUILD>(at, shape, &object)?),
+                Next::Read(end) => (Some(Shapes::UNKNOWN), end),
                 Next::End(brace) => return Ok(brace + 1),
             };
-            (guess, previous) = (&self.shapes.members[shape].next, Some(shape));
         }
+    }
+
+    /// Reads members for as long as each is guessed right and has a plain value. Nearly all time is spent here.
+    #[inline(never)]
+    fn plain_members<const BUILD: bool, const PROJECT: bool>(
+        &mut self,
+        mut at: usize,
+        mut previous: Option<usize>,
+        object: &OpenObject<'a>,
+    ) -> (usize, Option<usize>) {
+        let (text, marks, members) = (self.text, self.marks, &self.shapes.members[..]);
+        let (mut guess, serial) = (self.shapes.guess(object.place.shape, previous), object.serial);
+        while let Some(start) = guess.fits_before_the_end(text.as_bytes(), at)
+            && let Some(plain) = Plain::at(text.as_bytes(), &marks, start)
+            && let Some(member) = members.get(guess.shape)
+            && let Some(name) = if BUILD { self.names.get(guess.shape).copied().flatten() } else { Some("") }
+            && member.last_object.replace(serial) != serial
+        {
+            if BUILD {
+                plain.build(text, &mut self.open_members.push_mut((name, Value::Missing)).1);
+            } else if PROJECT && let Some(place) = member.wanted.column.and_then(|at| self.columns[at].last_mut()) {
+                plain.build(text, place);
+            }
+            if member.wanted.is_undigested && object.place.depth == 1 {
+                self.undigested.push(start..plain.end);
+            }
+            (at, previous, guess) = (plain.end, Some(guess.shape), &member.next);
+        }
+        (at, previous)
     }
 
     #[inline(always)]
     fn remembered_member<const BUILD: bool>(&mut self, at: usize, shape: usize, object: &OpenObject<'a>) -> Passed {
-        let member = &mut self.shapes.members[shape];
-        if std::mem::replace(&mut member.last_object, object.serial) == object.serial {
+        let member = &self.shapes.members[shape];
+        if member.last_object.replace(object.serial) == object.serial {
             return Err(self.fail(at, Malformed::RepeatedName));
         }
         let wanted = member.wanted;

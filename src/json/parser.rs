@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::marks::Marks;
+use super::plain::Plain;
 use super::{MAX_DEPTH, Malformed, Shapes};
 use crate::batch::{Projection, Use};
 use crate::value::{Arena, Member, Value};
@@ -217,6 +218,7 @@ impl<'a, 's> Parser<'a, 's> {
         let mut at = self.after_space(start + 1);
         let mut more = self.byte(at) != Some(b']');
         while more {
+            at = self.plain_items::<BUILD>(at);
             let index = self.open_items.len();
             if BUILD {
                 self.open_items.push(Value::Missing);
@@ -231,6 +233,21 @@ impl<'a, 's> Parser<'a, 's> {
             at += usize::from(more);
         }
         self.after(at, b']', Malformed::Separator)
+    }
+
+    /// Reads items for as long as each is plain and has a comma after it.
+    #[inline(always)]
+    fn plain_items<const BUILD: bool>(&mut self, mut at: usize) -> usize {
+        let (text, marks) = (self.text, self.marks);
+        while let Some(plain) = Plain::at(text.as_bytes(), &marks, at)
+            && let Some([b',', after]) = text.as_bytes().get(plain.end..plain.end + 2)
+        {
+            if BUILD {
+                plain.build(text, self.open_items.push_mut(Value::Missing));
+            }
+            at = plain.end + 1 + usize::from(*after == b' ');
+        }
+        at
     }
 }
 

@@ -4,14 +4,15 @@
 //! member came next, and the bytes that led to that one's value (`,"score":`). The parser compares
 //! those bytes in one go, and reads a name letter by letter only when they differ.
 
+use std::cell::Cell;
+
 use foldhash::HashMap;
 
 use crate::batch::Use;
 
 /// Objects that are used as maps have no end of names, so only this many are remembered.
 const MAX_MEMBERS: usize = 4_096;
-const MAX_LEAD: usize = 256;
-const SHORT_LEAD: usize = 32;
+const MAX_LEAD: usize = 64;
 
 /// A member in one place of the record's tree. It also stands for the objects in its value.
 #[derive(Default)]
@@ -24,52 +25,57 @@ pub struct Member {
     /// What came after this one's value.
     pub next: Guess,
     /// The last object that had this member, which reveals a repeated name.
-    pub last_object: u64,
+    pub last_object: Cell<u64>,
     children: HashMap<Box<str>, usize>,
 }
 
 /// A member, and the bytes that led to its value.
 pub struct Guess {
     pub shape: usize,
-    lead: Vec<u8>,
-    /// The start of `lead`, and a mask of its length.
-    start: [u8; SHORT_LEAD],
-    mask: [u8; SHORT_LEAD],
+    length: usize,
+    /// The bytes eight at a time, each with a mask of those that count.
+    words: [(u64, u64); MAX_LEAD / 8],
 }
 
 impl Default for Guess {
-    /// A guess that nothing fits, since UTF-8 has no byte 0xff.
+    /// A guess that nothing fits.
     fn default() -> Guess {
-        let mut guess = Guess { shape: 0, lead: Vec::new(), start: [0; SHORT_LEAD], mask: [0; SHORT_LEAD] };
-        guess.learn(Shapes::UNKNOWN, &[0xff]);
-        guess
+        Guess { shape: Shapes::UNKNOWN, length: 0, words: [(1, 0); MAX_LEAD / 8] }
     }
 }
 
 impl Guess {
-    /// The length of the lead, if the bytes have it at `at`.
+    /// Where the member's value starts, if its lead is at `at`.
     #[inline(always)]
     pub fn fits(&self, bytes: &[u8], at: usize) -> Option<usize> {
-        let fits = match bytes.get(at..at + SHORT_LEAD) {
-            Some(start) if self.lead.len() <= SHORT_LEAD => {
-                let differences = start.iter().zip(&self.start).zip(&self.mask);
-                differences.fold(0, |any, ((byte, lead), mask)| any | (byte ^ lead) & mask) == 0
-            }
-            _ => bytes[at..].starts_with(&self.lead),
-        };
-        fits.then_some(self.lead.len())
+        self.fits_before_the_end(bytes, at).or_else(|| self.fits_at_the_end(&bytes[at..]).map(|length| at + length))
+    }
+
+    #[inline(always)]
+    fn fits_at_the_end(&self, rest: &[u8]) -> Option<usize> {
+        // No lead has a zero byte.
+        let mut padded = (rest.len() < MAX_LEAD).then_some([0; MAX_LEAD])?;
+        padded[..rest.len()].copy_from_slice(rest);
+        self.fits_before_the_end(&padded, 0)
+    }
+
+    /// The same as `fits`, but it declines in the last bytes of a text.
+    #[inline(always)]
+    pub fn fits_before_the_end(&self, bytes: &[u8], at: usize) -> Option<usize> {
+        let (ahead, _) = bytes.get(at..at.wrapping_add(MAX_LEAD))?.first_chunk::<MAX_LEAD>()?.as_chunks();
+        let difference = |word: usize| u64::from_le_bytes(ahead[word]) & self.words[word].1 ^ self.words[word].0;
+        let fits = difference(0) | difference(1) == 0
+            && (self.length <= 16 || (2..MAX_LEAD / 8).fold(0, |any, word| any | difference(word)) == 0);
+        fits.then_some(at + self.length)
     }
 
     pub fn learn(&mut self, shape: usize, lead: &[u8]) {
-        if lead.len() > MAX_LEAD {
-            return;
-        }
-        let length = lead.len().min(SHORT_LEAD);
-        self.shape = shape;
-        self.start[..length].copy_from_slice(&lead[..length]);
-        self.mask = std::array::from_fn(|at| if at < length { 0xff } else { 0 });
-        self.lead.clear();
-        self.lead.extend_from_slice(lead);
+        let (mut bytes, length) = ([0; MAX_LEAD], lead.len());
+        let Some(start) = bytes.get_mut(..length) else { return };
+        start.copy_from_slice(lead);
+        let mask = |word: usize| !u64::MAX.unbounded_shl(8 * length.saturating_sub(8 * word) as u32);
+        let words = std::array::from_fn(|word| (u64::from_le_bytes(bytes.as_chunks().0[word]), mask(word)));
+        *self = Guess { shape, length, words };
     }
 }
 
@@ -96,6 +102,12 @@ impl Shapes {
     pub fn next_object(&mut self) -> u64 {
         self.objects += 1;
         self.objects
+    }
+
+    /// What may follow the `previous` member of an object in the place of `shape`, or its opening brace.
+    #[inline(always)]
+    pub fn guess(&self, shape: usize, previous: Option<usize>) -> &Guess {
+        previous.map_or_else(|| &self.members[shape].first, |previous| &self.members[previous].next)
     }
 
     /// The member called `name` under `parent`, which is remembered from now on if there is room.

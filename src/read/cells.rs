@@ -45,18 +45,20 @@ impl CellReader<'_> {
 
     #[inline(always)]
     pub fn read_into<'a>(&self, cell: &'a str, place: &mut Value<'a>, arena: &'a Arena) {
-        if self.is_plain && !cell.is_empty() { *place = Value::Cell(cell) } else { *place = self.read(cell, arena) }
-    }
-
-    #[inline(never)]
-    pub fn read<'a>(&self, cell: &'a str, arena: &'a Arena) -> Value<'a> {
         match cell {
-            "" => Value::Blank,
-            _ if self.is_plain => Value::Cell(cell),
-            _ => self.read_by_rules(cell, arena),
+            "" => *place = Value::Blank,
+            _ if self.is_plain => *place = Value::Cell(cell),
+            _ => *place = self.read_by_rules(cell, arena),
         }
     }
 
+    pub fn read<'a>(&self, cell: &'a str, arena: &'a Arena) -> Value<'a> {
+        let mut value = Value::Blank;
+        self.read_into(cell, &mut value, arena);
+        value
+    }
+
+    #[inline(never)]
     fn read_by_rules<'a>(&self, cell: &'a str, arena: &'a Arena) -> Value<'a> {
         if self.rules.nulls.iter().any(|word| word == cell.trim_ascii()) {
             return Value::Blank;

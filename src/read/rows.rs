@@ -11,8 +11,8 @@ pub struct Rows<'a> {
     pub positions: Vec<Position>,
     /// One for each path of the projection.
     pub columns: Vec<Vec<Value<'a>>>,
-    /// The columns whose cells the reader has also read as numbers.
-    pub(super) numeric: Vec<(usize, Column<'a>)>,
+    /// The same columns with their cells read as numbers. One for which the reader has not done that is empty.
+    pub(super) numeric: Vec<Vec<Value<'a>>>,
     /// One for each record, if the projection asks for digests and the format has them.
     pub traces: Vec<(Digest, Extent)>,
     pub malformed: Vec<(Position, String)>,
@@ -37,8 +37,8 @@ impl<'a> Rows<'a> {
     }
 
     pub fn column(&self, number: usize) -> Column<'_> {
-        let numeric = self.numeric.iter().find(|(own, _)| *own == number);
-        Column::new(&self.columns[number]).with_numeric(numeric.map(|(_, numbers)| *numbers))
+        let numeric = self.numeric.get(number).filter(|numeric| !numeric.is_empty());
+        Column::new(&self.columns[number]).with_numeric(numeric.map(Vec::as_slice))
     }
 
     pub fn records(&self) -> u64 {

@@ -15,6 +15,7 @@ mod small;
 #[cfg(test)]
 mod tests;
 mod time;
+mod truth;
 
 pub use arithmetic::Fixed;
 pub use fault::Fault;
@@ -23,6 +24,7 @@ pub use numeral::Numeral;
 pub use path::{Path, Step, walk};
 pub use small::Small;
 pub use time::{Time, TimeKind};
+pub use truth::Truth;
 
 /// Holds whatever the values of one batch borrow.
 pub type Arena = bumpalo::Bump;

@@ -95,25 +95,33 @@ pub struct Numeral {
 }
 
 impl Numeral {
+    /// Digits from `start` to `end`, with a point at `point` unless that is the end.
+    #[inline(always)]
+    pub fn new(start: usize, point: usize, end: usize) -> Numeral {
+        Numeral { whole_digits: point - start, fraction_digits: end.checked_sub(point + 1), end, start, exponent: 0 }
+    }
+
     /// Reads an unsigned number at `start`. An exponent with no digits is left unread.
     #[inline(always)]
     pub fn scan(bytes: &[u8], start: usize) -> Numeral {
-        Numeral::scan_by(bytes, start, |at| end_of_digits(bytes, at))
+        Numeral::scan_by(
+            bytes,
+            start,
+            #[inline(always)]
+            |at| end_of_digits(bytes, at),
+        )
     }
 
     /// The same, for a caller that knows where runs of digits end.
     #[inline(always)]
     pub fn scan_by(bytes: &[u8], start: usize, end_of_digits: impl Fn(usize) -> usize) -> Numeral {
         let point = end_of_digits(start);
-        let (mut end, mut fraction_digits, mut exponent) = (point, None, 0);
-        if bytes.get(point) == Some(&b'.') {
-            end = end_of_digits(point + 1);
-            fraction_digits = Some(end - point - 1);
-        }
+        let end = if bytes.get(point) == Some(&b'.') { end_of_digits(point + 1) } else { point };
+        let mut numeral = Numeral::new(start, point, end);
         if matches!(bytes.get(end), Some(b'e' | b'E')) {
-            (exponent, end) = scan_exponent(bytes, end);
+            (numeral.exponent, numeral.end) = scan_exponent(bytes, end);
         }
-        Numeral { whole_digits: point - start, fraction_digits, end, start, exponent }
+        numeral
     }
 
     /// Reads a span that is one number within the limits, and says whether that is negative.

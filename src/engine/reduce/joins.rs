@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::{BATCH_ROWS, Buffers, Part, Row, packed_position, unpack};
 use crate::batch::{Batch, Column, Position, Slot};
@@ -98,23 +98,37 @@ impl<'j> Worker<'j> {
         buffers: &mut Buffers,
     ) -> Result<()> {
         let Buffers { bytes: [bytes, _], arena } = buffers;
-        let (mut firsts, mut count) = (HashMap::with_capacity(part.rows(inlet.exchange).min(1 << 16)), 0);
+        // Repeats are rare, so a small set of half keys finds the suspects before any position is read.
+        let (mut halves, mut suspects) =
+            (HashSet::with_capacity(part.rows(inlet.exchange).min(1 << 16)), HashSet::new());
         part.for_each_piece(inlet.exchange, bytes, |piece| {
-            for (key, Row { position, .. }) in keyed_rows(piece) {
-                firsts.entry(key).and_modify(|first: &mut Position| *first = position.min(*first)).or_insert(position);
-                count += 1;
-            }
+            suspects.extend(exchange::rows(piece).map(|(key, _)| key as u64).filter(|half| !halves.insert(*half)));
             Ok(())
         })?;
-        let tally = &mut self.state.tallies[check.case];
-        tally.examined += firsts.len() as u64;
-        tally.counts[check.tests[0].expectation].judged += firsts.len() as u64;
-        if count == firsts.len() {
+        let mut firsts = HashMap::new();
+        if !suspects.is_empty() {
+            part.for_each_piece(inlet.exchange, bytes, |piece| {
+                for (key, Row { position, .. }) in
+                    keyed_rows(piece).filter(|(key, _)| suspects.contains(&(*key as u64)))
+                {
+                    firsts
+                        .entry(key)
+                        .and_modify(|first: &mut Position| *first = position.min(*first))
+                        .or_insert(position);
+                }
+                Ok(())
+            })?;
+        }
+        let (tally, keys) = (&mut self.state.tallies[check.case], halves.len() - suspects.len() + firsts.len());
+        tally.examined += keys as u64;
+        tally.counts[check.tests[0].expectation].judged += keys as u64;
+        if suspects.is_empty() {
             return Ok(());
         }
         part.for_each_piece(inlet.exchange, bytes, |piece| {
-            let repeated =
-                keyed_rows(piece).map(|(key, row)| (row, firsts[&key])).filter(|(row, first)| row.position != *first);
+            let repeated = keyed_rows(piece)
+                .filter_map(|(key, row)| Some((row, *firsts.get(&key)?)))
+                .filter(|(row, first)| row.position != *first);
             let (rows, earlier): (Vec<Row<'_>>, Vec<Position>) = repeated.unzip();
             rows.chunks(BATCH_ROWS).zip(earlier.chunks(BATCH_ROWS)).try_for_each(|(rows, earlier)| {
                 arena.reset();

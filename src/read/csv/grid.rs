@@ -49,25 +49,32 @@ impl Row {
     }
 }
 
-/// Writes what `item` makes of each set bit after the first `count` items, and returns the new count.
-///
-/// It writes `AT_ONCE` items whether or not there are so many, since a branch on that would be mispredicted.
+/// Finds cells by their number.
+#[derive(Clone, Copy)]
+pub struct Cells<'g>(&'g [u32]);
+
+impl Cells<'_> {
+    /// Where a cell is written, with its quotes.
+    #[inline(always)]
+    pub fn span(self, cell: usize) -> Range<usize> {
+        let next = self.0[cell + 1];
+        self.0[cell] as usize..next as usize - 1
+    }
+
+    #[inline(always)]
+    pub fn text<'a>(self, cell: usize, text: &'a str, arena: &'a Arena) -> &'a str {
+        let written = &text[self.span(cell)];
+        if written.as_bytes().first() == Some(&b'"') { unquote(written, arena) } else { written }
+    }
+}
+
+/// Room for a block's items after the first `count`.
 #[inline(always)]
-fn append<const AT_ONCE: usize>(items: &mut Vec<u32>, count: usize, mut bits: u64, item: impl Fn(u32) -> u32) -> usize {
-    if items.len() < count + BLOCK + 1 {
-        items.resize(2 * count + BLOCK + 1, 0);
+fn room(items: &mut Vec<u32>, count: usize) -> &mut [u32; BLOCK] {
+    if items.len() < count + BLOCK {
+        items.resize(2 * count + BLOCK, 0);
     }
-    let total = count + bits.count_ones() as usize;
-    for some in items[count..count + BLOCK].chunks_exact_mut(AT_ONCE) {
-        for place in some {
-            *place = item(bits.trailing_zeros());
-            bits &= bits.wrapping_sub(1);
-        }
-        if bits == 0 {
-            break;
-        }
-    }
-    total
+    items[count..].first_chunk_mut().expect("there is room")
 }
 
 impl Grid {
@@ -86,31 +93,28 @@ impl Grid {
     #[inline(always)]
     fn find_cells<S: Simd>(&mut self, simd: S, bytes: &[u8], delimiter: u8) {
         let mut quotes = Quotes::new(delimiter);
-        let (mut cells, mut rows) = (append::<1>(&mut self.starts, 0, 1, |_| 0), 0);
+        let (mut cells, mut rows) = (1, 0);
+        room(&mut self.starts, 0)[0] = 0;
         for at in (0..bytes.len()).step_by(BLOCK) {
             let form = quotes.next(simd, bytes, at);
-            let cell_after = |place: u32| cells as u32 + (form.cell_ends & !u64::MAX.unbounded_shl(place)).count_ones();
-            rows = append::<2>(&mut self.row_ends, rows, form.row_ends, cell_after);
-            cells = append::<16>(&mut self.starts, cells, form.cell_ends, |place| at as u32 + place + 1);
+            let mut row_ends = form.row_ends;
+            simd::write_in_steps::<2>(form.row_ends, room(&mut self.row_ends, rows), |_| {
+                let earlier = !u64::MAX.unbounded_shl(simd::take_lowest(&mut row_ends));
+                cells as u32 + (form.cell_ends & earlier).count_ones()
+            });
+            simd::write_places(simd, form.cell_ends, at as u32 + 1, room(&mut self.starts, cells));
+            (cells, rows) = (cells + form.cell_ends.count_ones() as usize, rows + form.row_ends.count_ones() as usize);
             if form.inner_line_ends | form.strays != 0 {
                 self.inner_line_ends.extend(simd::places(form.inner_line_ends).map(|place| at + place));
                 self.strays.extend(simd::places(form.strays).map(|place| at + place));
             }
         }
-        self.starts[cells] = bytes.len() as u32 + 1;
+        room(&mut self.starts, cells)[0] = bytes.len() as u32 + 1;
         (self.cells, self.rows, self.is_open) = (cells, rows, quotes.is_open());
     }
 
-    /// Where a cell is written, with its quotes.
-    #[inline(always)]
-    pub fn span(&self, cell: usize) -> Range<usize> {
-        self.starts[cell] as usize..self.starts[cell + 1] as usize - 1
-    }
-
-    #[inline(always)]
-    pub fn cell<'a>(&self, cell: usize, text: &'a str, arena: &'a Arena) -> &'a str {
-        let written = &text[self.span(cell)];
-        if written.as_bytes().first() == Some(&b'"') { unquote(written, arena) } else { written }
+    pub fn cells(&self) -> Cells<'_> {
+        Cells(&self.starts)
     }
 
     /// The rows of the text that the grid was filled from.

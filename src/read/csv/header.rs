@@ -132,7 +132,8 @@ fn column_names(text: &str, grid: &Grid, row: &Row) -> Result<Vec<String>, Flaw>
         return Err(flaw("text follows a closing quote in the header; check `input.delimiter` and `input.skip_lines`"));
     }
     let arena = Arena::new();
-    let names: Vec<String> = row.cells.clone().map(|cell| grid.cell(cell, text, &arena).trim().to_owned()).collect();
+    let names: Vec<String> =
+        row.cells.clone().map(|cell| grid.cells().text(cell, text, &arena).trim().to_owned()).collect();
     if names.iter().any(|name| name.contains('\0')) {
         return Err(flaw(format!("the header holds NUL bytes; {ENCODING_ADVICE}")));
     }

@@ -5,15 +5,18 @@ mod header;
 mod quotes;
 
 pub use grid::Grid;
-use grid::{Ending, Row};
+use grid::{Cells, Ending, Row};
 pub use header::read_header;
 pub use quotes::last_row_end;
 
 use super::Request;
 use super::cells::CellReader;
 use super::rows::{Flaw, Rows};
-use crate::batch::{Column, Digest};
+use crate::batch::Digest;
 use crate::value::{Arena, Small, Value};
+
+/// So many records are gone over for each column in turn, while their text is in the nearest cache.
+const TILE: usize = 64;
 
 /// The columns of one file.
 pub struct Table {
@@ -21,10 +24,19 @@ pub struct Table {
     pub names: Vec<String>,
 }
 
+/// Where a column of the projection comes from.
+enum Origin<'r> {
+    Cell(usize, CellReader<'r>),
+    /// A cell that is also read as a number.
+    Number(usize, CellReader<'r>),
+    WholeRow(Vec<CellReader<'r>>),
+    Absent,
+}
+
 /// The well-formed records of a chunk.
 struct Records<'a, 'g> {
     text: &'a str,
-    grid: &'g Grid,
+    cells: Cells<'g>,
     /// The number of each record's first cell.
     firsts: Vec<usize>,
     arena: &'a Arena,
@@ -40,7 +52,8 @@ impl Table {
         arena: &'a Arena,
     ) -> Result<(), Flaw> {
         grid.fill(text, self.delimiter);
-        let mut records = Records { text, grid, firsts: Vec::with_capacity(rows.positions.capacity()), arena };
+        let mut records =
+            Records { text, cells: grid.cells(), firsts: Vec::with_capacity(rows.positions.capacity()), arena };
         for row in grid.rows(text) {
             if self.is_record(&row, text, request, rows)? {
                 rows.start_record();
@@ -78,28 +91,49 @@ impl Table {
     }
 
     fn fill_columns<'a>(&'a self, records: &Records<'a, '_>, request: &Request<'_>, rows: &mut Rows<'a>) {
-        let reader = |name: &String| request.options.cells.for_column(name);
-        for (number, path) in request.projection.paths().iter().enumerate() {
-            let (name, values) = (path.column_name(), &mut rows.columns[number]);
-            values.resize(records.firsts.len(), Value::Missing);
-            if path.0.is_empty() {
-                records.read_whole(&self.names, &self.names.iter().map(reader).collect::<Vec<_>>(), values);
-            } else if let Some(index) = self.names.iter().position(|own| *own == name) {
-                records.read_cells(index, reader(&name), values);
-                if request.projection.is_numeric(number) {
-                    rows.numeric.push((number, records.numbers(index, reader(&name), values)));
+        let (origins, count) = (self.origins(request), records.firsts.len());
+        rows.columns.iter_mut().for_each(|values| values.resize(count, Value::Missing));
+        rows.numeric = origins
+            .iter()
+            .map(|origin| vec![Value::Missing; count * usize::from(matches!(origin, Origin::Number(..)))])
+            .collect();
+        for (start, firsts) in (0..).step_by(TILE).zip(records.firsts.chunks(TILE)) {
+            for ((origin, values), numeric) in origins.iter().zip(&mut rows.columns).zip(&mut rows.numeric) {
+                let values = &mut values[start..];
+                match origin {
+                    Origin::Cell(index, reader) => records.read_cells(firsts, *index, *reader, values),
+                    Origin::Number(index, reader) => {
+                        records.read_cells(firsts, *index, *reader, values);
+                        records.read_numbers(firsts, *index, *reader, values, &mut numeric[start..]);
+                    }
+                    Origin::WholeRow(readers) => records.read_whole(firsts, &self.names, readers, values),
+                    Origin::Absent => {}
                 }
             }
         }
     }
 
+    fn origins<'r>(&self, request: &'r Request<'_>) -> Vec<Origin<'r>> {
+        let reader = |name: &String| request.options.cells.for_column(name);
+        let origins = request.projection.paths().iter().enumerate().map(|(column, path)| {
+            let name = path.column_name();
+            match self.names.iter().position(|own| *own == name) {
+                _ if path.0.is_empty() => Origin::WholeRow(self.names.iter().map(reader).collect()),
+                Some(index) if request.projection.is_numeric(column) => Origin::Number(index, reader(&name)),
+                Some(index) => Origin::Cell(index, reader(&name)),
+                None => Origin::Absent,
+            }
+        });
+        origins.collect()
+    }
+
     fn digest(&self, records: &Records<'_, '_>, request: &Request<'_>, rows: &mut Rows<'_>) {
-        let (grid, width) = (records.grid, self.names.len());
+        let (cells, width) = (records.cells, self.names.len());
         let header = Digest::of_texts(self.names.iter().map(String::as_str)).absorb(&[self.delimiter]);
         let left_out: Vec<usize> = (0..width).filter(|at| request.projection.is_undigested(&self.names[*at])).collect();
         for first in &records.firsts {
-            let span = grid.span(*first).start..grid.span(first + width - 1).end;
-            let holes = left_out.iter().map(|index| grid.span(first + index));
+            let span = cells.span(*first).start..cells.span(first + width - 1).end;
+            let holes = left_out.iter().map(|index| cells.span(first + index));
             rows.trace(header.absorb_around(records.text.as_bytes(), span.clone(), holes), span);
         }
     }
@@ -117,29 +151,40 @@ impl Table {
 
 impl<'a> Records<'a, '_> {
     #[inline(never)]
-    fn read_cells(&self, index: usize, reader: CellReader<'_>, values: &mut [Value<'a>]) {
-        for (first, place) in self.firsts.iter().zip(values) {
-            reader.read_into(self.grid.cell(first + index, self.text, self.arena), place, self.arena);
+    fn read_cells(&self, firsts: &[usize], index: usize, reader: CellReader<'_>, values: &mut [Value<'a>]) {
+        let Records { text, cells, arena, .. } = *self;
+        for (first, place) in firsts.iter().zip(values) {
+            reader.read_into(cells.text(first + index, text, arena), place, arena);
         }
     }
 
-    fn read_whole(&self, names: &'a [String], readers: &[CellReader<'_>], values: &mut [Value<'a>]) {
-        for (first, record) in self.firsts.iter().zip(values) {
-            let members = self.arena.alloc_slice_fill_iter(names.iter().map(|name| (name.as_str(), Value::Missing)));
+    fn read_whole(&self, firsts: &[usize], names: &'a [String], readers: &[CellReader<'_>], values: &mut [Value<'a>]) {
+        let Records { text, cells, arena, .. } = *self;
+        for (first, record) in firsts.iter().zip(values) {
+            let members = arena.alloc_slice_fill_iter(names.iter().map(|name| (name.as_str(), Value::Missing)));
             for (cell, ((_, place), reader)) in (*first..).zip(members.iter_mut().zip(readers)) {
-                reader.read_into(self.grid.cell(cell, self.text, self.arena), place, self.arena);
+                reader.read_into(cells.text(cell, text, arena), place, arena);
             }
             *record = Value::Object(members);
         }
     }
 
-    /// The column's `values`, with those that are numbers read as such.
+    /// Fills `numeric` with the `values`, those that are numbers read as such.
     #[inline(never)]
-    fn numbers(&self, index: usize, reader: CellReader<'_>, values: &[Value<'a>]) -> Column<'a> {
-        let in_place = |row: usize| {
-            let span = reader.is_plain().then(|| self.grid.span(self.firsts[row] + index))?;
-            Small::parse_within(self.text.as_bytes(), span)
-        };
-        Column::of_numbers(values.len(), self.arena, in_place, &|row| values[row].as_numeric())
+    fn read_numbers(
+        &self,
+        firsts: &[usize],
+        index: usize,
+        reader: CellReader<'_>,
+        values: &[Value<'a>],
+        numeric: &mut [Value<'a>],
+    ) {
+        let (bytes, cells) = (self.text.as_bytes(), self.cells);
+        for ((first, value), place) in firsts.iter().zip(values).zip(numeric) {
+            match if reader.is_plain() { Small::parse_within(bytes, cells.span(first + index)) } else { None } {
+                Some(small) => *place = Value::Number(small.into()),
+                None => *place = value.as_numeric(),
+            }
+        }
     }
 }

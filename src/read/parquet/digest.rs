@@ -9,6 +9,9 @@ use crate::batch::{Digest, Projection};
 use crate::value::Arena;
 use crate::value::pack::write_value;
 
+/// No number and no short text has these bits.
+const NULL: u128 = u128::MAX;
+
 pub fn of_rows(batch: &RecordBatch, projection: &Projection, arena: &Arena) -> Result<Vec<Digest>, String> {
     let columns = batch.schema_ref().fields().iter().zip(batch.columns());
     let columns: Vec<_> = columns.filter(|(field, _)| !projection.is_undigested(field.name())).collect();
@@ -16,24 +19,34 @@ pub fn of_rows(batch: &RecordBatch, projection: &Projection, arena: &Arena) -> R
     let schema = columns.iter().fold(Digest::default(), |digest, (field, _)| {
         digest.absorb(field.name().as_bytes()).absorb(field.data_type().to_string().as_bytes())
     });
-    let mut digests = vec![schema; batch.num_rows()];
-    columns.iter().try_for_each(|(_, array)| absorb_column(array, &mut digests, arena))?;
-    Ok(digests)
+    // Each value is brought to 16 bytes, so that a row takes one hash and not one for each column.
+    let mut cells = vec![[0; 16]; batch.num_rows() * columns.len()];
+    for (index, (_, array)) in columns.iter().enumerate() {
+        fill_column(array, cells.iter_mut().skip(index).step_by(columns.len()), arena)?;
+    }
+    let digest = |row: usize| schema.absorb(cells[row * columns.len()..][..columns.len()].as_flattened());
+    Ok((0..batch.num_rows()).map(digest).collect())
 }
 
-fn absorb_column(array: &dyn Array, digests: &mut [Digest], arena: &Arena) -> Result<(), String> {
+type Cell = [u8; 16];
+
+fn fill_column<'c>(array: &dyn Array, cells: impl Iterator<Item = &'c mut Cell>, arena: &Arena) -> Result<(), String> {
     if let Some(texts) = array.as_string_view_opt() {
-        absorb(array, digests, |row| xxh3_128(texts.value(row).as_bytes()));
+        // The view of a short text holds its length and all of its bytes.
+        let is_short = |view: u128| view as u32 <= 12;
+        fill(array, cells, |row| match texts.views()[row] {
+            view if is_short(view) => view,
+            _ => xxh3_128(texts.value(row).as_bytes()),
+        });
     } else if let Some(width @ (4 | 8)) = array.data_type().primitive_width() {
         let data = array.to_data();
-        let bytes = &data.buffers()[0][data.offset() * width..];
         match width {
-            4 => absorb(array, digests, |row| xxh3_128(&bytes[4 * row..][..4])),
-            _ => absorb(array, digests, |row| xxh3_128(&bytes[8 * row..][..8])),
+            4 => fill_with_bits(array, cells, data.buffer::<u32>(0)),
+            _ => fill_with_bits(array, cells, data.buffer::<u64>(0)),
         }
     } else {
         let (values, mut packed) = (convert::values(array, arena)?, Vec::new());
-        absorb(array, digests, |row| {
+        fill(array, cells, |row| {
             packed.clear();
             write_value(&values[row], &mut packed);
             xxh3_128(&packed)
@@ -42,10 +55,14 @@ fn absorb_column(array: &dyn Array, digests: &mut [Digest], arena: &Arena) -> Re
     Ok(())
 }
 
+fn fill_with_bits<'c>(array: &dyn Array, cells: impl Iterator<Item = &'c mut Cell>, bits: &[impl Copy + Into<u128>]) {
+    fill(array, cells, |row| bits[row].into());
+}
+
 #[inline(always)]
-fn absorb(array: &dyn Array, digests: &mut [Digest], mut hash: impl FnMut(usize) -> u128) {
+fn fill<'c>(array: &dyn Array, cells: impl Iterator<Item = &'c mut Cell>, mut of_row: impl FnMut(usize) -> u128) {
     let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
-    for (row, digest) in digests.iter_mut().enumerate() {
-        *digest = digest.join(if nulls.is_some_and(|nulls| nulls.is_null(row)) { Digest::NULL } else { hash(row) });
+    for (row, cell) in cells.enumerate() {
+        *cell = if nulls.is_some_and(|nulls| nulls.is_null(row)) { NULL } else { of_row(row) }.to_le_bytes();
     }
 }
