@@ -1,8 +1,10 @@
 //! Rows in columns: the unit that readers produce and expressions consume.
 
+mod collector;
 mod projection;
 mod trace;
 
+pub use collector::Collector;
 pub use projection::{Projection, Use};
 use serde::{Deserialize, Serialize};
 pub use trace::{Digest, Extent, Locator};
@@ -132,6 +134,10 @@ impl<'a> Column<'a> {
 pub struct Truths<'a>(&'a [Truth]);
 
 impl<'a> Truths<'a> {
+    pub fn new(truths: &'a [Truth]) -> Self {
+        Truths(truths)
+    }
+
     #[inline(always)]
     pub fn from_fn<T: Into<Truth>>(rows: usize, arena: &'a Arena, mut truth: impl FnMut(usize) -> T) -> Self {
         let truths = arena.alloc_slice_fill_copy(rows, Truth::Unknown);

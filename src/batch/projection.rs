@@ -1,6 +1,7 @@
 //! The fields that a reader is asked for.
 
-use crate::value::{Path, Value};
+use super::Collector;
+use crate::value::{Arena, Path, Value};
 
 /// Paths of names, each with a column. The empty path is the whole record.
 #[derive(Clone, Debug)]
@@ -106,19 +107,20 @@ impl Projection {
         }
     }
 
-    /// Adds a row to the columns.
-    pub fn push<'a>(&self, record: Value<'a>, columns: &mut [Vec<Value<'a>>]) {
-        self.spread(Projection::ROOT, record, &mut |column, value| columns[column].push(value));
+    /// Adds a record to the columns.
+    pub fn push<'a>(&self, record: Value<'a>, columns: &mut Collector<'a>, arena: &'a Arena) {
+        columns.add_row(arena);
+        self.spread(Projection::ROOT, record, columns);
     }
 
-    /// Hands `store` the column and value of every path at or below `node`.
-    pub fn spread<'a>(&self, node: usize, value: Value<'a>, store: &mut impl FnMut(usize, Value<'a>)) {
+    /// Gives the last row the value of every path at or below `node`.
+    pub fn spread<'a>(&self, node: usize, value: Value<'a>, columns: &mut Collector<'a>) {
         let node = &self.nodes[node];
         if let Some(column) = node.column {
-            store(column, value);
+            *columns.place(column) = value;
         }
         for (name, child) in &node.children {
-            self.spread(*child, value.member(name), store);
+            self.spread(*child, value.member(name), columns);
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::expr::{Expr, decide, evaluate};
 use crate::report::Example;
 use crate::value::key::{self, Fingerprint};
 use crate::value::pack::write_value;
-use crate::value::{Arena, Path, Step as PathStep, Truth, Value, walk};
+use crate::value::{Arena, ArenaVec, Path, Step as PathStep, Truth, Value, walk};
 
 /// An outbox is sorted into a run at this size. Whole records take larger runs, to be read back in larger pieces.
 const RUN_SIZE: usize = 512 << 10;
@@ -217,8 +217,7 @@ impl<'j> Worker<'j> {
 
 fn explode<'a>(list: &'a Expr, elements: &[(Slot, Path)], batch: &Batch<'a>, arena: &'a Arena) -> Batch<'a> {
     let lists = evaluate(list, batch, arena);
-    let (mut items, mut owners, mut positions) =
-        (Vec::<&Value>::new(), Vec::new(), bumpalo::collections::Vec::new_in(arena));
+    let (mut items, mut owners, mut positions) = (Vec::<&Value>::new(), Vec::new(), ArenaVec::new_in(arena));
     for (row, position) in batch.positions.iter().enumerate() {
         let list = lists.get(row).list(arena).unwrap_or_default();
         items.extend(list);

@@ -2,10 +2,10 @@
 
 use super::eval::{Frame, rows_of};
 use super::operators::{self, any_of, either};
-use super::{Comparison, Expr, Interval, Op, Pattern, Test, TextSet, internal};
+use super::{Comparison, Expr, Interval, Op, Test, TextSet, internal};
 use crate::batch::{Batch, Column, Truths};
 use crate::value::compare::Tolerance;
-use crate::value::{Arena, Truth, Value};
+use crate::value::{Arena, ArenaVec, Truth, Value};
 
 /// What an expression comes to as a condition.
 pub fn decide<'a>(expr: &'a Expr, batch: &Batch<'a>, arena: &'a Arena) -> Truths<'a> {
@@ -37,7 +37,7 @@ impl<'a> Frame<'a, '_> {
                 })
             }
             Op::Call(function, Some(pattern)) if std::ptr::eq(*function, &internal::MATCHES) => {
-                self.matches(operand(0), pattern)
+                pattern.match_each(operand(0).stored(), arena)
             }
             Op::Is { test, negated } => self.test(*test, *negated, operand(0)),
             Op::Quantify { all } => self.quantify(operand(0), &operands[1], *all),
@@ -76,15 +76,6 @@ impl<'a> Frame<'a, '_> {
         Truths::from_fn(rows_of(&[values, lists]), self.arena, |row| match (values.at(row), texts) {
             (Value::Text(text) | Value::Cell(text), Some(texts)) => Ok(texts.contains(text)),
             (value, _) => operators::is_in(*value, lists.get(row), self.arena),
-        })
-    }
-
-    #[inline(never)]
-    fn matches(&self, values: Column<'a>, pattern: &Pattern) -> Truths<'a> {
-        let mut searcher = pattern.searcher(values.stored().len());
-        Truths::of_each(values, self.arena, |value| match value {
-            Value::Text(text) | Value::Cell(text) => searcher.is_match(text).into(),
-            other => other.text(self.arena).map(|text| searcher.is_match(text)).into(),
         })
     }
 
@@ -139,7 +130,7 @@ impl<'a> Frame<'a, '_> {
     /// Evaluates the condition once, over the elements of all rows' lists.
     fn quantify(&self, lists: Column<'a>, condition: &'a Expr, all: bool) -> Truths<'a> {
         let lists: Vec<_> = (0..self.batch.len()).map(|row| lists.get(row).list(self.arena)).collect();
-        let (mut items, mut owners) = (bumpalo::collections::Vec::new_in(self.arena), Vec::new());
+        let (mut items, mut owners) = (ArenaVec::new_in(self.arena), Vec::new());
         for (row, list) in lists.iter().enumerate() {
             items.extend_from_slice_copy(list.unwrap_or_default());
             owners.resize(items.len(), row as u32);

@@ -72,11 +72,7 @@ impl<'a> Frame<'a, '_> {
     }
 
     fn call(&self, function: &Function, pattern: Option<&'a Pattern>, columns: &[Column<'a>]) -> Column<'a> {
-        let mut call = Call {
-            arena: self.arena,
-            searcher: pattern.map(|pattern| pattern.searcher(rows_of(columns))),
-            shapes: None,
-        };
+        let mut call = Call { arena: self.arena, searcher: pattern.map(Pattern::searcher), shapes: None };
         let mut arguments = vec![Value::Missing; columns.len()];
         Column::from_fn(rows_of(columns), self.arena, |row| {
             arguments.iter_mut().zip(columns).for_each(|(argument, column)| *argument = column.get(row));

@@ -178,9 +178,7 @@ fn search<'a>(
     let text = args[0].text(call.arena)?;
     match &mut call.searcher {
         Some(searcher) => Ok(find(searcher, text)),
-        None => {
-            Ok(find(&mut Pattern::new(args[1].text(call.arena)?).map_err(|_| Fault::BadPattern)?.searcher(1), text))
-        }
+        None => Ok(find(&mut Pattern::new(args[1].text(call.arena)?).map_err(|_| Fault::BadPattern)?.searcher(), text)),
     }
 }
 

@@ -8,7 +8,9 @@ use regex_automata::meta::{Cache, Regex};
 use regex_automata::util::captures::Captures;
 use regex_automata::util::primitives::StateID;
 
+use crate::batch::Truths;
 use crate::sync::lock;
+use crate::value::{Arena, Truth, Value};
 
 const MAX_COMPILED_SIZE: usize = 10 << 20;
 const MAX_SOURCE_SIZE: usize = 100_000;
@@ -17,8 +19,9 @@ const MAX_TABLE_SIZE: usize = 256 << 10;
 /// A table is built once a batch has this many rows, and used for texts of up to this many bytes.
 const MANY_ROWS: usize = 500;
 const SHORT_TEXT: usize = 40;
+const LANES: usize = 4;
 
-/// Steps through a short text with no branch, so that the processor works on several texts at once.
+/// The regex as a table of states, which is faster than a search where texts are short.
 struct Table {
     automaton: dense::DFA<Vec<u32>>,
     start: StateID,
@@ -35,14 +38,19 @@ impl Table {
         Some(Table { automaton, start })
     }
 
+    /// Each step waits for the one before it, so several texts take their steps in turn.
     #[inline(always)]
-    fn is_match(&self, text: &str) -> bool {
-        let (mut state, mut has_matched) = (self.start, false);
-        for byte in text.bytes() {
-            state = self.automaton.next_state(state, byte);
-            has_matched |= self.automaton.is_match_state(state);
+    fn match_all(&self, texts: [&str; LANES]) -> [bool; LANES] {
+        let (automaton, mut states, mut matched) = (&self.automaton, [self.start; LANES], [false; LANES]);
+        for at in 0..texts.iter().map(|text| text.len()).max().unwrap_or(0) {
+            for lane in 0..LANES {
+                if let Some(byte) = texts[lane].as_bytes().get(at) {
+                    states[lane] = automaton.next_state(states[lane], *byte);
+                    matched[lane] |= automaton.is_match_state(states[lane]);
+                }
+            }
         }
-        has_matched | self.automaton.is_match_state(self.automaton.next_eoi_state(state))
+        std::array::from_fn(|lane| matched[lane] | automaton.is_match_state(automaton.next_eoi_state(states[lane])))
     }
 }
 
@@ -55,7 +63,6 @@ pub struct Pattern {
 
 pub struct Searcher<'p> {
     pattern: &'p Pattern,
-    table: Option<&'p Table>,
     state: Option<(Cache, Captures)>,
 }
 
@@ -74,11 +81,35 @@ impl Pattern {
         Ok(Pattern { source: source.to_owned(), regex, table: OnceLock::new(), spare: Mutex::default() })
     }
 
-    pub fn searcher(&self, rows: usize) -> Searcher<'_> {
-        let table =
-            if rows < MANY_ROWS { self.table.get() } else { Some(self.table.get_or_init(|| Table::new(&self.source))) };
-        Searcher { pattern: self, table: table.and_then(Option::as_ref), state: lock(&self.spare).pop() }
+    pub fn searcher(&self) -> Searcher<'_> {
+        Searcher { pattern: self, state: lock(&self.spare).pop() }
     }
+
+    /// Whether each value is text that has a match.
+    pub fn match_each<'a>(&self, values: &[Value<'a>], arena: &'a Arena) -> Truths<'a> {
+        let table =
+            if values.len() < MANY_ROWS { None } else { self.table.get_or_init(|| Table::new(&self.source)).as_ref() };
+        let (mut searcher, truths) = (self.searcher(), arena.alloc_slice_fill_copy(values.len(), Truth::Unknown));
+        for (values, truths) in values.chunks(LANES).zip(truths.chunks_mut(LANES)) {
+            if let Some((table, texts)) = table.zip(short_texts(values)) {
+                truths.copy_from_slice(&table.match_all(texts).map(Truth::from));
+                continue;
+            }
+            for (value, truth) in values.iter().zip(truths) {
+                *truth = value.text(arena).map(|text| searcher.is_match(text)).into();
+            }
+        }
+        Truths::new(truths)
+    }
+}
+
+#[inline(always)]
+fn short_texts<'a>(values: &[Value<'a>]) -> Option<[&'a str; LANES]> {
+    let short = |lane: usize| match values.get(lane)? {
+        Value::Text(text) | Value::Cell(text) if text.len() <= SHORT_TEXT => Some(*text),
+        _ => None,
+    };
+    Some([short(0)?, short(1)?, short(2)?, short(3)?])
 }
 
 impl Searcher<'_> {
@@ -88,12 +119,9 @@ impl Searcher<'_> {
         self.state.get_or_insert_with(|| (regex.create_cache(), regex.create_captures()))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_match(&mut self, text: &str) -> bool {
-        match self.table {
-            Some(table) if text.len() <= SHORT_TEXT => table.is_match(text),
-            _ => self.pattern.regex.search_half_with(&mut self.state().0, &Input::new(text).earliest(true)).is_some(),
-        }
+        self.pattern.regex.search_half_with(&mut self.state().0, &Input::new(text).earliest(true)).is_some()
     }
 
     /// The first group, or the whole match if the regex has no group.
@@ -113,7 +141,7 @@ impl Drop for Searcher<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::{MANY_ROWS, Pattern};
+    use super::{LANES, Pattern, Table};
 
     #[test]
     fn the_table_agrees_with_the_full_search() {
@@ -121,13 +149,18 @@ mod tests {
         let (parts, mut rng, mut tables): (Vec<_>, _, _) = (parts.split(' ').collect(), fastrand::Rng::with_seed(1), 0);
         for _ in 0..300 {
             let source: String = (0..rng.usize(1..5)).map(|_| parts[rng.usize(..parts.len())]).collect();
-            let Ok(pattern) = Pattern::new(&source) else { continue };
-            let (mut full, mut quick) = (pattern.searcher(1), pattern.searcher(MANY_ROWS));
-            tables += usize::from(quick.table.is_some());
-            for _ in 0..30 {
-                let text: String =
-                    (0..rng.usize(..5)).filter_map(|_| rng.choice(['a', 'b', 'É', 'é', '1', '\n'])).collect();
-                assert_eq!(quick.is_match(&text), full.is_match(&text), "{source} in {text:?}");
+            let (Ok(pattern), Some(table)) = (Pattern::new(&source), Table::new(&source)) else { continue };
+            tables += 1;
+            for _ in 0..10 {
+                let text =
+                    |_| (0..rng.usize(..5)).filter_map(|_| rng.choice(['a', 'b', 'É', 'é', '1', '\n'])).collect();
+                let texts: [String; LANES] = std::array::from_fn(text);
+                let texts = texts.each_ref().map(String::as_str);
+                assert_eq!(
+                    table.match_all(texts),
+                    texts.map(|text| pattern.searcher().is_match(text)),
+                    "{source} {texts:?}"
+                );
             }
         }
         assert!(tables > 50);

@@ -68,8 +68,8 @@ impl<'a> Parser<'a, '_> {
         {
             if BUILD {
                 plain.build(text, &mut self.open_members.push_mut((name, Value::Missing)).1);
-            } else if PROJECT && let Some(place) = member.wanted.column.and_then(|at| self.columns[at].last_mut()) {
-                plain.build(text, place);
+            } else if PROJECT && let Some(column) = member.wanted.column {
+                plain.build(text, self.columns.place(column));
             }
             if member.wanted.is_undigested && object.place.depth == 1 {
                 self.undigested.push(start..plain.end);

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::marks::Marks;
 use super::plain::Plain;
 use super::{MAX_DEPTH, Malformed, Shapes};
-use crate::batch::{Projection, Use};
+use crate::batch::{Collector, Projection, Use};
 use crate::value::{Arena, Member, Value};
 
 /// Where a step ended.
@@ -18,7 +18,7 @@ pub struct Parser<'a, 's> {
     pub text: &'a str,
     pub at: usize,
     /// The projection's columns, with a value for each record that has been read.
-    pub columns: Vec<Vec<Value<'a>>>,
+    pub columns: Collector<'a>,
     /// Where the values are in the last record that its digest leaves out.
     pub undigested: Vec<Range<usize>>,
     pub(super) marks: Marks<'a>,
@@ -57,7 +57,7 @@ impl<'a, 's> Parser<'a, 's> {
         Parser {
             text,
             at: 0,
-            columns: Vec::new(),
+            columns: Collector::default(),
             undigested: Vec::new(),
             marks: Marks::of(text.as_bytes(), arena),
             arena,
@@ -74,7 +74,7 @@ impl<'a, 's> Parser<'a, 's> {
     /// Reads one value into the columns. They grow by a row even if it is malformed.
     #[inline]
     pub fn record(&mut self) -> Result<(), Malformed> {
-        self.columns.iter_mut().for_each(|column| column.push(Value::Missing));
+        self.columns.add_row(self.arena);
         self.undigested.clear();
         self.at = self.project(self.at, Place::RECORD, self.projection.use_of_record())?;
         Ok(())
@@ -150,7 +150,9 @@ impl<'a, 's> Parser<'a, 's> {
     pub(super) fn project(&mut self, at: usize, place: Place, wanted: Use) -> Passed {
         match (wanted.column, wanted.parent_node) {
             (None, node) => self.value::<false>(at, place, node, |_, _| {}),
-            (Some(column), None) => self.value::<true>(at, place, None, |parser, value| parser.store(column, value)),
+            (Some(column), None) => {
+                self.value::<true>(at, place, None, |parser, value| *parser.columns.place(column) = value)
+            }
             (Some(_), Some(node)) => self.build_and_spread(at, place, node),
         }
     }
@@ -158,15 +160,8 @@ impl<'a, 's> Parser<'a, 's> {
     #[inline(never)]
     fn build_and_spread(&mut self, at: usize, place: Place, node: usize) -> Passed {
         let (value, end) = self.build(at, place)?;
-        self.projection.spread(node, value, &mut |column, value| self.store(column, value));
+        self.projection.spread(node, value, &mut self.columns);
         Ok(end)
-    }
-
-    #[inline(always)]
-    fn store(&mut self, column: usize, value: Value<'a>) {
-        if let Some(last) = self.columns[column].last_mut() {
-            *last = value;
-        }
     }
 
     /// With `BUILD` false the value is only checked, and the fields under `node` go to the columns.

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::path_syntax::{self, translate_regex};
 use crate::value::compare::{self, Tolerance};
 use crate::value::pack::Owned;
-use crate::value::{Arena, Path, Step, Value, walk};
+use crate::value::{Arena, ArenaVec, Path, Step, Value, walk};
 
 #[derive(Clone, Debug)]
 pub struct Query {
@@ -143,7 +143,7 @@ impl Filter {
     }
 }
 
-type Nodes<'a> = bumpalo::collections::Vec<'a, Value<'a>>;
+type Nodes<'a> = ArenaVec<'a, Value<'a>>;
 
 #[derive(Clone, Copy)]
 struct Search<'a> {

@@ -55,13 +55,14 @@ impl<'r> ExcerptReader<'r> {
             arena.reset();
             let piece = Piece { range: 0..buffer.len(), role: Role::Records, has_commas: false, is_open: false };
             let chunk = Chunk { bytes: buffer, is_last: false, pieces: vec![piece] };
-            let mut rows = Rows::new(request.projection.paths().len(), taken.len());
+            let mut rows = Rows::new(request, taken.len(), arena);
             let parsed = self.syntax.parse(&chunk, request, &mut parsers, &mut rows, arena);
             if parsed.is_err() || rows.positions.len() != taken.len() {
                 return Err(context.error(Code::Incomplete, 0, "it changed while it was being read"));
             }
-            // The first reading has counted the empty rows.
-            (rows.positions, rows.empty_rows) = (taken.iter().map(|locator| locator.position).collect(), 0);
+            rows.positions.iter_mut().zip(taken).for_each(|(position, locator)| *position = locator.position);
+            // The first reading has counted these.
+            rows.empty_rows = 0;
             if !context.deliver(rows, arena, sink)? {
                 return Ok(());
             }

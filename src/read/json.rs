@@ -29,7 +29,7 @@ pub fn parse_lines<'a>(
         reader.parser.at = lines::after_end(text.as_bytes(), reader.parser.at);
         reader.rows.lines += 1;
     }
-    reader.rows.columns = reader.parser.columns;
+    reader.rows.columns = reader.parser.columns.finish();
     Ok(())
 }
 
@@ -73,7 +73,7 @@ pub fn parse_pieces<'a>(
         }
     }
     reader.count_lines_to(text.len());
-    reader.rows.columns = reader.parser.columns;
+    reader.rows.columns = reader.parser.columns.finish();
     Ok(())
 }
 
@@ -90,7 +90,7 @@ struct Reader<'a, 'r> {
 
 impl<'a, 'r> Reader<'a, 'r> {
     fn new(mut parser: Parser<'a, 'r>, request: &'r Request<'a>, rows: &'r mut Rows<'a>, arena: &'a Arena) -> Self {
-        parser.columns = std::mem::take(&mut rows.columns);
+        parser.columns = rows.collector(request, arena);
         Reader { text: parser.text, parser, request, rows, arena, counted: 0 }
     }
 
@@ -129,14 +129,14 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     fn reject(&mut self, cause: impl ToString) -> Result<(), Flaw> {
-        self.parser.columns.iter_mut().for_each(|column| column.truncate(self.rows.positions.len()));
+        self.parser.columns.truncate(self.rows.positions.len());
         self.rows.reject(cause, self.request)
     }
 
     fn push_all(&mut self, records: &[Value<'a>]) {
         for record in records {
             self.rows.start_record();
-            self.request.projection.push(*record, &mut self.parser.columns);
+            self.request.projection.push(*record, &mut self.parser.columns, self.arena);
         }
     }
 

@@ -3,18 +3,18 @@
 use std::ops::Range;
 
 use super::Request;
-use crate::batch::{Column, Digest, Extent, Position};
-use crate::value::{Arena, Value};
+use crate::batch::{Collector, Column, Digest, Extent, Position};
+use crate::value::{Arena, ArenaVec, Value};
 
-#[derive(Default)]
+/// What grows with the chunk lies in its arena. From the heap, it would be given back to the system after each chunk.
 pub struct Rows<'a> {
-    pub positions: Vec<Position>,
+    pub positions: ArenaVec<'a, Position>,
     /// One for each path of the projection.
-    pub columns: Vec<Vec<Value<'a>>>,
+    pub columns: Vec<&'a mut [Value<'a>]>,
     /// The same columns with their cells read as numbers. One for which the reader has not done that is empty.
-    pub(super) numeric: Vec<Vec<Value<'a>>>,
+    pub(super) numeric: Vec<&'a mut [Value<'a>]>,
     /// One for each record, if the projection asks for digests and the format has them.
-    pub traces: Vec<(Digest, Extent)>,
+    pub traces: ArenaVec<'a, (Digest, Extent)>,
     pub malformed: Vec<(Position, String)>,
     /// Rows of nothing but delimiters, which were read as records of nulls.
     pub empty_rows: u64,
@@ -31,14 +31,26 @@ pub struct Flaw {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(columns: usize, capacity: usize) -> Self {
-        let columns = std::iter::repeat_with(|| Vec::with_capacity(capacity)).take(columns).collect();
-        Rows { positions: Vec::with_capacity(capacity), columns, ..Rows::default() }
+    /// `capacity` is a guess at the number of records.
+    pub(super) fn new(request: &Request<'_>, capacity: usize, arena: &'a Arena) -> Self {
+        Rows {
+            positions: ArenaVec::with_capacity_in(capacity, arena),
+            columns: Vec::new(),
+            numeric: Vec::new(),
+            traces: ArenaVec::with_capacity_in(if request.projection.has_digest() { capacity } else { 0 }, arena),
+            malformed: Vec::new(),
+            empty_rows: 0,
+            lines: 0,
+        }
+    }
+
+    pub(super) fn collector(&self, request: &Request<'_>, arena: &'a Arena) -> Collector<'a> {
+        Collector::new(request.projection.paths().len(), self.positions.capacity(), arena)
     }
 
     pub fn column(&self, number: usize) -> Column<'_> {
         let numeric = self.numeric.get(number).filter(|numeric| !numeric.is_empty());
-        Column::new(&self.columns[number]).with_numeric(numeric.map(Vec::as_slice))
+        Column::new(self.columns[number]).with_numeric(numeric.map(|numeric| &**numeric))
     }
 
     pub fn records(&self) -> u64 {

@@ -70,12 +70,12 @@ impl TextReader {
         let (mut parsers, mut capacity) = (Parsers::default(), 0);
         while let Some((turn, chunk)) = self.cut(context, &mut scratch.buffer) {
             scratch.arena.reset();
-            let mut rows = Rows::new(context.request.projection.paths().len(), capacity);
+            let mut rows = Rows::new(context.request, capacity, &scratch.arena);
             let parsed = chunk.and_then(|chunk| {
                 let parsed = self.syntax.parse(&chunk, context.request, &mut parsers, &mut rows, &scratch.arena);
                 parsed.map_err(Failure::InChunk)
             });
-            capacity = rows.positions.len() * 9 / 8;
+            capacity = rows.positions.len() * 33 / 32 + 1;
             let is_sound = self.take_turn(context, turn, parsed, &mut rows);
             let wants_more = if is_sound { context.deliver(rows, &scratch.arena, sink) } else { Ok(false) };
             if !matches!(wants_more, Ok(true)) {

@@ -29,6 +29,8 @@ pub use truth::Truth;
 /// Holds whatever the values of one batch borrow.
 pub type Arena = bumpalo::Bump;
 
+pub type ArenaVec<'a, T> = bumpalo::collections::Vec<'a, T>;
+
 /// One name and value of an object.
 pub type Member<'a> = (&'a str, Value<'a>);
 

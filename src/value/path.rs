@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Arena, Value};
+use super::{Arena, ArenaVec, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
@@ -100,7 +100,7 @@ fn walk_each<'a>(items: &'a [Value<'a>], steps: &[Step], arena: &'a Arena) -> Va
         return Value::List(items);
     }
     let flattens = steps.contains(&Step::All);
-    let mut found = bumpalo::collections::Vec::with_capacity_in(items.len(), arena);
+    let mut found = ArenaVec::with_capacity_in(items.len(), arena);
     for item in items {
         match walk(*item, steps, arena) {
             Value::List(inner) if flattens => found.extend_from_slice(inner),

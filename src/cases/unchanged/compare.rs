@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Continue};
 use super::options::{Bound, Options};
 use super::{Survey, canonical};
 use crate::value::compare::{self, Tolerance};
-use crate::value::{Arena, Member, Path, Small, Step, Value};
+use crate::value::{Arena, ArenaVec, Member, Path, Small, Step, Value};
 
 /// The options' paths as a tree. A dot inside a name counts as a step, as in a CSV header.
 #[derive(Clone, Default)]
@@ -160,7 +160,7 @@ impl Comparison {
             Value::Object(members)
                 if self.has_cells && members.iter().any(|(_, value)| matches!(value, Value::Object([_, ..]))) =>
             {
-                let mut flat = bumpalo::collections::Vec::new_in(arena);
+                let mut flat = ArenaVec::new_in(arena);
                 flatten("", members, &mut flat, arena);
                 Value::Object(flat.into_bump_slice())
             }
@@ -209,12 +209,7 @@ impl<'a> FieldTest<'a> {
     }
 }
 
-fn flatten<'a>(
-    prefix: &str,
-    members: &[Member<'a>],
-    flat: &mut bumpalo::collections::Vec<'a, Member<'a>>,
-    arena: &'a Arena,
-) {
+fn flatten<'a>(prefix: &str, members: &[Member<'a>], flat: &mut ArenaVec<'a, Member<'a>>, arena: &'a Arena) {
     for (name, value) in members {
         let name =
             if prefix.is_empty() { *name } else { bumpalo::format!(in arena, "{}.{}", prefix, name).into_bump_str() };

@@ -11,7 +11,7 @@ use super::compare::Comparison;
 use crate::batch::Column;
 use crate::expr::Transform;
 use crate::value::pack::{Unpacker, write_bytes, write_size, write_value};
-use crate::value::{Arena, Member, Value};
+use crate::value::{Arena, ArenaVec, Member, Value};
 
 /// A name that is spelled out. Known names have the codes after these.
 const SPELLED: u64 = 0;
@@ -67,7 +67,7 @@ impl Snapshots {
 
     fn unpack<'a>(&'a self, part: &'a [u8], arena: &'a Arena) -> Value<'a> {
         let (mut bytes, mut members) =
-            (Unpacker(part), bumpalo::collections::Vec::with_capacity_in(part.len().div_ceil(8).min(64), arena));
+            (Unpacker(part), ArenaVec::with_capacity_in(part.len().div_ceil(8).min(64), arena));
         while !bytes.0.is_empty() {
             let name = match bytes.size() {
                 NAMELESS => return bytes.value(arena),
@@ -120,7 +120,7 @@ fn take_member<'a>(bytes: &mut Unpacker<'a>, arena: &'a Arena) -> &'a [u8] {
 /// Two exact parts without the members that have the same place and bytes in both.
 fn without_equal_members<'a>(new: &'a [u8], old: &'a [u8], arena: &'a Arena) -> [&'a [u8]; 2] {
     let mut rests = [Unpacker(new), Unpacker(old)];
-    let mut kept = [new, old].map(|part| bumpalo::collections::Vec::with_capacity_in(part.len(), arena));
+    let mut kept = [new, old].map(|part| ArenaVec::with_capacity_in(part.len(), arena));
     while rests.iter().all(|rest| !rest.0.is_empty()) {
         let members = rests.each_mut().map(|rest| take_member(rest, arena));
         if members[0] != members[1] {
@@ -132,7 +132,7 @@ fn without_equal_members<'a>(new: &'a [u8], old: &'a [u8], arena: &'a Arena) -> 
         }
     }
     kept.iter_mut().zip(rests).for_each(|(kept, rest)| kept.extend_from_slice_copy(rest.0));
-    kept.map(bumpalo::collections::Vec::into_bump_slice)
+    kept.map(ArenaVec::into_bump_slice)
 }
 
 /// A snapshot is its exact part, its loose part, and the length of that.

@@ -13,7 +13,7 @@ use super::Request;
 use super::cells::CellReader;
 use super::rows::{Flaw, Rows};
 use crate::batch::Digest;
-use crate::value::{Arena, Small, Value};
+use crate::value::{Arena, ArenaVec, Small, Value};
 
 /// So many records are gone over for each column in turn, while their text is in the nearest cache.
 const TILE: usize = 64;
@@ -38,7 +38,7 @@ struct Records<'a, 'g> {
     text: &'a str,
     cells: Cells<'g>,
     /// The number of each record's first cell.
-    firsts: Vec<usize>,
+    firsts: ArenaVec<'a, usize>,
     arena: &'a Arena,
 }
 
@@ -52,8 +52,12 @@ impl Table {
         arena: &'a Arena,
     ) -> Result<(), Flaw> {
         grid.fill(text, self.delimiter);
-        let mut records =
-            Records { text, cells: grid.cells(), firsts: Vec::with_capacity(rows.positions.capacity()), arena };
+        let mut records = Records {
+            text,
+            cells: grid.cells(),
+            firsts: ArenaVec::with_capacity_in(rows.positions.capacity(), arena),
+            arena,
+        };
         for row in grid.rows(text) {
             if self.is_record(&row, text, request, rows)? {
                 rows.start_record();
@@ -92,11 +96,9 @@ impl Table {
 
     fn fill_columns<'a>(&'a self, records: &Records<'a, '_>, request: &Request<'_>, rows: &mut Rows<'a>) {
         let (origins, count) = (self.origins(request), records.firsts.len());
-        rows.columns.iter_mut().for_each(|values| values.resize(count, Value::Missing));
-        rows.numeric = origins
-            .iter()
-            .map(|origin| vec![Value::Missing; count * usize::from(matches!(origin, Origin::Number(..)))])
-            .collect();
+        let column = |count: usize| records.arena.alloc_slice_fill_with(count, |_| Value::Missing);
+        let numeric = |origin: &Origin<'_>| column(if matches!(origin, Origin::Number(..)) { count } else { 0 });
+        (rows.columns, rows.numeric) = origins.iter().map(|origin| (column(count), numeric(origin))).unzip();
         for (start, firsts) in (0..).step_by(TILE).zip(records.firsts.chunks(TILE)) {
             for ((origin, values), numeric) in origins.iter().zip(&mut rows.columns).zip(&mut rows.numeric) {
                 let values = &mut values[start..];

@@ -12,7 +12,11 @@ use crate::value::pack::write_value;
 /// No number and no short text has these bits.
 const NULL: u128 = u128::MAX;
 
-pub fn of_rows(batch: &RecordBatch, projection: &Projection, arena: &Arena) -> Result<Vec<Digest>, String> {
+pub fn of_rows<'a>(
+    batch: &RecordBatch,
+    projection: &Projection,
+    arena: &'a Arena,
+) -> Result<impl Iterator<Item = Digest> + use<'a>, String> {
     let columns = batch.schema_ref().fields().iter().zip(batch.columns());
     let columns: Vec<_> = columns.filter(|(field, _)| !projection.is_undigested(field.name())).collect();
     // The same bytes stand for the same value only in the same type.
@@ -20,12 +24,12 @@ pub fn of_rows(batch: &RecordBatch, projection: &Projection, arena: &Arena) -> R
         digest.absorb(field.name().as_bytes()).absorb(field.data_type().to_string().as_bytes())
     });
     // Each value is brought to 16 bytes, so that a row takes one hash and not one for each column.
-    let mut cells = vec![[0; 16]; batch.num_rows() * columns.len()];
+    let width = columns.len().max(1);
+    let cells = arena.alloc_slice_fill_copy(batch.num_rows() * width, [0; 16]);
     for (index, (_, array)) in columns.iter().enumerate() {
-        fill_column(array, cells.iter_mut().skip(index).step_by(columns.len()), arena)?;
+        fill_column(array, cells.chunks_exact_mut(width).map(|row| &mut row[index]), arena)?;
     }
-    let digest = |row: usize| schema.absorb(cells[row * columns.len()..][..columns.len()].as_flattened());
-    Ok((0..batch.num_rows()).map(digest).collect())
+    Ok(cells.chunks_exact(width).map(move |row| schema.absorb(row.as_flattened())))
 }
 
 type Cell = [u8; 16];

@@ -20,7 +20,7 @@ use parquet::schema::types::SchemaDescriptor;
 
 use super::bytes::{Compression, Hashed};
 use super::rows::Rows;
-use super::{Context, Scratch, Sink};
+use super::{Context, Request, Scratch, Sink};
 use crate::batch::{Extent, Locator, Position, Projection};
 use crate::error::{Code, Result};
 use crate::store::Bytes;
@@ -148,8 +148,7 @@ impl ParquetReader {
         let miscounted = || attempt(context, || Err("its footer gives another number of rows than were read"));
         while let Some(batch) = attempt(context, || batches.next().transpose())? {
             arena.reset();
-            let mut rows = attempt(context, || to_rows(&batch, context.request.projection, arena))?;
-            rows.positions.reserve(batch.num_rows());
+            let mut rows = attempt(context, || to_rows(&batch, context.request, arena))?;
             rows.positions.extend(numbers.by_ref().take(batch.num_rows()).map(position));
             if rows.positions.len() < batch.num_rows() {
                 return miscounted();
@@ -232,20 +231,19 @@ fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> Projection
     ProjectionMask::leaves(schema, leaves.collect::<Vec<_>>())
 }
 
-fn to_rows<'a>(batch: &'a RecordBatch, projection: &Projection, arena: &'a Arena) -> Result<Rows<'a>, String> {
-    let (fields, count) = (batch.schema_ref().fields(), batch.num_rows());
+fn to_rows<'a>(batch: &'a RecordBatch, request: &Request<'_>, arena: &'a Arena) -> Result<Rows<'a>, String> {
+    let (fields, count, projection) = (batch.schema_ref().fields(), batch.num_rows(), request.projection);
     let named = |name: &str| batch.column_by_name(name);
     let column = |path: &Path| match (path.names().next().map(named), named(&path.column_name())) {
         (None, _) => convert::objects(fields, batch.columns(), count, arena),
         (_, Some(flat)) => convert::values(flat, arena),
         (Some(Some(nested)), _) => convert::values_at(nested, &path.0[1..], arena),
-        (Some(None), _) => Ok(vec![Value::Missing; count]),
+        (Some(None), _) => Ok(convert::all(Value::Missing, count, arena)),
     };
-    let mut rows =
-        Rows { columns: projection.paths().iter().map(column).collect::<Result<_, _>>()?, ..Rows::default() };
+    let mut rows = Rows::new(request, count, arena);
+    rows.columns = projection.paths().iter().map(column).collect::<Result<_, _>>()?;
     if projection.has_digest() {
-        let digests = digest::of_rows(batch, projection, arena)?;
-        rows.traces = digests.into_iter().map(|digest| (digest, Extent::default())).collect();
+        rows.traces.extend(digest::of_rows(batch, projection, arena)?.map(|digest| (digest, Extent::default())));
     }
     Ok(rows)
 }
