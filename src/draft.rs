@@ -186,13 +186,7 @@ fn case(id: &str, comment: &str, kind: &str, items: &[String]) -> Option<String>
 pub fn draft(output: &FilePath) -> Result<String> {
     let artifact = Artifact::find(&[Location::parse(output)?], "output")?.remove(0);
     let (options, projection, mut profiles) = (ReadOptions::default(), Projection::whole(), Profiles::default());
-    let request = read::Request {
-        options: &options,
-        projection: &projection,
-        keeps_malformed: false,
-        chunk_size: 256 << 10,
-        only: None,
-    };
+    let request = read::Request::new(&options, &projection, 256 << 10);
     for file in artifact.files(&Layout::default(), false)? {
         let reader = Reader::open(&file, 0, &request)?;
         reader.drain(&mut Scratch::default(), &mut |rows| {

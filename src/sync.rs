@@ -1,12 +1,53 @@
 //! What threads share.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::error::{Error, Result};
+
+const POLLS: usize = 1_000;
 
 /// A lock that a panic elsewhere does not poison, since that panic is on its way up anyway.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Polls for a while before the caller goes to sleep. A wait here is shorter than a chunk, and
+/// waking a core that has gone idle takes longer than that, above all in a virtual machine.
+pub fn soon<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..POLLS).find_map(|_| {
+        attempt().or_else(|| {
+            (0..16).for_each(|_| std::hint::spin_loop());
+            std::thread::yield_now();
+            None
+        })
+    })
+}
+
+/// Something that threads use in the order of their turns, which count from 0.
+pub struct Turns<T> {
+    pub shared: Mutex<T>,
+    now: AtomicU64,
+    passed: Condvar,
+}
+
+impl<T> Turns<T> {
+    pub fn new(shared: T) -> Self {
+        Turns { shared: Mutex::new(shared), now: AtomicU64::new(0), passed: Condvar::new() }
+    }
+
+    /// Waits until all earlier turns have been taken.
+    pub fn take<R>(&self, turn: u64, work: impl FnOnce(&mut T) -> R) -> R {
+        let is_due = || self.now.load(Ordering::Relaxed) == turn;
+        soon(|| is_due().then_some(()));
+        let locked = soon(|| self.shared.try_lock().ok()).unwrap_or_else(|| lock(&self.shared));
+        let mut shared = self.passed.wait_while(locked, |_| !is_due()).unwrap_or_else(PoisonError::into_inner);
+        let result = work(&mut shared);
+        self.now.store(turn + 1, Ordering::Relaxed);
+        drop(shared);
+        self.passed.notify_all();
+        result
+    }
 }
 
 /// The failure of the task with the lowest number, so that the message does not depend on timing.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use trace::{Digest, Extent, Locator};
 
 use crate::value::pack::{Unpacker, write_size};
-use crate::value::{Arena, Small, Truth, Value};
+use crate::value::{Arena, Small, Step, Truth, Value, Walker};
 
 /// Where a row comes from. Positions sort in file order, and never depend on how a file was split.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,6 +26,12 @@ pub struct Position {
 }
 
 impl Position {
+    /// Bytes that sort as positions do.
+    #[inline(always)]
+    pub fn sort_key(&self) -> [u8; 16] {
+        (u128::from(self.file) << 96 | u128::from(self.record) << 32 | u128::from(self.element)).to_be_bytes()
+    }
+
     #[inline(always)]
     pub fn pack(&self, out: &mut Vec<u8>) {
         write_size(self.file.into(), out);
@@ -119,6 +125,26 @@ impl<'a> Column<'a> {
     #[inline(always)]
     pub fn map(self, arena: &'a Arena, mut function: impl FnMut(Value<'a>) -> Value<'a>) -> Self {
         Column::new(arena.alloc_slice_fill_iter(self.values.iter().map(|value| function(*value))))
+    }
+
+    /// The values at `steps` below these.
+    pub fn walk(self, steps: &[Step], arena: &'a Arena) -> Self {
+        if steps.is_empty() { self } else { Column::below(self.values.iter(), self.values.len(), steps, arena) }
+    }
+
+    /// The values at `steps` below `count` others.
+    pub fn below<'v>(
+        values: impl Iterator<Item = &'v Value<'a>>,
+        count: usize,
+        steps: &[Step],
+        arena: &'a Arena,
+    ) -> Self
+    where
+        'a: 'v,
+    {
+        let (found, mut walker) = (arena.alloc_slice_fill_with(count, |_| Value::Missing), Walker::new(steps));
+        values.zip(found.iter_mut()).for_each(|(value, place)| walker.walk_into(value, place, arena));
+        Column::new(found)
     }
 
     pub fn gather(self, rows: &[u32], arena: &'a Arena) -> Self {

@@ -1,6 +1,6 @@
 //! `fields`: the header, or each record's top-level names.
 
-use super::{Expectation, Rule, whole_unit};
+use super::{Expectation, Notes, Rule, whole_unit};
 use crate::report::{Datum, Example, Redaction};
 use crate::syntax::{Content, Invalid, Mapping, Node, Span};
 use crate::value::{Arena, Member, Path, Value};
@@ -78,7 +78,7 @@ impl Fields {
 }
 
 impl Rule for Fields {
-    fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &'a Arena) -> bool {
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &mut Notes<'_>, _: &'a Arena) -> bool {
         let Value::Object(members) = arguments[0] else { return false };
         let has_required = self.are_in_order(members) || !self.in_order && self.absent(members).next().is_none();
         has_required

@@ -67,13 +67,16 @@ pub struct Expectation {
 
 /// A test that the expression language does not have.
 pub trait Rule: Send + Sync {
-    fn holds<'a>(&'a self, arguments: &[Value<'a>], arena: &'a Arena) -> bool;
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], notes: &mut Notes<'_>, arena: &'a Arena) -> bool;
 
     /// Says what was wrong. It runs only for the violations that are shown.
     fn explain<'a>(&'a self, _: &[Value<'a>], _: &Redaction, _: &mut Example, _: &'a Arena) {}
+}
 
-    /// Adds a violation to the summary of changes. It runs for each.
-    fn measure<'a>(&'a self, _: &[Value<'a>], _: &Redaction, _: &mut Option<unchanged::Summary>, _: &'a Arena) {}
+/// What a rule may add to as it judges. A rule that does so applies to every row.
+pub struct Notes<'n> {
+    pub changes: &'n mut Option<unchanged::Summary>,
+    pub redaction: &'n Redaction,
 }
 
 /// What is known about the data before it is read.

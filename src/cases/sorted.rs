@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Arrangement, Expectation, Lowered, Rule};
+use super::{Arrangement, Expectation, Lowered, Notes, Rule};
 use crate::expr::{self, Expr, Fact, Scope, Written, internal};
 use crate::report::{Example, Redaction};
 use crate::syntax::{Invalid, Node};
@@ -66,7 +66,7 @@ impl Sorted {
 }
 
 impl Rule for Sorted {
-    fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &'a Arena) -> bool {
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &mut Notes<'_>, _: &'a Arena) -> bool {
         arguments[0].is_true() || self.follows(&arguments[1..]) == Ok(true)
     }
 

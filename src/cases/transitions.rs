@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Expectation, Rule};
+use super::{Expectation, Notes, Rule};
 use crate::expr::{self, Expr, Fact, Op, Scope, Test, Written};
 use crate::syntax::{Invalid, Mapping, Node, Span};
 use crate::value::{Arena, Value, key};
@@ -69,14 +69,14 @@ impl Transitions {
 }
 
 impl Rule for States {
-    fn holds<'a>(&'a self, arguments: &[Value<'a>], arena: &'a Arena) -> bool {
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &mut Notes<'_>, arena: &'a Arena) -> bool {
         key::text(arguments[0], arena).is_some_and(|state| self.0.iter().any(|listed| listed == state))
     }
 }
 
 impl Rule for Steps {
-    fn holds<'a>(&'a self, arguments: &[Value<'a>], arena: &'a Arena) -> bool {
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], notes: &mut Notes<'_>, arena: &'a Arena) -> bool {
         let next = key::text(arguments[0], arena).and_then(|from| self.0.get(from));
-        next.is_some_and(|states| states.holds(&arguments[1..], arena))
+        next.is_some_and(|states| states.holds(&arguments[1..], notes, arena))
     }
 }

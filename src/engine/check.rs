@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::plan::{Check, Shown, Test};
 use super::worker::Worker;
 use crate::batch::{Batch, Column, Position, Slot, Truths};
+use crate::cases::Notes;
 use crate::error::Result;
 use crate::expr::{Expr, Fact, decide, evaluate};
 use crate::report::{Datum, Example, Place};
@@ -23,7 +24,7 @@ struct Judged<'a> {
     marks: &'a [u8],
 }
 
-fn judge<'a>(test: &'a Test, batch: &Batch<'a>, arena: &'a Arena) -> Judged<'a> {
+fn judge<'a>(test: &'a Test, batch: &Batch<'a>, notes: &mut Notes<'_>, arena: &'a Arena) -> Judged<'a> {
     let (arguments, truths) = match &test.rule {
         None => (&[][..], decide(&test.arguments[0], batch, arena)),
         Some(rule) => {
@@ -32,7 +33,7 @@ fn judge<'a>(test: &'a Test, batch: &Batch<'a>, arena: &'a Arena) -> Judged<'a> 
                 (&*arena.alloc_slice_fill_iter(arguments), vec![Value::Missing; test.arguments.len()]);
             let holds = |row: usize| {
                 values.iter_mut().zip(arguments).for_each(|(value, column)| *value = column.get(row));
-                rule.holds(&values, arena)
+                rule.holds(&values, notes, arena)
             };
             (arguments, Truths::from_fn(batch.len(), arena, holds))
         }
@@ -60,7 +61,16 @@ fn count(marks: &[u8], wanted: impl Fn(u8) -> bool) -> u64 {
 
 impl Worker<'_> {
     pub fn check<'a>(&mut self, check: &'a Check, batch: &Batch<'a>, arena: &'a Arena) -> Result<()> {
-        let judged: Vec<Judged<'a>> = check.tests.iter().map(|test| judge(test, batch, arena)).collect();
+        let counts = &mut self.state.tallies[check.case].counts;
+        let judged = check.tests.iter().map(|test| {
+            judge(
+                test,
+                batch,
+                &mut Notes { changes: &mut counts[test.expectation].changes, redaction: &check.redaction },
+                arena,
+            )
+        });
+        let judged: Vec<Judged<'a>> = judged.collect();
         let worst = arena.alloc_slice_fill_copy(batch.len(), if judged.is_empty() { HELD } else { SKIPPED });
         for judged in &judged {
             worst.iter_mut().zip(judged.marks).for_each(|(worst, mark)| *worst = (*worst).max(*mark));
@@ -94,9 +104,6 @@ impl Worker<'_> {
         }
         for row in memchr::memchr_iter(BROKEN, judged.marks) {
             let position = &batch.positions[row];
-            if let Some(rule) = &judged.test.rule {
-                rule.measure(judged.values(row, arena), &check.redaction, &mut own.changes, arena);
-            }
             if !check.judges_groups {
                 own.spread.add(position);
             }

@@ -11,7 +11,7 @@ use super::reduce::{Buffers, Part};
 use super::scan::Scanner;
 use super::sieve::Sifted;
 use super::state::State;
-use super::worker::{Violation, Worker};
+use super::worker::Worker;
 use crate::batch::Locator;
 use crate::error::{Error, Result};
 use crate::exchange::{PARTITIONS, Run, Sorter};
@@ -28,7 +28,7 @@ pub struct Crew<'j> {
 impl<'j> Crew<'j> {
     pub fn new(job: &'j Job) -> Result<Self> {
         let is_small =
-            job.inputs.files.iter().map(|file| file.data.stamp.size).sum::<u64>() < job.request.chunk_size as u64 / 4;
+            job.inputs.files.iter().map(|file| file.data.stamp.size).sum::<u64>() < job.request.chunk_size as u64;
         let threads = if is_small { 1 } else { job.threads };
         let pool = (threads > 1)
             .then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build())
@@ -104,7 +104,7 @@ impl<'j> Crew<'j> {
         self.workers.iter_mut().for_each(|worker| worker.hand_over(runs));
     }
 
-    pub fn finish(self) -> (State, Sorter<Violation>) {
+    pub fn finish(self) -> (State, Sorter) {
         let (mut state, mut violations) = (State::new(&self.job.plan), Sorter::default());
         for worker in self.workers {
             state.merge(worker.state, self.job.example_limit());

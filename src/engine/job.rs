@@ -7,15 +7,15 @@ use super::crew::Crew;
 use super::inputs::{BASELINE, Inputs, OUTPUT, redact_error};
 use super::plan::{End, Key, Plan, Scan};
 use super::state::State;
-use super::worker::Violation;
-use super::{PinPolicy, Request, verdict};
+use super::{PinPolicy, Request, verdict, violations};
 use crate::error::{Code, Error, Result};
 use crate::exchange::{Memory, PARTITIONS, Run, Sorter, Spill};
-use crate::report::{Export, Outcome, Report};
+use crate::report::{Export, Report};
 use crate::store::write_atomically;
 use crate::suite::Suite;
 
-type Findings = (State, Sorter<Violation>);
+/// What was found, and the lines for `--violations`.
+type Findings = (State, Sorter);
 
 const MAX_THREADS: usize = 1_024;
 
@@ -79,7 +79,7 @@ impl Job {
         let report = verdict::report(&self, &state)?;
         if let Some((format, path)) = self.export.zip(self.request.violations.as_ref()) {
             let masks_all = verdict::unmatched_redaction(&self, &state).is_some();
-            let write = |out: &mut dyn Write| write_violations(format, &mut violations, &report, masks_all, out);
+            let write = |out: &mut dyn Write| violations::write(format, &mut violations, &report, masks_all, out);
             write_atomically(path, write)
                 .map_err(|cause| Error::Write(format!("cannot write {}: {cause}", path.display())))?;
         }
@@ -197,21 +197,4 @@ impl Job {
     pub(super) fn release(&self, runs: &mut Vec<Run>) {
         runs.drain(..).for_each(|run| self.memory.release(run.resident_size()));
     }
-}
-
-fn write_violations(
-    format: Export,
-    violations: &mut Sorter<Violation>,
-    report: &Report,
-    masks_all: bool,
-    out: &mut dyn Write,
-) -> std::io::Result<()> {
-    out.write_all(format.header().as_bytes())?;
-    for violation in violations.sorted() {
-        let violation = violation.map_err(std::io::Error::other)?;
-        if report.cases[violation.case].outcome != Outcome::Blocked {
-            out.write_all(violation.masked_line.as_ref().filter(|_| masks_all).unwrap_or(&violation.line).as_bytes())?;
-        }
-    }
-    Ok(())
 }

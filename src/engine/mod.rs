@@ -15,6 +15,7 @@ mod scan;
 mod sieve;
 mod state;
 mod verdict;
+mod violations;
 mod worker;
 
 pub use distributed::{Block, Partial};

@@ -22,13 +22,8 @@ pub(super) fn first_rows(
     visit: &mut dyn FnMut(&Rows<'_>) -> Result<()>,
 ) {
     let Some(table) = &inputs.tables[table] else { return };
-    let request = read::Request {
-        options: &table.spec.read,
-        projection,
-        keeps_malformed: true,
-        chunk_size: CHUNK_SIZE,
-        only: None,
-    };
+    let request =
+        read::Request { keeps_malformed: true, ..read::Request::new(&table.spec.read, projection, CHUNK_SIZE) };
     for file in inputs.files[table.files.clone()].iter().filter(|file| file.data.stamp.size > 0).take(MAX_FILES) {
         let mut is_empty = true;
         let mut sink = |rows: &Rows<'_>| {

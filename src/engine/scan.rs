@@ -45,6 +45,7 @@ impl Job {
                 projection: &scan.projection,
                 keeps_malformed: !planned.well_formed.is_empty(),
                 chunk_size: self.request.chunk_size.max(1),
+                has_spare_thread: self.threads > 1 && only.is_none(),
                 only,
             })
         });

@@ -21,7 +21,7 @@ use crate::exchange::{self, PARTITIONS};
 use crate::read::Rows;
 use crate::value::key::Fingerprint;
 use crate::value::pack::{Unpacker, write_value};
-use crate::value::{Arena, Value, walk};
+use crate::value::{Arena, Value};
 
 /// A row's fingerprint is the top of its key's, and then this many bits of the digest of its key and its record.
 /// Two keys with the same top are taken for a repeat, which only costs a second reading.
@@ -143,10 +143,7 @@ fn are_alike<'a>(tests: &[Vec<FieldTest<'a>>], mut new: Unpacker<'a>, mut old: U
 
 impl Worker<'_> {
     pub(super) fn feed_sieve(&mut self, feed: &SieveFeed, rows: &Rows<'_>, arena: &Arena) -> Result<()> {
-        let part = |(column, steps): &(usize, Vec<_>)| match steps.is_empty() {
-            true => rows.column(*column),
-            false => rows.column(*column).map(arena, |value| walk(value, steps, arena)),
-        };
+        let part = |(column, steps): &(usize, Vec<_>)| rows.column(*column).walk(steps, arena);
         let parts: Vec<Column<'_>> = if feed.key.is_empty() {
             vec![self.ordinals(&rows.positions, arena)]
         } else {

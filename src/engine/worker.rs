@@ -1,20 +1,17 @@
 //! One thread's share of a run: it takes batches through flows, and keeps what comes out.
 
-use serde::{Deserialize, Serialize};
-
 use super::Job;
 use super::groups::Groups;
-use super::plan::{Check, End, Flow, Key, Level, Role, Send, Step};
+use super::plan::{Check, End, Flow, Key, Level, Send, Step};
 use super::sieve::Sifted;
 use super::state::State;
 use crate::batch::{Batch, Column, Position, Slot};
 use crate::error::Result;
 use crate::exchange::{Outbox, Run, Sorter, Spill};
 use crate::expr::{Expr, decide, evaluate};
-use crate::report::Example;
 use crate::value::key::{self, Fingerprint};
 use crate::value::pack::write_value;
-use crate::value::{Arena, ArenaVec, Path, Step as PathStep, Truth, Value, walk};
+use crate::value::{Arena, Path, Truth, Value};
 
 /// An outbox is sorted into a run at this size. Whole records take larger runs, to be read back in larger pieces.
 const RUN_SIZE: usize = 512 << 10;
@@ -27,20 +24,10 @@ pub struct Worker<'j> {
     /// The finished runs, each with its exchange.
     runs: Vec<(usize, Run)>,
     pub sifted: Sifted,
-    pub violations: Sorter<Violation>,
+    pub violations: Sorter,
     pub(super) outboxes: Vec<Outbox>,
     groups: Vec<Groups>,
     spill: Spill,
-}
-
-/// A line of the export, in the export's order.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Violation {
-    pub case: usize,
-    position: Position,
-    pub line: String,
-    /// The line to use if it turns out that every value has to be masked.
-    pub masked_line: Option<String>,
 }
 
 /// Each row's key.
@@ -96,8 +83,8 @@ impl<'j> Worker<'j> {
                     self.state.tallies[flow.case].selected +=
                         if *counts_as == Some(Level::Filter) { batch.len() as u64 } else { 0 };
                 }
-                Step::Explode { list, elements } => {
-                    batch = explode(list, elements, &batch, arena);
+                Step::Explode { list, elements, kept } => {
+                    batch = explode(evaluate(list, &batch, arena), elements, kept, &batch, arena);
                     self.state.tallies[flow.case].elements += batch.len() as u64;
                 }
             }
@@ -190,53 +177,33 @@ impl<'j> Worker<'j> {
     pub fn hand_over(&mut self, runs: &mut [Vec<Run>]) {
         self.runs.drain(..).for_each(|(exchange, run)| runs[exchange].push(run));
     }
-
-    /// Notes a violation for `--violations`, if that was asked for.
-    pub(super) fn export(
-        &mut self,
-        case: usize,
-        broken: impl Iterator<Item = usize>,
-        position: Position,
-        mut example: Example,
-    ) -> Result<()> {
-        let (Some(format), planned) = (self.job.export, &self.job.plan.cases[case]) else { return Ok(()) };
-        let expectations =
-            broken.map(|number| &planned.expectations[number]).filter(|expectation| expectation.role != Role::Pairing);
-        let expected = expectations.map(|expectation| expectation.text.as_str()).collect::<Vec<_>>().join("; ");
-        let written = &self.job.suite.0.cases[planned.number];
-        let line = format.line(&written.id, &written.labels, &expected, &example);
-        let masked_line = (!self.job.plan.redacted.is_empty()).then(|| {
-            example.mask_all();
-            format.line(&written.id, &written.labels, &expected, &example)
-        });
-        let size = line.capacity() + masked_line.as_ref().map_or(0, String::capacity);
-        self.violations.push(Violation { case, position, line, masked_line }, size);
-        self.violations.spill_if_full(&self.job.memory)
-    }
 }
 
-fn explode<'a>(list: &'a Expr, elements: &[(Slot, Path)], batch: &Batch<'a>, arena: &'a Arena) -> Batch<'a> {
-    let lists = evaluate(list, batch, arena);
-    let (mut items, mut owners, mut positions) = (Vec::<&Value>::new(), Vec::new(), ArenaVec::new_in(arena));
-    for (row, position) in batch.positions.iter().enumerate() {
-        let list = lists.get(row).list(arena).unwrap_or_default();
-        items.extend(list);
-        owners.resize(items.len(), row as u32);
-        positions.extend((1..=list.len() as u32).map(|element| Position { element, ..*position }));
-    }
-    let columns = batch.columns.iter().map(|column| column.gather(&owners, arena)).collect();
-    let mut exploded = Batch { positions: positions.into_bump_slice(), columns };
+/// A row for each element of the lists, with the slots in `kept` from its record.
+fn explode<'a>(
+    lists: Column<'a>,
+    elements: &[(Slot, Path)],
+    kept: &[Slot],
+    batch: &Batch<'a>,
+    arena: &'a Arena,
+) -> Batch<'a> {
+    let items = |row: usize| if let Value::List(items) = lists.at(row) { *items } else { &[] };
+    let count = (0..batch.len()).map(|row| items(row).len()).sum();
+    // Marking where each list starts, and then carrying the marks forward, needs no branch on a list's length.
+    let (owners, mut start) = (arena.alloc_slice_fill_copy(count + 1, 0u32), 0);
+    let starts = arena.alloc_slice_fill_with(batch.len(), |row| {
+        owners[start] = row as u32;
+        start += items(row).len();
+        start - items(row).len()
+    });
+    let (owners, mut owner) = (&mut owners[..count], 0);
+    owners.iter_mut().for_each(|marked| (owner, *marked) = (owner.max(*marked), owner.max(*marked)));
+    let places = || owners.iter().enumerate().map(|(at, owner)| (*owner as usize, at - starts[*owner as usize]));
+    let positions = places().map(|(row, index)| Position { element: index as u32 + 1, ..batch.positions[row] });
+    let mut exploded = Batch::new(arena.alloc_slice_fill_iter(positions), batch.columns.len());
+    kept.iter().for_each(|slot| exploded.columns[*slot] = batch.columns[*slot].gather(owners, arena));
     for (slot, path) in elements {
-        let values = arena.alloc_slice_fill_with(items.len(), |_| Value::Missing);
-        for (item, value) in items.iter().zip(values.iter_mut()) {
-            match (item, path.0.as_slice()) {
-                (Value::Object(members), [PathStep::Name(name)]) => {
-                    members.iter().filter(|(own, _)| own == name).take(1).for_each(|(_, found)| *value = *found)
-                }
-                _ => *value = walk(**item, &path.0, arena),
-            }
-        }
-        exploded.columns[*slot] = Column::new(values);
+        exploded.columns[*slot] = Column::below(places().map(|(row, index)| &items(row)[index]), count, &path.0, arena);
     }
     exploded
 }

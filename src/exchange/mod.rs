@@ -6,7 +6,7 @@ mod sorter;
 use std::ops::Range;
 
 pub use memory::{Extent, Memory, Spill};
-pub use sorter::Sorter;
+pub use sorter::{Sorter, in_order};
 
 use crate::error::Result;
 use crate::value::key::Fingerprint;
@@ -115,9 +115,11 @@ impl Run {
 /// Each row's key and the bytes that were written after it.
 #[inline(always)]
 pub fn rows(bytes: &[u8]) -> impl Iterator<Item = (Fingerprint, Unpacker<'_>)> {
-    let mut rest = Unpacker(bytes);
-    std::iter::from_fn(move || {
-        let mut row = (!rest.0.is_empty()).then(|| Unpacker(rest.bytes()))?;
-        Some((Fingerprint::from_le_bytes(row.array()), row))
-    })
+    Unpacker(bytes).each_bytes().map(split_key)
+}
+
+#[inline(always)]
+pub fn split_key(row: &[u8]) -> (Fingerprint, Unpacker<'_>) {
+    let mut row = Unpacker(row);
+    (Fingerprint::from_le_bytes(row.array()), row)
 }

@@ -39,6 +39,9 @@ impl<'a> Frame<'a, '_> {
             Op::Call(function, Some(pattern)) if std::ptr::eq(*function, &internal::MATCHES) => {
                 pattern.match_each(operand(0).stored(), arena)
             }
+            Op::HasElements { allows_null } => {
+                Truths::of_each(operand(0), arena, |value| operators::has_elements(value, *allows_null))
+            }
             Op::Is { test, negated } => self.test(*test, *negated, operand(0)),
             Op::Quantify { all } => self.quantify(operand(0), &operands[1], *all),
             _ => return None,

@@ -4,7 +4,7 @@ use super::functions::Call;
 use super::{Arithmetic, Expr, Function, Op, Pattern, operators};
 use crate::batch::{Batch, Column, Position};
 use crate::fold::{Aggregate, Finish};
-use crate::value::{Arena, Fault, Number, Reading, Value, walk};
+use crate::value::{Arena, Fault, Number, Reading, Value};
 
 pub fn evaluate<'a>(expr: &'a Expr, batch: &Batch<'a>, arena: &'a Arena) -> Column<'a> {
     Frame { batch, item: Column::MISSING, arena }.column(expr)
@@ -53,7 +53,7 @@ impl<'a> Frame<'a, '_> {
             Op::List => Column::from_fn(rows_of(columns), arena, |row| {
                 Value::List(arena.alloc_slice_fill_iter(columns.iter().map(|column| column.get(row))))
             }),
-            Op::Walk(steps) => operand(0).map(arena, |value| walk(value, steps, arena)),
+            Op::Walk(steps) => operand(0).walk(steps, arena),
             Op::Query(query) => operand(0).map(arena, |value| Value::List(query.select(value, arena))),
             Op::Position => Column::from_fn(positions.len(), arena, |row| Value::count(positions[row].record)),
             Op::FileName(names) => {

@@ -112,14 +112,6 @@ pub mod internal {
     pub static UNLESS_ERROR: Function = entry("", "", 1..=MANY, |args, _| {
         Ok(args.iter().copied().find(|value| matches!(value, Value::Error(_))).unwrap_or(args[args.len() - 1]))
     });
-
-    /// True for a list, false for a null if the second argument allows that, and otherwise an error.
-    pub static HAS_ELEMENTS: Function = entry("", "", 2..=2, |args, _| match args[0] {
-        Value::List(_) => Ok(Value::Bool(true)),
-        value if value.is_null() && args[1].is_true() => Ok(Value::Bool(false)),
-        Value::Error(fault) => Err(Some(fault)),
-        _ => Err(Some(Fault::NoListForElements)),
-    });
 }
 
 impl Function {

@@ -129,6 +129,10 @@ pub enum Op {
     /// With the list's texts, if it is a constant list of texts.
     In(Option<Arc<TextSet>>),
     Contains,
+    /// True for a list, false for a null that is allowed, and otherwise an error.
+    HasElements {
+        allows_null: bool,
+    },
     Is {
         test: Test,
         negated: bool,

@@ -88,6 +88,16 @@ pub fn contains<'a>(whole: Value<'a>, part: Value<'a>, arena: &'a Arena) -> Read
 }
 
 #[inline(always)]
+pub fn has_elements(value: &Value<'_>, allows_null: bool) -> Truth {
+    match value {
+        Value::List(_) => Truth::True,
+        Value::Error(fault) => Truth::Error(*fault),
+        _ if allows_null && value.is_null() => Truth::False,
+        _ => Truth::Error(Fault::NoListForElements),
+    }
+}
+
+#[inline(always)]
 pub fn calculate_small(operator: Arithmetic, left: Small, right: Small) -> Option<Small> {
     match operator {
         Arithmetic::Add => left.plus(right),

@@ -10,47 +10,60 @@ use crate::value::{Arena, Fault, Number, Small};
 
 pub type Counted = (Ordinal, u64);
 
+/// Up to this many items are not counted first, since a small group would spend more on the table than it saves.
+const FEW: u64 = 8;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Bag {
-    /// Counting repeats here first keeps a column of few values small.
     #[serde(skip)]
-    recent: HashMap<Ordinal, u64>,
-    #[serde(skip)]
-    recent_small: HashMap<Small, u64>,
-    settled: Sorter<Counted>,
+    recent: Option<Box<Recent>>,
+    /// Each item's sort key, and then its count.
+    settled: Sorter,
     pub total: u64,
 }
 
-fn owned_size(item: &Ordinal) -> usize {
-    item.tail.as_ref().map_or(0, |tail| tail.len())
+/// Counting repeats here first keeps a column of few values small.
+#[derive(Default)]
+struct Recent {
+    items: HashMap<Ordinal, u64>,
+    numbers: HashMap<Small, u64>,
+}
+
+fn settle(item: &Ordinal, count: u64, sorter: &mut Sorter) {
+    sorter.push(|out| {
+        item.write(out);
+        out.extend(count.to_le_bytes());
+    });
 }
 
 impl Bag {
     /// Returns by how many bytes the bag grew.
     #[inline(always)]
     pub fn add(&mut self, item: Ordinal) -> usize {
-        let size = size_of::<Counted>() + owned_size(&item);
-        let count = self.recent.entry(item).or_default();
-        (*count, self.total) = (*count + 1, self.total + 1);
+        let size = size_of::<Counted>() + item.tail.as_ref().map_or(0, |tail| tail.len());
+        self.total += 1;
+        if self.total <= FEW {
+            settle(&item, 1, &mut self.settled);
+            return size;
+        }
+        let count = self.recent.get_or_insert_default().items.entry(item).or_default();
+        *count += 1;
         if *count == 1 { size } else { 0 }
     }
 
     #[inline(always)]
     pub fn add_small(&mut self, number: Small) -> usize {
-        let count = self.recent_small.entry(number).or_default();
+        let Some(recent) = &mut self.recent else { return self.add(Ordinal::of_number(number.into())) };
+        let count = recent.numbers.entry(number).or_default();
         (*count, self.total) = (*count + 1, self.total + 1);
         if *count == 1 { size_of::<Counted>() } else { 0 }
     }
 
     /// The order in which items settle does not matter, since they are read back sorted.
     pub fn settle(&mut self) {
-        let small = std::mem::take(&mut self.recent_small)
-            .into_iter()
-            .map(|(number, count)| (Ordinal::of_number(number.into()), count));
-        for (item, count) in small.chain(std::mem::take(&mut self.recent)) {
-            let owned = owned_size(&item);
-            self.settled.push((item, count), owned);
-        }
+        let Some(recent) = self.recent.take() else { return };
+        let numbers = recent.numbers.into_iter().map(|(number, count)| (Ordinal::of_number(number.into()), count));
+        numbers.chain(recent.items).for_each(|(item, count)| settle(&item, count, &mut self.settled));
     }
 
     pub fn merge(&mut self, other: Bag, memory: &Memory) -> Result<()> {
@@ -61,16 +74,19 @@ impl Bag {
 
     /// Each different item in order, with its count.
     pub fn counts(&mut self) -> impl Iterator<Item = Result<Counted>> {
-        let mut sorted = self.settled.sorted().peekable();
-        std::iter::from_fn(move || {
-            Some(sorted.next()?.map(|first| {
-                let (item, mut count) = first.into_owned();
-                while let Some(Ok(more)) = sorted.next_if(|next| next.as_ref().is_ok_and(|next| next.0 == item)) {
-                    count += more.1;
+        let (mut sorted, mut open) = (self.settled.sorted(), None::<Counted>);
+        let mut next = move || {
+            while let Some((item, count)) = sorted.next()?.and_then(<[u8]>::split_last_chunk) {
+                let (item, count) = (Ordinal::read(item), u64::from_le_bytes(*count));
+                match &mut open {
+                    Some((same, total)) if *same == item => *total += count,
+                    Some(_) => return Ok(open.replace((item, count))),
+                    None => open = Some((item, count)),
                 }
-                (item, count)
-            }))
-        })
+            }
+            Ok(open.take())
+        };
+        std::iter::from_fn(move || next().transpose())
     }
 
     /// The quantile of a bag of numbers that is not empty, by linear interpolation.

@@ -36,6 +36,9 @@ impl Sum {
     /// Adds the number if it fits the present scale, and says whether it did.
     #[inline(always)]
     pub fn add_small(&mut self, small: Small) -> bool {
+        if self.fixed.mantissa == 0 {
+            self.fixed.scale = small.scale.into();
+        }
         let sum = small.at_scale(self.fixed.scale).and_then(|more| self.fixed.mantissa.checked_add(more));
         sum.map(|sum| self.fixed.mantissa = sum).is_some()
     }

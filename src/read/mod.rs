@@ -1,5 +1,6 @@
 //! Bytes to rows. Any number of threads can drain one file, and every byte is checked and hashed.
 
+mod ahead;
 mod bytes;
 mod cells;
 mod chunks;
@@ -30,8 +31,17 @@ pub struct Request<'r> {
     /// Whether a malformed record is handed on as such, instead of ending the run.
     pub keeps_malformed: bool,
     pub chunk_size: usize,
+    /// Whether a compressed file may get a thread of its own.
+    pub has_spare_thread: bool,
     /// For a second reading: the only records to give, in the order of their positions. Nothing is hashed then.
     pub only: Option<&'r [Locator]>,
+}
+
+impl<'r> Request<'r> {
+    /// A first reading on one thread, in which a malformed record ends the run.
+    pub fn new(options: &'r ReadOptions, projection: &'r Projection, chunk_size: usize) -> Self {
+        Request { options, projection, keeps_malformed: false, chunk_size, has_spare_thread: false, only: None }
+    }
 }
 
 /// One thread's buffers, which it reuses from chunk to chunk.
@@ -83,7 +93,14 @@ impl<'r> Context<'r> {
             let decoded = bytes::decoded(stored, compression, self.request.options.encoding);
             decoded.map_err(|cause| bytes::describe(self, &cause))
         };
-        let reader = text::TextReader::open(self, format, decoded(hashed.wrap(source.clone().stream()))?.text)?;
+        let mut text = decoded(hashed.wrap(source.clone().stream()))?;
+        if compression != bytes::Compression::None
+            && self.request.has_spare_thread
+            && source.size() > self.request.chunk_size as u64
+        {
+            text.text = Box::new(ahead::ReadAhead::new(text.text).map_err(|cause| bytes::describe(self, &cause))?);
+        }
+        let reader = text::TextReader::open(self, format, text, hashed)?;
         let Some(only) = self.only() else { return Ok(Kind::Text(Box::new(reader))) };
         let text = decoded(source.clone().stream())?;
         Ok(Kind::Excerpts(Box::new(excerpts::ExcerptReader::new(reader.syntax, &source, text, only))))

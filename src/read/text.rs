@@ -1,23 +1,22 @@
-//! Reads a text file on many threads: one at a time cuts a chunk, and all parse side by side.
+//! Reads a text file on many threads: one at a time cuts a chunk, one at a time hashes, and all parse side by side.
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::Mutex;
 
-use super::bytes::{self, Stream};
+use super::bytes::{self, Decoded, Hashed};
 use super::chunks::{Chunker, Next, TOO_LONG};
 use super::document::Cutter;
 use super::rows::{Flaw, Rows};
 use super::syntax::{Chunk, Parsers, Syntax};
 use super::{Context, Format, Scratch, Sink, csv, lines};
 use crate::error::{Code, Error, Result};
-use crate::sync::lock;
-
-const POLLS: usize = 1_000;
+use crate::sync::{Turns, lock, soon};
 
 pub struct TextReader {
     pub syntax: Syntax,
     source: Mutex<Source>,
-    progress: Mutex<Progress>,
-    turn_changed: Condvar,
+    /// If the text is stored as it is, chunks are hashed apart from the reading, and this is where it starts in the file.
+    hashing: Option<Turns<(Hashed, u64)>>,
+    progress: Turns<Progress>,
 }
 
 struct Source {
@@ -27,10 +26,9 @@ struct Source {
     is_done: bool,
 }
 
-/// The totals of the chunks before `turn`. Chunks add to them in file order.
+/// The totals of the chunks so far, which add to them in file order.
 #[derive(Default)]
 struct Progress {
-    turn: u64,
     records: u64,
     lines: u64,
     failure: Option<Error>,
@@ -48,8 +46,8 @@ enum Failure {
 }
 
 impl TextReader {
-    pub fn open(context: &Context<'_>, format: Format, stream: Stream) -> Result<TextReader> {
-        let mut chunker = Chunker::new(stream);
+    pub fn open(context: &Context<'_>, format: Format, decoded: Decoded, hashed: &Hashed) -> Result<TextReader> {
+        let mut chunker = Chunker::new(decoded.text);
         let mut lines = skip_lines(context, &mut chunker)?;
         let syntax = match format {
             Format::JsonLines => Syntax::JsonLines,
@@ -61,14 +59,18 @@ impl TextReader {
         Ok(TextReader {
             syntax,
             source: Mutex::new(Source { chunker, cutter, chunks: 0, is_done: false }),
-            progress: Mutex::new(Progress { lines, ..Progress::default() }),
-            turn_changed: Condvar::new(),
+            hashing: decoded.stored_from.map(|start| Turns::new((hashed.leave_to_caller(), start))),
+            progress: Turns::new(Progress { lines, ..Progress::default() }),
         })
     }
 
     pub fn drain(&self, context: &Context<'_>, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
         let (mut parsers, mut capacity) = (Parsers::default(), 0);
         while let Some((turn, chunk)) = self.cut(context, &mut scratch.buffer) {
+            if let Some(hashing) = &self.hashing {
+                let bytes = chunk.as_ref().map_or(&[][..], |chunk| chunk.bytes);
+                hashing.take(turn.number, |(hashed, start)| hashed.catch_up(*start + turn.offset, bytes));
+            }
             scratch.arena.reset();
             let mut rows = Rows::new(context.request, capacity, &scratch.arena);
             let parsed = chunk.and_then(|chunk| {
@@ -76,7 +78,7 @@ impl TextReader {
                 parsed.map_err(Failure::InChunk)
             });
             capacity = rows.positions.len() * 33 / 32 + 1;
-            let is_sound = self.take_turn(context, turn, parsed, &mut rows);
+            let is_sound = self.place(context, turn, parsed, &mut rows);
             let wants_more = if is_sound { context.deliver(rows, &scratch.arena, sink) } else { Ok(false) };
             if !matches!(wants_more, Ok(true)) {
                 lock(&self.source).is_done = true;
@@ -102,45 +104,34 @@ impl TextReader {
     }
 
     /// Waits for the chunks ahead to be counted, places the rows, and says whether all is sound so far.
-    fn take_turn(&self, context: &Context<'_>, turn: Turn, parsed: Result<(), Failure>, rows: &mut Rows<'_>) -> bool {
-        let Turn { number, offset } = turn;
-        soon(|| (lock(&self.progress).turn == number).then_some(()));
-        let waited = self.turn_changed.wait_while(lock(&self.progress), |progress| progress.turn != number);
-        let mut progress = waited.unwrap_or_else(PoisonError::into_inner);
-        let (records, lines) = (progress.records, progress.lines);
-        if progress.failure.is_none() {
-            progress.failure = parsed.err().map(|failure| match failure {
-                Failure::InFile(error) => error,
-                Failure::InChunk(Flaw { line, cause, is_cut: true }) => {
-                    context.error(Code::Incomplete, lines + line, cause)
-                }
-                Failure::InChunk(Flaw { line, cause, .. }) => context.error(Code::Unreadable, lines + line, cause),
-            });
-        }
-        (progress.turn, progress.records, progress.lines) = (number + 1, records + rows.records(), lines + rows.lines);
-        let is_sound = progress.failure.is_none();
-        drop(progress);
-        self.turn_changed.notify_all();
-        rows.place(context.number, records, lines, offset);
+    fn place(&self, context: &Context<'_>, turn: Turn, parsed: Result<(), Failure>, rows: &mut Rows<'_>) -> bool {
+        let (records, lines, is_sound) = self.progress.take(turn.number, |progress| {
+            let (records, lines) = (progress.records, progress.lines);
+            if progress.failure.is_none() {
+                progress.failure = parsed.err().map(|failure| failure.into_error(context, lines));
+            }
+            (progress.records, progress.lines) = (records + rows.records(), lines + rows.lines);
+            (records, lines, progress.failure.is_none())
+        });
+        rows.place(context.number, records, lines, turn.offset);
         is_sound
     }
 
     pub fn finish(&self) -> Result<u64> {
-        let progress = lock(&self.progress);
+        let progress = lock(&self.progress.shared);
         progress.failure.clone().map_or(Ok(progress.records), Err)
     }
 }
 
-/// Polls for a while before the caller goes to sleep. A wait here is shorter than a chunk, and
-/// waking a core that has gone idle takes longer than that, above all in a virtual machine.
-fn soon<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    (0..POLLS).find_map(|_| {
-        attempt().or_else(|| {
-            (0..16).for_each(|_| std::hint::spin_loop());
-            std::thread::yield_now();
-            None
-        })
-    })
+impl Failure {
+    fn into_error(self, context: &Context<'_>, lines_before: u64) -> Error {
+        match self {
+            Failure::InFile(error) => error,
+            Failure::InChunk(Flaw { line, cause, is_cut }) => {
+                context.error(if is_cut { Code::Incomplete } else { Code::Unreadable }, lines_before + line, cause)
+            }
+        }
+    }
 }
 
 /// Takes something from the start of the file, before its records are read.

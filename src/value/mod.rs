@@ -21,7 +21,7 @@ pub use arithmetic::Fixed;
 pub use fault::Fault;
 pub use number::Number;
 pub use numeral::Numeral;
-pub use path::{Path, Step, walk};
+pub use path::{Path, Step, Walker, walk};
 pub use small::Small;
 pub use time::{Time, TimeKind};
 pub use truth::Truth;

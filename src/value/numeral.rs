@@ -40,11 +40,16 @@ fn non_digits(digits: u64) -> u64 {
 
 #[inline(always)]
 fn end_of_digits(bytes: &[u8], mut at: usize) -> usize {
+    let stops = |at: usize| non_digits(digits_at(bytes, at));
     loop {
-        match non_digits(digits_at(bytes, at)) {
-            0 => at += 8,
-            others => return at + others.trailing_zeros() as usize / 8,
+        if let first @ 1.. = stops(at) {
+            return at + first.trailing_zeros() as usize / 8;
         }
+        // A float has about 16 digits, and data would not predict on which side of that it falls.
+        if let more @ 1.. = u128::from(stops(at + 8)) | u128::from(stops(at + 16)) << 64 {
+            return at + 8 + more.trailing_zeros() as usize / 8;
+        }
+        at += 24;
     }
 }
 

@@ -2,21 +2,21 @@
 
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, Signed};
-use serde::{Deserialize, Serialize};
 
 use super::compare::Ordered;
+use super::pack::Unpacker;
 use super::{Arena, Fixed, Number};
 
 const HEAD_DIGITS: usize = 33;
 const EXPONENT_SHIFT: u32 = 111;
 const EXPONENT_BIAS: i64 = 1 << 15;
+const SIGN: u128 = 1 << 127;
 const INFINITE: i128 = i128::MAX - 1;
 
 /// For a number, `head` holds its sign, its exponent, its first 33 digits and a bit that says
 /// whether `tail` holds more. For a key, `head` is the fingerprint and `tail` may be the text.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ordinal {
-    #[serde(with = "postcard::fixint::le")]
     pub head: i128,
     pub tail: Option<Box<str>>,
 }
@@ -56,6 +56,22 @@ impl Ordinal {
         } else {
             Ordinal { head: size, tail: rest.map(Box::from) }
         }
+    }
+
+    /// Appends bytes that sort as the ordinal does.
+    #[inline]
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.extend((self.head as u128 ^ SIGN).to_be_bytes());
+        if let Some(tail) = &self.tail {
+            out.extend(tail.bytes().chain([0]));
+        }
+    }
+
+    #[inline]
+    pub fn read(bytes: &[u8]) -> Ordinal {
+        let mut bytes = Unpacker(bytes);
+        let head = (u128::from_be_bytes(bytes.array()) ^ SIGN) as i128;
+        Ordinal { head, tail: bytes.0.split_last().map(|(_, tail)| String::from_utf8_lossy(tail).into()) }
     }
 
     pub fn to_number<'a>(&self, arena: &'a Arena) -> Number<'a> {
@@ -100,14 +116,9 @@ fn complement(digits: &str) -> String {
 /// Appends bytes that sort as `value` does among values of its kind.
 pub fn write_sort_key(value: Ordered<'_>, descending: bool, out: &mut Vec<u8>) {
     let start = out.len();
-    let mut write_head = |head: i128| out.extend((head as u128 ^ (1 << 127)).to_be_bytes());
     match value {
-        Ordered::Time(time) => write_head(time.nanos()),
-        Ordered::Number(number) => {
-            let ordinal = Ordinal::of_number(number);
-            write_head(ordinal.head);
-            out.extend(ordinal.tail.iter().flat_map(|tail| tail.bytes().chain([0])));
-        }
+        Ordered::Time(time) => Ordinal { head: time.nanos(), tail: None }.write(out),
+        Ordered::Number(number) => Ordinal::of_number(number).write(out),
         // UTF-8 never uses the byte 0xff, so there is room for an end mark below every byte.
         Ordered::Text(text) => out.extend(text.bytes().map(|byte| byte + 1).chain([0])),
     }

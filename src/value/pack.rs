@@ -175,6 +175,12 @@ impl<'a> Unpacker<'a> {
         self.take(count as usize)
     }
 
+    /// All that is left, as one `bytes` after another.
+    #[inline(always)]
+    pub fn each_bytes(mut self) -> impl Iterator<Item = &'a [u8]> {
+        std::iter::from_fn(move || (!self.0.is_empty()).then(|| self.bytes()))
+    }
+
     #[inline(always)]
     pub fn text(&mut self) -> &'a str {
         std::str::from_utf8(self.bytes()).expect(INTACT)

@@ -95,6 +95,44 @@ pub fn walk<'a>(mut value: Value<'a>, steps: &[Step], arena: &'a Arena) -> Value
     value
 }
 
+/// Walks the same steps below many values. Where the first name was last found is tried first.
+pub struct Walker<'s, 'a> {
+    steps: &'s [Step],
+    index: usize,
+    /// The objects of a batch share the text of their names, so its address tells a name.
+    name: Option<&'a str>,
+}
+
+impl<'s, 'a> Walker<'s, 'a> {
+    pub fn new(steps: &'s [Step]) -> Self {
+        Walker { steps, index: 0, name: None }
+    }
+
+    #[inline(always)]
+    pub fn walk_into(&mut self, value: &Value<'a>, place: &mut Value<'a>, arena: &'a Arena) {
+        match (value, self.steps) {
+            (Value::Object(members), [_])
+                if let Some((name, member)) = members.get(self.index)
+                    && self.name.is_some_and(|known| std::ptr::eq(known, *name)) =>
+            {
+                *place = *member
+            }
+            (_, []) | (Value::List(_), [Step::All]) => *place = *value,
+            _ => *place = self.walk_and_learn(*value, arena),
+        }
+    }
+
+    #[inline(never)]
+    fn walk_and_learn(&mut self, value: Value<'a>, arena: &'a Arena) -> Value<'a> {
+        let (Value::Object(members), [Step::Name(name)]) = (value, self.steps) else {
+            return walk(value, self.steps, arena);
+        };
+        let Some(index) = members.iter().position(|(own, _)| own == name) else { return Value::Missing };
+        (self.index, self.name) = (index, Some(members[index].0));
+        members[index].1
+    }
+}
+
 fn walk_each<'a>(items: &'a [Value<'a>], steps: &[Step], arena: &'a Arena) -> Value<'a> {
     if steps.is_empty() {
         return Value::List(items);

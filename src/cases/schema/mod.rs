@@ -13,7 +13,7 @@ use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Retrieve, Uri, ValidationError, Validator};
 use keywords::ExactNumbers;
 
-use super::{Expectation, Rule, whole_unit};
+use super::{Expectation, Notes, Rule, whole_unit};
 use crate::error::{Error, Result};
 use crate::report::{Datum, Example, Redaction};
 use crate::sync::lock;
@@ -133,7 +133,7 @@ fn misfit(record: Value<'_>) -> Option<(&str, Fault)> {
 }
 
 impl Rule for Schema {
-    fn holds<'a>(&'a self, arguments: &[Value<'a>], arena: &'a Arena) -> bool {
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &mut Notes<'_>, arena: &'a Arena) -> bool {
         let (validator, record) = self.prepare(arguments[0], arena);
         misfit(arguments[0]).is_none() && validator.is_valid(instance::Instance(record))
     }

@@ -202,7 +202,7 @@ pub struct FieldTest<'a> {
 impl<'a> FieldTest<'a> {
     #[inline(always)]
     pub fn holds(&self, new: &Value<'a>, old: &Value<'a>, arena: &'a Arena) -> bool {
-        are_near_numbers(new, old, &self.tolerance) || {
+        are_near_numbers(new, old, &self.tolerance) == Some(true) || {
             let mut walk = Walk { comparison: self.comparison, arena, visit: &mut |_| ControlFlow::Break(()) };
             walk.values(self.cursor, Trail(None), *new, *old).is_continue()
         }
@@ -220,14 +220,18 @@ fn flatten<'a>(prefix: &str, members: &[Member<'a>], flat: &mut ArenaVec<'a, Mem
     }
 }
 
-/// Whether both are numbers of the common form, or cells that hold such, and equal under the tolerance.
+/// Whether two numbers of the common form, or cells that hold such, are equal under the tolerance.
 #[inline(always)]
-fn are_near_numbers(new: &Value<'_>, old: &Value<'_>, tolerance: &Tolerance<'_>) -> bool {
-    let small = |value: &Value<'_>| match value {
+fn are_near_numbers(new: &Value<'_>, old: &Value<'_>, tolerance: &Tolerance<'_>) -> Option<bool> {
+    tolerance.joins_small(as_small(new)?, as_small(old)?)
+}
+
+#[inline(always)]
+fn as_small(value: &Value<'_>) -> Option<Small> {
+    match value {
         Value::Cell(cell) if !compare::is_padded(cell) => Small::parse(cell),
         _ => value.small(),
-    };
-    small(new).zip(small(old)).and_then(|(new, old)| tolerance.joins_small(new, old)) == Some(true)
+    }
 }
 
 fn split_at_dots(path: &Path) -> Vec<Step> {
@@ -277,7 +281,7 @@ impl<'a> Walk<'a, '_> {
             _ => {
                 let tolerance = self.comparison.tolerance(cursor, self.arena);
                 are_near_numbers(&new, &old, &tolerance)
-                    || compare::equal(&new, &old, &tolerance, self.arena) == Ok(true)
+                    .unwrap_or_else(|| compare::equal(&new, &old, &tolerance, self.arena) == Ok(true))
             }
         }
     }
@@ -292,7 +296,8 @@ impl<'a> Walk<'a, '_> {
         // Where no option tells the items apart, as in an embedding, equal numbers are passed at one go.
         let is_uniform = cursor.rules.is_none_or(|rules| rules.children.is_empty());
         let tolerance = self.comparison.tolerance(cursor, self.arena);
-        let is_settled = |(new, old): &(&Value<'a>, &Value<'a>)| is_uniform && are_near_numbers(new, old, &tolerance);
+        let is_settled =
+            |(new, old): &(&Value<'a>, &Value<'a>)| is_uniform && are_near_numbers(new, old, &tolerance) == Some(true);
         for index in new.iter().zip(old).take_while(is_settled).count()..new.len().max(old.len()) {
             let item = |items: &[Value<'a>]| items.get(index).copied().unwrap_or(Value::Missing);
             if let Some(cursor) = cursor.item(Some(index)) {

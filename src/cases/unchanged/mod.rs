@@ -18,7 +18,7 @@ pub use options::Options;
 use snapshot::Snapshots;
 pub use summary::Summary;
 
-use super::{Arrangement, Expectation, Lowered, Rule, Survey};
+use super::{Arrangement, Expectation, Lowered, Notes, Rule, Survey};
 use crate::expr::{Anchor, Expr, Fact, Field, Op, Side};
 use crate::report::{Datum, Difference, Example, Redaction};
 use crate::value::{Arena, Path, Value};
@@ -87,6 +87,24 @@ impl Unchanged {
             .try_for_each(|(new, old)| self.comparison.for_each_change(new, old, arena, &mut visit))
     }
 
+    /// Adds a pair's changes to the summary, and says whether there were any.
+    fn note_changes<'a>(&'a self, new: &'a [u8], old: &'a [u8], notes: &mut Notes<'_>, arena: &'a Arena) -> bool {
+        let (redaction, mut is_changed) = (notes.redaction, false);
+        let _ = self.for_each_change(new, old, arena, |change| {
+            let (summary, values) = (notes.changes.get_or_insert_default(), (change.old, change.new));
+            summary.changed += u64::from(!std::mem::replace(&mut is_changed, true));
+            match change.top_level_name().filter(|_| redaction.paths.is_empty() && !redaction.everything) {
+                Some(name) => summary.add(name, Some(values), arena),
+                None => {
+                    let path = change.path(false);
+                    summary.add(&label(&redaction.visible(&path)), (!redaction.covers(&path)).then_some(values), arena);
+                }
+            }
+            ControlFlow::Continue(())
+        });
+        is_changed
+    }
+
     /// With no key to name it by, a record that is on one side only is shown itself.
     fn show_record(&self, snapshot: &[u8], redaction: &Redaction, example: &mut Example, arena: &Arena) {
         for (name, value) in self.snapshots.members(snapshot, arena).into_iter().take(MAX_DIFFERENCES_SHOWN) {
@@ -115,16 +133,17 @@ fn difference(change: &Change<'_, '_>, redaction: &Redaction) -> Difference {
 }
 
 impl Rule for Unchanged {
-    fn holds<'a>(&'a self, arguments: &[Value<'a>], arena: &'a Arena) -> bool {
-        match Pair::of(arguments) {
-            Pair::Both { new, old } => {
-                self.options.any_order
-                    || self.for_each_change(new, old, arena, |_| ControlFlow::Break(())).is_continue()
-            }
-            Pair::New(_) => self.options.allows_new,
-            Pair::Lost(_) => self.options.allows_lost,
-            Pair::Duplicate => false,
-        }
+    fn holds<'a>(&'a self, arguments: &[Value<'a>], notes: &mut Notes<'_>, arena: &'a Arena) -> bool {
+        let count: fn(&mut Summary) -> &mut u64 = match Pair::of(arguments) {
+            Pair::Both { new, old } => return self.options.any_order || !self.note_changes(new, old, notes, arena),
+            Pair::New(_) if self.options.allows_new => return true,
+            Pair::Lost(_) if self.options.allows_lost => return true,
+            Pair::New(_) => |summary| &mut summary.new,
+            Pair::Lost(_) => |summary| &mut summary.lost,
+            Pair::Duplicate => |summary| &mut summary.duplicate,
+        };
+        *count(notes.changes.get_or_insert_default()) += 1;
+        false
     }
 
     fn explain<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, example: &mut Example, arena: &'a Arena) {
@@ -158,38 +177,6 @@ impl Rule for Unchanged {
                 });
             }
             _ => {}
-        }
-    }
-
-    fn measure<'a>(
-        &'a self,
-        arguments: &[Value<'a>],
-        redaction: &Redaction,
-        summary: &mut Option<Summary>,
-        arena: &'a Arena,
-    ) {
-        let summary = summary.get_or_insert_default();
-        match Pair::of(arguments) {
-            Pair::New(_) => summary.new += 1,
-            Pair::Lost(_) => summary.lost += 1,
-            Pair::Duplicate => summary.duplicate += 1,
-            Pair::Both { new, old } => {
-                summary.changed += 1;
-                let _ = self.for_each_change(new, old, arena, |change| {
-                    match change.top_level_name().filter(|_| redaction.paths.is_empty() && !redaction.everything) {
-                        Some(name) => summary.add(name, Some((change.old, change.new)), arena),
-                        None => {
-                            let path = change.path(false);
-                            summary.add(
-                                &label(&redaction.visible(&path)),
-                                (!redaction.covers(&path)).then_some((change.old, change.new)),
-                                arena,
-                            );
-                        }
-                    }
-                    ControlFlow::Continue(())
-                });
-            }
         }
     }
 }

@@ -95,8 +95,9 @@ impl Compiler<'_> {
                 let elements = self.take(&mut rest.needs, |filler| {
                     if let Filler::Element(path) = filler { Some(path.clone()) } else { None }
                 });
+                let kept = (0..FACT_SLOTS).chain(rest.needs.slots.range(FACT_SLOTS..).copied()).collect();
                 rest.needs.add([&list]);
-                (rows, Step::Explode { list, elements })
+                (rows, Step::Explode { list, elements, kept })
             }
         };
         rest.steps.push_front(step);

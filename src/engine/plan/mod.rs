@@ -112,6 +112,8 @@ pub enum Step {
     Explode {
         list: Expr,
         elements: Vec<(Slot, Path)>,
+        /// The slots of the record that are read later.
+        kept: Vec<Slot>,
     },
 }
 

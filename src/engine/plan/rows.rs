@@ -5,7 +5,7 @@ use super::stream::Stream;
 use super::{Check, Key, Level, Planned, Role, Shown, Test};
 use crate::cases::{Expectation, Kind, OrderKey, texts};
 use crate::engine::inputs::{BASELINE, OUTPUT};
-use crate::expr::{Expr, Side, Written, internal};
+use crate::expr::{Expr, Op, Side, Written, internal};
 use crate::report::Redaction;
 use crate::value::{Fault, Path, Value};
 
@@ -143,7 +143,7 @@ impl Builder<'_> {
         let list = written.expr.as_plain_path();
         let optional = &self.context.inputs.table(pipe.table).spec.optional;
         let is_optional = self.unit.as_ref().is_some_and(|unit| optional.iter().any(|path| unit.path.is_within(path)));
-        let is_list = Expr::call(&internal::HAS_ELEMENTS, vec![list.clone(), Expr::literal(Value::Bool(is_optional))]);
+        let is_list = list.clone().then(Op::HasElements { allows_null: is_optional });
         self.select(pipe, &Expectation::condition(format!("for: {}", written.text), &written.span, is_list), None);
         let list = self.bind_quietly(pipe, &list, View::Own);
         pipe.stream.wrap(|rows| Stream::Explode { rows, list });

@@ -31,10 +31,7 @@ fn write_row(
         Ordered::Text(_) => 2,
     }));
     order.iter().for_each(|(value, descending)| write_sort_key(*value, *descending, out));
-    out.extend(
-        (u128::from(position.file) << 96 | u128::from(position.record) << 32 | u128::from(position.element))
-            .to_be_bytes(),
-    );
+    out.extend(position.sort_key());
     let sort_length = (out.len() - start) as u32;
     out.push(is_judged.into());
     pack_row(batch, row, slots, out);
@@ -150,44 +147,40 @@ impl<'j> Worker<'j> {
 
     pub(super) fn sequence(&mut self, stage: &'j Stage, part: &Part<'_>, buffers: &mut Buffers) -> Result<()> {
         let (Buffers { bytes: [bytes, _], arena }, exchange) = (buffers, stage.reducer.exchanges()[0]);
+        let mut window = Window::default();
         if part.size(exchange) <= self.job.memory.share() {
             part.load(exchange, bytes)?;
-            let mut rows: Vec<(Fingerprint, &[u8])> =
-                exchange::rows(bytes).map(|(group, row)| (group, row.0)).collect();
-            rows.sort_unstable();
-            return self.follow(stage, rows.into_iter().map(Ok), arena);
-        }
-        let mut sorter = Sorter::default();
-        part.for_each_piece(exchange, bytes, |piece| {
-            exchange::rows(piece).for_each(|(group, row)| sorter.push((group, row.0.to_vec()), row.0.len() + 16));
-            sorter.spill_if_full(&self.job.memory)
-        })?;
-        self.follow(stage, sorter.sorted().map(|row| row.map(|row| row.into_owned())), arena)
-    }
-
-    fn follow(
-        &mut self,
-        stage: &'j Stage,
-        sorted: impl Iterator<Item = Result<(Fingerprint, impl AsRef<[u8]>)>>,
-        arena: &mut Arena,
-    ) -> Result<()> {
-        let Reducer::Sequence { rows: inlet, order_keys, on_mixed, .. } = &stage.reducer else { return Ok(()) };
-        let mut window = Window::default();
-        for next in sorted {
-            let (group, row) = next?;
-            let (row, last) =
-                (row.as_ref(), window.rows.len().checked_sub(1).filter(|last| window.rows[*last].0 == group));
-            if last.is_some_and(|last| window.row(last)[..*order_keys] != row[..*order_keys]) {
-                self.set_aside(on_mixed.as_ref(), &stage.then, inlet, &[read_row(row).1], arena)?;
-                continue;
-            }
-            window.push(group, row);
-            if window.rows.len() == BATCH_ROWS {
-                self.judge_window(stage, &window, BATCH_ROWS - 1, arena)?;
-                window.keep_last_two();
+            exchange::in_order(bytes).try_for_each(|row| self.follow(stage, row, &mut window, arena))?;
+        } else {
+            let mut sorter = Sorter::default();
+            part.for_each_piece(exchange, bytes, |piece| {
+                sorter.push_all(piece);
+                sorter.spill_if_full(&self.job.memory)
+            })?;
+            let mut sorted = sorter.sorted();
+            while let Some(row) = sorted.next()? {
+                self.follow(stage, row, &mut window, arena)?;
             }
         }
         self.judge_window(stage, &window, window.rows.len(), arena)
+    }
+
+    /// Takes the next row in order, as the exchange holds it.
+    #[inline(always)]
+    fn follow(&mut self, stage: &'j Stage, row: &[u8], window: &mut Window, arena: &mut Arena) -> Result<()> {
+        let Reducer::Sequence { rows: inlet, order_keys, on_mixed, .. } = &stage.reducer else { return Ok(()) };
+        let (group, Unpacker(row)) = exchange::split_key(row);
+        let last = window.rows.len().checked_sub(1).filter(|last| window.rows[*last].0 == group);
+        if last.is_some_and(|last| window.row(last).iter().zip(row).take(*order_keys).any(|(one, other)| one != other))
+        {
+            return self.set_aside(on_mixed.as_ref(), &stage.then, inlet, &[read_row(row).1], arena);
+        }
+        window.push(group, row);
+        if window.rows.len() == BATCH_ROWS {
+            self.judge_window(stage, window, BATCH_ROWS - 1, arena)?;
+            window.keep_last_two();
+        }
+        Ok(())
     }
 
     fn judge_window(&mut self, stage: &'j Stage, window: &Window, end: usize, arena: &mut Arena) -> Result<()> {
