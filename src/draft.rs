@@ -190,8 +190,7 @@ pub fn draft(output: &FilePath) -> Result<String> {
     for file in artifact.files(&Layout::default(), false)? {
         let reader = Reader::open(&file, 0, &request)?;
         reader.drain(&mut Scratch::default(), &mut |rows| {
-            let arena = Arena::new();
-            rows.columns[0].iter().for_each(|record| profiles.add(*record, &arena));
+            rows.columns[0].iter().for_each(|record| profiles.add(*record, rows.arena()));
             Ok(true)
         })?;
         reader.finish()?;

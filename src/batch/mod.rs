@@ -1,10 +1,12 @@
 //! Rows in columns: the unit that readers produce and expressions consume.
 
 mod collector;
+mod decimals;
 mod projection;
 mod trace;
 
 pub use collector::Collector;
+pub use decimals::Decimals;
 pub use projection::{Projection, Use};
 use serde::{Deserialize, Serialize};
 pub use trace::{Digest, Extent, Locator};
@@ -61,17 +63,23 @@ pub struct Column<'a> {
     values: &'a [Value<'a>],
     /// The same values with their cells read as numbers, where the reader has done that once for all.
     numeric: Option<&'a [Value<'a>]>,
+    /// The numbers once more, for a column that many cases compare.
+    pub decimals: Option<&'a Decimals<'a>>,
 }
 
 impl<'a> Column<'a> {
-    pub const MISSING: Column<'static> = Column { values: &[Value::Missing], numeric: None };
+    pub const MISSING: Column<'static> = Column { values: &[Value::Missing], numeric: None, decimals: None };
 
     pub fn new(values: &'a [Value<'a>]) -> Self {
-        Column { values, numeric: None }
+        Column { values, numeric: None, decimals: None }
     }
 
     pub fn with_numeric(self, numeric: Option<&'a [Value<'a>]>) -> Self {
         Column { numeric, ..self }
+    }
+
+    pub fn with_decimals(self, arena: &'a Arena) -> Self {
+        Column { decimals: Some(arena.alloc(Decimals::of(self.numeric().values, arena))), ..self }
     }
 
     pub fn constant(value: Value<'a>, arena: &'a Arena) -> Self {
@@ -119,7 +127,7 @@ impl<'a> Column<'a> {
 
     /// The column as an operation on numbers wants it.
     pub fn numeric(self) -> Self {
-        self.numeric.map_or(self, Column::new)
+        Column { values: self.numeric.unwrap_or(self.values), numeric: None, ..self }
     }
 
     #[inline(always)]

@@ -7,7 +7,8 @@ use crate::value::{Arena, Path, Value};
 #[derive(Clone, Debug)]
 pub struct Projection {
     paths: Vec<Path>,
-    numeric: Vec<bool>,
+    /// For each column, how many flows read it as numbers.
+    numeric: Vec<usize>,
     nodes: Vec<Node>,
     /// If a digest of each record is asked for, the top-level fields that it leaves out.
     undigested: Option<Vec<String>>,
@@ -63,17 +64,17 @@ impl Projection {
         });
         *self.nodes[node].column.get_or_insert_with(|| {
             self.paths.push(path.clone());
-            self.numeric.push(false);
+            self.numeric.push(0);
             self.paths.len() - 1
         })
     }
 
-    /// Says that the column's cells will be read as numbers.
+    /// Says that one more flow will read the column's cells as numbers.
     pub fn mark_numeric(&mut self, column: usize) {
-        self.numeric[column] = true;
+        self.numeric[column] += 1;
     }
 
-    pub fn is_numeric(&self, column: usize) -> bool {
+    pub fn numeric_uses(&self, column: usize) -> usize {
         self.numeric[column]
     }
 

@@ -14,6 +14,9 @@ use crate::read::{self, Reader, Rows, Scratch};
 use crate::sync::{EarliestFailure, lock};
 use crate::value::{Arena, Path, Value};
 
+/// From this many flows on, it pays to bring a column's numbers to one scale.
+const MANY_USES: usize = 5;
+
 pub struct Scanner<'s> {
     job: &'s Job,
     requests: &'s [Option<read::Request<'s>>],
@@ -177,7 +180,11 @@ impl Worker<'_> {
             arena.reset();
             self.feed_sieve(feed, rows, arena)?;
         }
-        let columns: Vec<Column<'_>> = (0..rows.columns.len()).map(|number| rows.column(number)).collect();
+        let column = |number: usize| match scan.projection.numeric_uses(number) {
+            MANY_USES.. => rows.column(number).with_decimals(rows.arena()),
+            _ => rows.column(number),
+        };
+        let columns: Vec<Column<'_>> = (0..rows.columns.len()).map(column).collect();
         for (slots, flow) in &scan.flows {
             arena.reset();
             let mut batch = self.batch(flow, &rows.positions);

@@ -6,8 +6,8 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::ops::Range;
 
-use rayon::slice::ParallelSliceMut;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use super::{Extent, Memory, Spill};
 use crate::error::Result;
@@ -15,8 +15,8 @@ use crate::value::pack::{Unpacker, write_bytes, write_sized};
 
 /// A merge holds one block of each run.
 const BLOCK_SIZE: usize = 32 << 10;
-/// Fewer items than this are not worth waking another thread for.
-const MANY_ITEMS: usize = 50_000;
+/// So many bytes are sorted at a time, which keeps that within the processor's cache.
+pub const SORTED_AT_ONCE: usize = 4 << 20;
 
 /// An item beside some of its bytes, which decide most comparisons without a look at the item.
 type Entry<'i> = (u128, &'i [u8]);
@@ -24,15 +24,18 @@ type Entry<'i> = (u128, &'i [u8]);
 /// Only a sorter that has not spilled is ever sent elsewhere.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Sorter {
-    /// Each item after its length.
+    /// What is not sorted yet. Here and in runs, each item follows its length.
     #[serde(with = "serde_bytes")]
     items: Vec<u8>,
-    count: usize,
-    is_sorted: bool,
+    resident: Vec<ByteBuf>,
     #[serde(skip)]
+    spilled: Option<Box<Spilled>>,
+}
+
+#[derive(Default)]
+struct Spilled {
     runs: Vec<Vec<Extent>>,
-    #[serde(skip)]
-    spill: Spill,
+    file: Spill,
 }
 
 /// The items of `bytes`, each of which follows its length, in order.
@@ -50,17 +53,12 @@ fn sort(entries: &mut [Entry<'_>], may_go_deeper: bool) {
         false => first.iter().zip(*item).take_while(|(one, other)| one == other).count(),
     });
     entries.iter_mut().for_each(|(start, item)| *start = start_of(&item[shared..]));
-    let is_many = entries.len() >= MANY_ITEMS && rayon::current_thread_index().is_some();
-    match (may_go_deeper, is_many) {
-        (true, true) => entries.par_sort_unstable_by_key(|(start, _)| *start),
-        (true, false) => entries.sort_unstable_by_key(|(start, _)| *start),
-        (false, true) => return entries.par_sort_unstable(),
-        (false, false) => return entries.sort_unstable(),
+    if !may_go_deeper {
+        return entries.sort_unstable();
     }
-    entries
-        .chunk_by_mut(|one, other| one.0 == other.0)
-        .filter(|ties| ties.len() > 1)
-        .for_each(|ties| sort(ties, false));
+    entries.sort_unstable_by_key(|(start, _)| *start);
+    let ties = entries.chunk_by_mut(|one, other| one.0 == other.0).filter(|ties| ties.len() > 1);
+    ties.for_each(|ties| sort(ties, false));
 }
 
 #[inline(always)]
@@ -73,54 +71,61 @@ impl Sorter {
     #[inline]
     pub fn push(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
         write_sized(&mut self.items, write);
-        (self.count, self.is_sorted) = (self.count + 1, self.count == 0);
     }
 
     /// Takes items that each follow their length.
     pub fn push_all(&mut self, items: &[u8]) {
         self.items.extend_from_slice(items);
-        (self.count, self.is_sorted) = (self.count + Unpacker(items).each_bytes().count(), false);
     }
 
     pub fn append(&mut self, other: Sorter) {
-        self.runs.extend(other.runs);
-        if self.count == 0 {
-            (self.items, self.count, self.is_sorted) = (other.items, other.count, other.is_sorted);
-        } else {
-            self.items.extend(other.items);
-            (self.count, self.is_sorted) = (self.count + other.count, false);
+        self.push_all(&other.items);
+        self.resident.extend(other.resident);
+        other.spilled.into_iter().for_each(|other| self.spilled.get_or_insert_default().runs.extend(other.runs));
+    }
+
+    /// Sorts what it has taken, if that is enough for a run of its own. Whoever merges is then spared the work.
+    pub fn sort_ahead(&mut self) {
+        if self.items.len() >= BLOCK_SIZE {
+            self.end_run();
         }
     }
 
-    /// Writes the items out as a sorted run, if sorting more would take more than a thread's share of memory.
+    fn end_run(&mut self) {
+        if !self.items.is_empty() {
+            let mut run = Vec::with_capacity(self.items.len());
+            in_order(&self.items).for_each(|item| write_bytes(item, &mut run));
+            self.resident.push(run.into());
+            self.items.clear();
+        }
+    }
+
+    /// Writes the items out as one run, if they are past a thread's share of memory.
     pub fn spill_if_full(&mut self, memory: &Memory) -> Result<()> {
-        if self.items.len() + self.count * size_of::<Entry<'_>>() <= memory.share() {
+        if self.items.len() >= SORTED_AT_ONCE.min(memory.share() / 4) {
+            self.end_run();
+        }
+        if self.resident.iter().map(|run| run.len()).sum::<usize>() <= memory.share() {
             return Ok(());
         }
-        let (mut run, mut block) = (Vec::new(), Vec::new());
-        for (item, left) in in_order(&self.items).zip((0..self.count).rev()) {
-            write_bytes(item, &mut block);
-            if block.len() >= BLOCK_SIZE || left == 0 {
-                run.push(self.spill.write(&block)?);
+        let (resident, spilled) = (std::mem::take(&mut self.resident), self.spilled.get_or_insert_default());
+        let (mut sorted, mut run, mut block) = (Sorted::new(&resident, &[]), Vec::new(), Vec::new());
+        while let Some(item) = sorted.next()? {
+            if block.len() >= BLOCK_SIZE {
+                run.push(spilled.file.write(&block)?);
                 block.clear();
             }
+            write_bytes(item, &mut block);
         }
-        self.runs.push(run);
-        self.items.clear();
-        self.count = 0;
+        run.push(spilled.file.write(&block)?);
+        spilled.runs.push(run);
         Ok(())
     }
 
     /// All items in order. It can be called again for another pass.
     pub fn sorted(&mut self) -> Sorted<'_> {
-        if !std::mem::replace(&mut self.is_sorted, true) {
-            let mut sorted = Vec::with_capacity(self.items.len());
-            in_order(&self.items).for_each(|item| write_bytes(item, &mut sorted));
-            self.items = sorted;
-        }
-        let resident = Cursor { block: Cow::Borrowed(&self.items), item: 0..0, blocks: &[] };
-        let spilled = self.runs.iter().map(|blocks| Cursor { block: Cow::default(), item: 0..0, blocks });
-        Sorted { unstarted: spilled.chain([resident]).collect(), heads: BinaryHeap::new() }
+        self.end_run();
+        Sorted::new(&self.resident, self.spilled.as_ref().map_or(&[], |spilled| &spilled.runs))
     }
 }
 
@@ -130,7 +135,16 @@ pub struct Sorted<'s> {
     heads: BinaryHeap<Cursor<'s>>,
 }
 
-impl Sorted<'_> {
+impl<'s> Sorted<'s> {
+    fn new(resident: &'s [ByteBuf], spilled: &'s [Vec<Extent>]) -> Self {
+        let cursor = |block: &'s [u8], blocks| Cursor { start: 0, block: Cow::Borrowed(block), item: 0..0, blocks };
+        let resident = resident.iter().map(|run| cursor(run, &[]));
+        Sorted {
+            unstarted: resident.chain(spilled.iter().map(|run| cursor(&[], run))).collect(),
+            heads: BinaryHeap::new(),
+        }
+    }
+
     /// The next item, which is lent until the next call.
     #[inline]
     pub fn next(&mut self) -> Result<Option<&[u8]>> {
@@ -150,6 +164,8 @@ impl Sorted<'_> {
 
 /// A place in a sorted run. The one at the least item is the greatest, for the heap to have it on top.
 struct Cursor<'s> {
+    /// The first bytes of the item.
+    start: u128,
     block: Cow<'s, [u8]>,
     item: Range<usize>,
     blocks: &'s [Extent],
@@ -173,13 +189,14 @@ impl Cursor<'_> {
         let mut rest = Unpacker(&self.block[self.item.end..]);
         let (length, end) = (rest.bytes().len(), self.block.len() - rest.0.len());
         self.item = end - length..end;
+        self.start = start_of(self.item());
         Ok(true)
     }
 }
 
 impl Ord for Cursor<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
-        other.item().cmp(self.item())
+        other.start.cmp(&self.start).then_with(|| other.item().cmp(self.item()))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::eval::{Frame, rows_of};
 use super::operators::{self, any_of, either};
-use super::{Comparison, Expr, Interval, Op, Test, TextSet, internal};
+use super::{Comparison, Expr, Op, Test, TextSet, internal};
 use crate::batch::{Batch, Column, Truths};
 use crate::value::compare::Tolerance;
 use crate::value::{Arena, ArenaVec, Truth, Value};
@@ -27,7 +27,7 @@ impl<'a> Frame<'a, '_> {
             Op::And => self.join(operands, false),
             Op::Or => self.join(operands, true),
             Op::Compare(comparison) => self.compare(*comparison, operands),
-            Op::InInterval(interval) => self.is_in_interval(operand(0), interval),
+            Op::InInterval(interval) => interval.holds_of_each(operand(0), arena),
             Op::Between => self.between([operand(0), operand(1), operand(2)]),
             Op::In(texts) => self.is_in(operand(0), operand(1), texts.as_deref()),
             Op::Contains => {
@@ -59,11 +59,6 @@ impl<'a> Frame<'a, '_> {
                 either(left.get(row), right.get(row), decisive)
             })
         })
-    }
-
-    #[inline(never)]
-    fn is_in_interval(&self, values: Column<'a>, interval: &Interval) -> Truths<'a> {
-        Truths::of_each(values, self.arena, |value| interval.holds(value, self.arena))
     }
 
     #[inline(never)]

@@ -1,6 +1,8 @@
 //! A comparison with constant numbers, worked out once for each scale so that a row takes two integer comparisons.
 
 use super::{Comparison, operators};
+use crate::batch::{Column, Truths};
+use crate::simd::widest;
 use crate::value::compare::Tolerance;
 use crate::value::{Arena, Number, Small, Truth, Value};
 
@@ -36,10 +38,22 @@ impl Interval {
         Some(Interval { bounds, mantissas })
     }
 
+    #[inline(never)]
+    pub fn holds_of_each<'a>(&self, column: Column<'a>, arena: &'a Arena) -> Truths<'a> {
+        let Some(decimals) = column.decimals else {
+            return Truths::of_each(column, arena, |value| self.holds(value, arena));
+        };
+        let (truths, stretch) =
+            (arena.alloc_slice_fill_copy(decimals.mantissas.len(), Truth::False), self.mantissas[decimals.scale]);
+        widest!(_ => mark(decimals.mantissas, stretch, truths));
+        decimals.others.iter().for_each(|row| truths[*row as usize] = self.holds(column.at(*row as usize), arena));
+        Truths::new(truths)
+    }
+
     #[inline(always)]
-    pub fn holds<'a>(&self, value: &Value<'a>, arena: &'a Arena) -> Truth {
+    fn holds<'a>(&self, value: &Value<'a>, arena: &'a Arena) -> Truth {
         match value.small().and_then(|small| Some((small.mantissa, self.mantissas.get(small.scale as usize)?))) {
-            Some((mantissa, (least, greatest))) => Truth::from((*least <= mantissa) & (mantissa <= *greatest)),
+            Some((mantissa, stretch)) => is_within(mantissa, *stretch),
             None => self.holds_in_general(value, arena),
         }
     }
@@ -50,6 +64,18 @@ impl Interval {
             operators::compare(*comparison, value, &Value::Number(Number::from(*bound)), &Tolerance::NONE, arena)
         };
         operators::any_of(self.bounds.iter().map(meets), false).into()
+    }
+}
+
+#[inline(always)]
+fn is_within(mantissa: i64, (least, greatest): (i64, i64)) -> Truth {
+    Truth::from((least <= mantissa) & (mantissa <= greatest))
+}
+
+#[inline(always)]
+fn mark(mantissas: &[i64], stretch: (i64, i64), truths: &mut [Truth]) {
+    for (mantissa, truth) in mantissas.iter().zip(truths) {
+        *truth = is_within(*mantissa, stretch);
     }
 }
 
@@ -80,10 +106,18 @@ mod tests {
         for _ in 0..2_000 {
             let bound = |rng: &mut Rng| (rng.choice([Equal, Less, AtMost, Greater, AtLeast]).unwrap(), number(rng));
             let interval = Interval::new((0..rng.usize(1..3)).map(|_| bound(&mut rng)).collect()).unwrap();
-            for value in (0..20).map(|_| number(&mut rng)).chain([interval.bounds[0].1]) {
-                let value = Value::Number(value.into());
-                let (quick, plain) = (interval.holds(&value, &arena), interval.holds_in_general(&value, &arena));
-                assert_eq!(quick, plain, "{value:?} against {:?}", interval.bounds);
+            let numbers = (0..20).map(|_| number(&mut rng)).chain([interval.bounds[0].1]);
+            let values: Vec<_> =
+                numbers.map(|number| Value::Number(number.into())).chain([Value::Null, Value::Cell("1")]).collect();
+            let values = &*arena.alloc_slice_copy(&values[rng.usize(..20)..]);
+            let plain: Vec<Truth> = values.iter().map(|value| interval.holds_in_general(value, &arena)).collect();
+            for column in [Column::new(values), Column::new(values).with_decimals(&arena)] {
+                assert_eq!(
+                    interval.holds_of_each(column, &arena).stored(),
+                    plain,
+                    "{values:?} against {:?}",
+                    interval.bounds
+                );
             }
         }
     }

@@ -1,5 +1,7 @@
 //! A multiset that is read back in order.
 
+use std::hash::Hash;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,8 @@ pub type Counted = (Ordinal, u64);
 
 /// Up to this many items are not counted first, since a small group would spend more on the table than it saves.
 const FEW: u64 = 8;
+/// Counting also stops if nearly all of this many items have been different.
+const TRIAL: u64 = 8_192;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Bag {
@@ -36,34 +40,65 @@ fn settle(item: &Ordinal, count: u64, sorter: &mut Sorter) {
     });
 }
 
+/// Counts an item, and says whether it is the first of its kind.
+#[inline(always)]
+fn is_first<T: Hash + Eq>(counts: &mut HashMap<T, u64>, item: T) -> bool {
+    let count = counts.entry(item).or_default();
+    *count += 1;
+    *count == 1
+}
+
 impl Bag {
     /// Returns by how many bytes the bag grew.
     #[inline(always)]
     pub fn add(&mut self, item: Ordinal) -> usize {
         let size = size_of::<Counted>() + item.tail.as_ref().map_or(0, |tail| tail.len());
-        self.total += 1;
-        if self.total <= FEW {
-            settle(&item, 1, &mut self.settled);
-            return size;
+        match self.counter() {
+            Some(recent) => size * usize::from(is_first(&mut recent.items, item)),
+            None => {
+                settle(&item, 1, &mut self.settled);
+                size
+            }
         }
-        let count = self.recent.get_or_insert_default().items.entry(item).or_default();
-        *count += 1;
-        if *count == 1 { size } else { 0 }
     }
 
     #[inline(always)]
     pub fn add_small(&mut self, number: Small) -> usize {
-        let Some(recent) = &mut self.recent else { return self.add(Ordinal::of_number(number.into())) };
-        let count = recent.numbers.entry(number).or_default();
-        (*count, self.total) = (*count + 1, self.total + 1);
-        if *count == 1 { size_of::<Counted>() } else { 0 }
+        match self.counter() {
+            Some(recent) => size_of::<Counted>() * usize::from(is_first(&mut recent.numbers, number)),
+            None => {
+                settle(&Ordinal::of_number(number.into()), 1, &mut self.settled);
+                size_of::<Counted>()
+            }
+        }
+    }
+
+    /// Adds one to the total, and gives the tables to count that item in, if any.
+    #[inline(always)]
+    fn counter(&mut self) -> Option<&mut Recent> {
+        self.total += 1;
+        if self.total == FEW || self.total == TRIAL {
+            self.review_counting();
+        }
+        self.recent.as_deref_mut()
+    }
+
+    #[cold]
+    fn review_counting(&mut self) {
+        match &self.recent {
+            None => self.recent = Some(Box::default()),
+            Some(recent) if (recent.items.len() + recent.numbers.len()) as u64 > TRIAL * 15 / 16 => self.settle(),
+            Some(_) => {}
+        }
     }
 
     /// The order in which items settle does not matter, since they are read back sorted.
     pub fn settle(&mut self) {
-        let Some(recent) = self.recent.take() else { return };
-        let numbers = recent.numbers.into_iter().map(|(number, count)| (Ordinal::of_number(number.into()), count));
-        numbers.chain(recent.items).for_each(|(item, count)| settle(&item, count, &mut self.settled));
+        if let Some(recent) = self.recent.take() {
+            let numbers = recent.numbers.into_iter().map(|(number, count)| (Ordinal::of_number(number.into()), count));
+            numbers.chain(recent.items).for_each(|(item, count)| settle(&item, count, &mut self.settled));
+        }
+        self.settled.sort_ahead();
     }
 
     pub fn merge(&mut self, other: Bag, memory: &Memory) -> Result<()> {
@@ -89,37 +124,43 @@ impl Bag {
         std::iter::from_fn(move || next().transpose())
     }
 
-    /// The quantile of a bag of numbers that is not empty, by linear interpolation.
-    pub fn quantile<'a>(&mut self, share: Number<'a>, arena: &'a Arena) -> Result<Result<Number<'a>, Fault>> {
-        let place = || {
-            let rank = share.times(Number::from(self.total as i64 - 1), arena)?;
+    /// The quantiles of a bag of numbers that is not empty, by linear interpolation. The shares must ascend.
+    pub fn quantiles<'a, const N: usize>(
+        &mut self,
+        shares: [Number<'a>; N],
+        arena: &'a Arena,
+    ) -> Result<[Result<Number<'a>, Fault>; N]> {
+        let last = self.total - 1;
+        let places = shares.map(|share| {
+            let rank = share.times(Number::from(last as i64), arena)?;
             let whole = rank.round(0, bigdecimal::RoundingMode::Floor, arena)?;
             Ok((whole.to_i64().ok_or(Fault::OutOfRange)? as u64, rank.minus(whole, arena)?))
-        };
-        let (rank, fraction) = match place() {
-            Ok(place) => place,
-            Err(fault) => return Ok(Err(fault)),
-        };
-        let (low, high) = self.neighbours(rank, arena)?;
-        Ok(interpolate(low, high, fraction, arena))
+        });
+        let ranks = places.map(|place| place.map_or(0, |(rank, _)| rank));
+        let [lows, highs] = self.numbers_at([ranks, ranks.map(|rank| last.min(rank + 1))], arena)?;
+        Ok(std::array::from_fn(|at| interpolate(lows[at], highs[at], places[at]?.1, arena)))
     }
 
-    /// The numbers at `rank` and after it, counting from 0.
-    fn neighbours<'a>(&mut self, rank: u64, arena: &'a Arena) -> Result<(Number<'a>, Number<'a>)> {
-        let (mut passed, mut low) = (0, None);
-        for counted in self.counts() {
-            let (item, count) = counted?;
-            passed += count;
-            if passed > rank {
-                let number = item.to_number(arena);
-                let low = *low.get_or_insert(number);
-                if passed > rank + 1 {
-                    return Ok((low, number));
+    /// The numbers at two series of ascending ranks, which count from 0, in one pass.
+    fn numbers_at<'a, const N: usize>(
+        &mut self,
+        ranks: [[u64; N]; 2],
+        arena: &'a Arena,
+    ) -> Result<[[Number<'a>; N]; 2]> {
+        let (mut numbers, mut found, mut passed) = ([[Number::NaN; N]; 2], [0; 2], 0);
+        let mut sorted = self.settled.sorted();
+        while found != [N; 2]
+            && let Some((item, count)) = sorted.next()?.and_then(<[u8]>::split_last_chunk)
+        {
+            passed += u64::from_le_bytes(*count);
+            for ((ranks, numbers), found) in ranks.iter().zip(&mut numbers).zip(&mut found) {
+                while ranks.get(*found).is_some_and(|rank| *rank < passed) {
+                    numbers[*found] = Ordinal::read(item).to_number(arena);
+                    *found += 1;
                 }
             }
         }
-        let last = low.unwrap_or(Number::NaN);
-        Ok((last, last))
+        Ok(numbers)
     }
 }
 

@@ -158,7 +158,8 @@ fn quantile<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
         share.sign().zip(share.compare(Number::from(1))).is_some_and(|(low, high)| low.is_ge() && high.is_le())
     };
     let Some(share) = share.ok().filter(is_share) else { return Ok(Value::Error(Fault::OutOfRange)) };
-    Ok(fold.bags()[0].quantile(share, finish.arena)?.map_or_else(Value::Error, Value::Number))
+    let [quantile] = fold.bags()[0].quantiles([share], finish.arena)?;
+    Ok(quantile.map_or_else(Value::Error, Value::Number))
 }
 
 fn stddev<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {

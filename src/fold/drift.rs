@@ -45,13 +45,12 @@ pub fn psi<'a>(new: &mut Fold, old: &mut Fold, arena: &'a Arena) -> Result<Value
         (now - before) * libm::log(now / before)
     };
     let ([new_numbers, new_others], [old_numbers, old_others]) = (new.bags(), old.bags());
-    let mut edges = Vec::new();
-    for tenths in (1..10).filter(|_| old_numbers.total > 0).collect::<Vec<_>>() {
-        match old_numbers.quantile(Number::Small { mantissa: tenths, scale: 1 }, arena)? {
-            Ok(edge) => edges.push(Ordinal::of_number(edge)),
-            Err(fault) => return Ok(Value::Error(fault)),
-        }
-    }
+    let tenths = [1, 2, 3, 4, 5, 6, 7, 8, 9].map(|mantissa| Number::Small { mantissa, scale: 1 });
+    let deciles = (old_numbers.total > 0).then(|| old_numbers.quantiles(tenths, arena)).transpose()?;
+    let edges: Vec<Ordinal> = match deciles.into_iter().flatten().map(|edge| edge.map(Ordinal::of_number)).collect() {
+        Ok(edges) => edges,
+        Err(fault) => return Ok(Value::Error(fault)),
+    };
     let mut bins = [[0; 2]; 10];
     side_by_side(new_numbers, old_numbers, |number, counts| {
         let below = edges.partition_point(|edge| edge < number);

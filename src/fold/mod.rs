@@ -112,6 +112,10 @@ impl Fold {
         let growth = match (&mut self.state, value.small()) {
             (State::Sum(sum), Some(small)) => sum.add_small(small).then_some(0),
             (State::Bags(bags), Some(small)) if kind == Kind::Numbers => Some(bags[0].add_small(small)),
+            (State::Extremes(best, greatest), Some(small)) => {
+                let order = best[0].as_ref().and_then(|best| small.compare(best.get(arena).small()?));
+                order.filter(|order| order.is_eq() || order.is_gt() != *greatest).map(|_| 0)
+            }
             _ => None,
         };
         self.count += u64::from(growth.is_some());

@@ -36,10 +36,12 @@ impl<'a> Parser<'a, '_> {
                 (_, Some(_)) => self.plain_members::<false, true>(at, previous, &object),
                 (_, None) => self.plain_members::<false, false>(at, previous, &object),
             };
+            if bytes.get(at) == Some(&b'}') {
+                return Ok(at + 1);
+            }
             let guess = self.shapes.guess(place.shape, previous);
             let next = match guess.fits(bytes, at) {
                 Some(start) => Next::Member(guess.shape, start),
-                None if bytes.get(at) == Some(&b'}') => Next::End(at),
                 None => self.unexpected_member::<BUILD>(at, previous, &mut object)?,
             };
             (previous, at) = match next {

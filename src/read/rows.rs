@@ -48,6 +48,10 @@ impl<'a> Rows<'a> {
         Collector::new(request.projection.paths().len(), self.positions.capacity(), arena)
     }
 
+    pub fn arena(&self) -> &'a Arena {
+        self.positions.bump()
+    }
+
     pub fn column(&self, number: usize) -> Column<'_> {
         let numeric = self.numeric.get(number).filter(|numeric| !numeric.is_empty());
         Column::new(self.columns[number]).with_numeric(numeric.map(|numeric| &**numeric))

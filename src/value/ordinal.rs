@@ -102,7 +102,8 @@ fn without_trailing_zeros(mut fixed: Fixed) -> Fixed {
     }
     for zeros in [32, 16, 8, 4, 2, 1] {
         let power = 10i128.pow(zeros);
-        if fixed.mantissa % power == 0 {
+        // A multiple of a power of ten is one of that power of two, which is far quicker to see.
+        if fixed.mantissa.trailing_zeros() >= zeros && fixed.mantissa % power == 0 {
             fixed = Fixed { mantissa: fixed.mantissa / power, scale: fixed.scale - zeros as i32 };
         }
     }

@@ -5,7 +5,7 @@ use fastrand::Rng;
 
 use super::ordinal::Ordinal;
 use super::pack::Owned;
-use super::{Arena, Number, Small, Value};
+use super::{Arena, Number, Small, Time, Value};
 
 fn written(rng: &mut Rng) -> String {
     let mut digits = |most: usize| (0..rng.usize(1..=most)).map(|_| rng.digit(10)).collect::<String>();
@@ -79,4 +79,12 @@ fn a_float_stands_for_its_shortest_decimal() {
         assert_eq!(big(Number::from_f32(float as f32)), written(zmij::Buffer::new().format(float as f32)));
     }
     assert_eq!(Number::from_f32(0.1).to_string(), "0.1");
+}
+
+#[test]
+fn a_date_is_as_far_from_1970_as_jiff_says() {
+    let (first, epoch) = (jiff::civil::date(0, 1, 1), jiff::civil::date(1970, 1, 1));
+    for date in first.series(jiff::Span::new().days(97)) {
+        assert_eq!(Time::parse(&date.to_string()).unwrap().nanos(), date.duration_since(epoch).as_nanos(), "{date}");
+    }
 }

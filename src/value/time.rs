@@ -51,7 +51,7 @@ impl Time {
         };
         let year = two_digits(y0, y1)? * 100 + two_digits(y2, y3)?;
         let date = Date::new(year as i16, two_digits(m0, m1)? as i8, two_digits(d0, d1)? as i8).ok()?;
-        let midnight = date.duration_since(EPOCH).as_secs();
+        let midnight = days_since_1970(date) * 86_400;
         match rest {
             _ if again != mark => None,
             [] => Some(Time { seconds: midnight, subsecond: 0, kind: TimeKind::Date }),
@@ -77,6 +77,16 @@ fn two_digits(tens: u8, ones: u8) -> Option<i64> {
     (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))
 }
 
+/// Counts years from March on, so that a leap day ends one. It takes a fraction of the time of `jiff`'s difference.
+#[inline(always)]
+fn days_since_1970(date: Date) -> i64 {
+    let months = (date.year() as u32 + 400) * 12 + date.month() as u32 - 3;
+    let (year, month) = (months / 12, months % 12);
+    let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + date.day() as u32;
+    i64::from(days) - 865_566
+}
+
+#[inline(always)]
 fn parse_clock(midnight: i64, clock: &[u8]) -> Option<Time> {
     let (&[h0, h1, b':', m0, m1], mut rest) = clock.split_first_chunk()? else { return None };
     let (hour, minute, mut second, mut subsecond) = (two_digits(h0, h1)?, two_digits(m0, m1)?, 0, 0);
@@ -94,13 +104,15 @@ fn parse_clock(midnight: i64, clock: &[u8]) -> Option<Time> {
     (hour < 24 && minute < 60 && second <= 60).then_some(Time { seconds, subsecond, kind })
 }
 
+#[inline(always)]
 fn parse_fraction(bytes: &[u8]) -> Option<(u32, &[u8])> {
     let count = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let kept = &bytes[..count.min(9)];
     let value = kept.iter().fold(0, |value, digit| value * 10 + u32::from(digit - b'0'));
-    (count > 0).then(|| (value * 10u32.pow(9 - kept.len() as u32), &bytes[count..]))
+    (count > 0).then(|| (value * Fixed::power_of_ten(9 - kept.len() as u32).unwrap_or(1) as u32, &bytes[count..]))
 }
 
+#[inline(always)]
 fn parse_offset(zone: &[u8]) -> Option<i64> {
     let (sign, hours, minutes) = match *zone {
         [b'Z' | b'z'] | [b'U', b'T', b'C'] => return Some(0),

@@ -70,6 +70,11 @@ impl<'r> Cursor<'r> {
         if self.rules.is_none() {
             return Some(self);
         }
+        // Only a name that starts with one in the options can be one of them, and that is seldom so.
+        let starts_it = |step: &Step| matches!(step, Step::Name(own) if name.starts_with(own.as_str()));
+        if self.rules.and_then(|rules| rules.find(starts_it)).is_none() {
+            return self.enter(None);
+        }
         name.split('.').try_fold(self, |cursor, part| {
             cursor
                 .enter(cursor.rules.and_then(|rules| rules.find(|step| matches!(step, Step::Name(own) if own == part))))

@@ -148,7 +148,7 @@ impl<'j> Worker<'j> {
     pub(super) fn sequence(&mut self, stage: &'j Stage, part: &Part<'_>, buffers: &mut Buffers) -> Result<()> {
         let (Buffers { bytes: [bytes, _], arena }, exchange) = (buffers, stage.reducer.exchanges()[0]);
         let mut window = Window::default();
-        if part.size(exchange) <= self.job.memory.share() {
+        if part.size(exchange) <= exchange::SORTED_AT_ONCE.min(self.job.memory.share()) {
             part.load(exchange, bytes)?;
             exchange::in_order(bytes).try_for_each(|row| self.follow(stage, row, &mut window, arena))?;
         } else {

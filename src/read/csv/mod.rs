@@ -121,7 +121,7 @@ impl Table {
             let name = path.column_name();
             match self.names.iter().position(|own| *own == name) {
                 _ if path.0.is_empty() => Origin::WholeRow(self.names.iter().map(reader).collect()),
-                Some(index) if request.projection.is_numeric(column) => Origin::Number(index, reader(&name)),
+                Some(index) if request.projection.numeric_uses(column) > 0 => Origin::Number(index, reader(&name)),
                 Some(index) => Origin::Cell(index, reader(&name)),
                 None => Origin::Absent,
             }
