@@ -1,8 +1,9 @@
 """Each workload of matrix.py: its cases, and one DuckDB query that gives their violations in the same order."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-from peers import TYPES
+from peers import ID_PATTERN, STATUSES, TYPES, duckdb_scan
 
 COLUMNS = {name: TYPES[name] for name in [*list(TYPES)[:13], "model", "error_code"]}
 
@@ -10,6 +11,7 @@ COLUMNS = {name: TYPES[name] for name in [*list(TYPES)[:13], "model", "error_cod
 @dataclass
 class Workload:
     name: str
+    title: str
     arguments: str
     cases: str
     sql: str
@@ -25,15 +27,15 @@ def json(path: str, columns: dict[str, str]) -> str:
     return f"read_json('{path}', columns={columns}, format='{'array' if path.endswith('.json') else 'nd'}')"
 
 
-def rules(name: str, path: str, table: str, target: float = 1.5) -> Workload:
+def rules(name: str, title: str, path: str, table: str, target: float = 1.5) -> Workload:
     cases = "- {id: a, each: score between 0 and 1}\n- {id: b, each: status != 'error'}"
     sql = f"SELECT count_if(score NOT BETWEEN 0 AND 1), count_if(status = 'error') FROM {table}"
-    return Workload(name, path, cases, sql, target)
+    return Workload(name, title, path, cases, sql, target)
 
 
-def grouped(name: str, key: str) -> Workload:
+def grouped(name: str, title: str, key: str) -> Workload:
     sql = f"SELECT count_if(m >= 0.9) FROM (SELECT avg(score) AS m FROM {FLAT} GROUP BY {key})"
-    return Workload(name, "flat.csv", f"- {{id: a, by: {key}, overall: mean(score) < 0.9}}", sql)
+    return Workload(name, title, "flat.csv", f"- {{id: a, by: {key}, overall: mean(score) < 0.9}}", sql)
 
 
 FLAT, KEY, USED = csv("flat.csv"), "input: {key: id}", {"score": "DOUBLE", "status": "VARCHAR"}
@@ -41,9 +43,17 @@ ITEMS = json("items.jsonl", {"items": "STRUCT(sku BIGINT, amount DOUBLE)[]"})
 ELEMENTS = "- {id: a, for: 'items[*]', each: amount < 2000}"
 VECTORS = {"id": "VARCHAR", "v": "DOUBLE[]"}
 DIFFERS = " OR ".join(f"a.{name} IS DISTINCT FROM b.{name}" for name in COLUMNS)
+SCHEMA = " AND ".join(
+    [
+        f"regexp_matches(id, '{ID_PATTERN}') AND customer_id >= 1 AND length(ts) >= 20 AND status IN {tuple(STATUSES)}",
+        "score BETWEEN 0 AND 1 AND model = 'risk-v7' AND input_tokens >= 0 AND output_tokens >= 0",
+        *(f"{name} IS NOT NULL" for name in ["label", "price", "qty", "total", "latency_ms", "note"]),
+    ]
+)
 
 WORKLOADS = [
     Workload(
+        "answers",
         "long answers with escapes, members in any order",
         "answers.jsonl",
         "- {id: a, each: len(answer) < 2500 and tokens > 5}",
@@ -51,27 +61,37 @@ WORKLOADS = [
         + json("answers.jsonl", {"answer": "VARCHAR", "tokens": "BIGINT"}),
     ),
     Workload(
+        "wide",
         "CSV of 200 columns",
         "wide.csv",
         "- {id: a, each: c7 + c150 < 1900}",
         f"SELECT count_if(c7 + c150 >= 1900) FROM {csv('wide.csv', {f'c{n}': 'BIGINT' for n in range(200)})}",
     ),
-    rules("CSV with every cell quoted", "quoted.csv", csv("quoted.csv")),
-    rules("one JSON array", "array.json", json("array.json", USED)),
-    rules("gzip CSV", "flat.csv.gz", csv("flat.csv.gz"), 1),
-    rules("zstd JSON Lines", "flat.jsonl.zst", json("flat.jsonl.zst", USED), 1),
-    rules("2,000 small parts", "parts", csv("parts/*/*.csv")),
-    rules("1,000 records", "small.csv", csv("small.csv")),
+    rules("quoted", "CSV with every cell quoted", "quoted.csv", csv("quoted.csv")),
+    rules("array", "one JSON array", "array.json", json("array.json", USED)),
+    rules("gzip", "gzip CSV", "flat.csv.gz", csv("flat.csv.gz"), 1),
+    rules("zstd", "zstd JSON Lines", "flat.jsonl.zst", json("flat.jsonl.zst", USED), 1),
+    rules("parts", "2,000 small parts", "parts", csv("parts/*/*.csv")),
+    rules("small", "1,000 records", "small.csv", csv("small.csv")),
     Workload(
+        "nested",
         "nested Parquet",
         "items.parquet",
         ELEMENTS,
         "SELECT count_if(i.amount >= 2000) FROM (SELECT unnest(items) AS i FROM 'items.parquet')",
         1,
     ),
-    grouped("`by`, 11 groups", "qty"),
-    grouped("`by`, a million groups", "id"),
+    grouped("few-groups", "`by`, 11 groups", "qty"),
+    grouped("many-groups", "`by`, a million groups", "id"),
     Workload(
+        "median",
+        "`median` of a million different values",
+        "flat.csv",
+        "- {id: a, overall: median(score) < 0.2}",
+        f"SELECT (median(score) >= 0.2)::INT FROM {FLAT}",
+    ),
+    Workload(
+        "transitions",
         "`order_by` and `transitions`",
         "events.csv",
         "- {id: a, by: job, order_by: t, transitions: {field: status, next: {ok: [ok, skipped], skipped: [ok]}}}",
@@ -81,6 +101,7 @@ WORKLOADS = [
         + ")",
     ),
     Workload(
+        "lookup",
         "lookup in a large source",
         "flat.csv --source gold=gold.csv",
         "- {id: a, each: label = gold.label}",
@@ -89,25 +110,42 @@ WORKLOADS = [
         settings="sources: {gold: {key: id}}",
     ),
     Workload(
+        "for",
         "`for`",
         "items.jsonl",
         ELEMENTS,
         f"SELECT count_if(i.amount >= 2000) FROM (SELECT unnest(items) AS i FROM {ITEMS})",
     ),
     Workload(
+        "filter",
         "JSONPath filter",
         "items.jsonl",
         "- {id: a, each: 'len($.items[?@.amount > 2000]) = 0'}",
         f"SELECT count_if(len([i FOR i IN items IF i.amount > 2000]) > 0) FROM {ITEMS}",
     ),
     Workload(
+        "schema",
+        "JSON Schema, 2,000,000 records",
+        "run.jsonl",
+        f"- {{id: a, schema: '{Path(__file__).resolve().with_name('record.schema.json')}'}}",
+        f"SELECT count_if(({SCHEMA}) IS NOT TRUE) FROM {duckdb_scan('run.jsonl')}",
+    ),
+    Workload(
+        "cases",
         "500 cases",
         "flat.csv",
         "\n".join(f"- {{id: c{n}, each: latency_ms < {500 + n}}}" for n in range(500)),
         f"SELECT {', '.join(f'count_if(latency_ms >= {500 + n})' for n in range(500))} FROM {FLAT}",
     ),
-    Workload("every record fails", "flat.csv", "- {id: a, each: qty < 0}", f"SELECT count_if(qty >= 0) FROM {FLAT}"),
     Workload(
+        "failing",
+        "every record fails",
+        "flat.csv",
+        "- {id: a, each: qty < 0}",
+        f"SELECT count_if(qty >= 0) FROM {FLAT}",
+    ),
+    Workload(
+        "violations",
         "`--violations`, every record",
         "flat.csv --violations violations.jsonl",
         "- {id: a, each: qty < 0}",
@@ -116,6 +154,7 @@ WORKLOADS = [
         settings=KEY,
     ),
     Workload(
+        "changed",
         "every record changed",
         "changed.csv --baseline flat.csv",
         "- {id: a, unchanged: true}",
@@ -124,6 +163,7 @@ WORKLOADS = [
         KEY,
     ),
     Workload(
+        "formats",
         "baseline in another format",
         "array.json --baseline flat.csv",
         "- {id: a, unchanged: true}",
@@ -132,6 +172,7 @@ WORKLOADS = [
         KEY,
     ),
     Workload(
+        "embeddings",
         "embeddings under a tolerance",
         "noisy.jsonl --baseline vectors.jsonl",
         "- {id: a, unchanged: {within: {v: 1e-5}}}",

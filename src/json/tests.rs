@@ -9,7 +9,9 @@ use super::{Malformed, Query, Shapes, parse};
 use crate::value::compare::{Tolerance, same};
 use crate::value::{Arena, Value};
 
-const SEEDS: [&str; 4] = [
+const SEEDS: [&str; 6] = [
+    r#"{"id":"a","n":-0.5,"a":0,"b":10.25,"c":-7,"d":null,"e":1234567890123456789012345678901234567890.1234567890123456789012345}"#,
+    r#"[0,-1,0.000123456789012345678,"",null, 9223372036854775808, 12345678.87654321,"x"]"#,
     r#"{"id":"a\n\u00e9\ud83d\ude00","n":-12.5e3,"ok":true,"o":{"x":null,"y":[1,2,{"z":false}]}}"#,
     r#"{"id": "é", "n": 0, "o": {"y": [], "x": {}}, "a rather long member name": "0123456789012345678"}"#,
     r#"{"o":[{"x":1},{"y":2}],"n":123456789012345678901234567890,"id":"\\\""}"#,
@@ -41,10 +43,11 @@ fn mutated_texts_parse_as_serde_json_parses_them() {
         let mut letters: Vec<char> = SEEDS[rng.usize(..SEEDS.len())].chars().collect();
         for _ in 0..rng.usize(..3) {
             let (at, new) =
-                (rng.usize(..letters.len()), rng.choice("{}[]\",:\\ 0e.-nxé\n".chars().collect::<Vec<_>>()));
+                (rng.usize(..letters.len()), rng.choice("{}[]\",:\\ 01eE.-+nxé\n".chars().collect::<Vec<_>>()));
             letters.splice(at..at + rng.usize(..2), new.filter(|_| rng.bool()));
         }
-        let (text, arena) = (String::from_iter(letters), Arena::new());
+        // The tight loops stay away from the end of a text, so half of the texts get room for them.
+        let (text, arena) = (String::from_iter(letters) + &" ".repeat(rng.usize(..2) * 130), Arena::new());
         match (parse(&text, &mut shapes, &arena), serde_json::from_str::<Json>(&text)) {
             (Ok(ours), Ok(theirs)) => assert!(equals(ours, &theirs), "{text}"),
             (Ok(_), Err(error)) => assert!(error.to_string().contains("out of range"), "{text}"),

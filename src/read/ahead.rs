@@ -1,6 +1,6 @@
 //! Reads a stream on a thread of its own.
 //!
-//! A decompressor looks back over megabytes of its output. If the workers took turns at it, that would
+//! zstd looks back over megabytes of its output. If the workers took turns at it, that would
 //! have to move from one core's cache to another's with every chunk, which can double its time.
 
 use std::io::{self, Cursor, Read};

@@ -31,7 +31,7 @@ pub struct Request<'r> {
     /// Whether a malformed record is handed on as such, instead of ending the run.
     pub keeps_malformed: bool,
     pub chunk_size: usize,
-    /// Whether a compressed file may get a thread of its own.
+    /// Whether a zstd file may get a thread of its own.
     pub has_spare_thread: bool,
     /// For a second reading: the only records to give, in the order of their positions. Nothing is hashed then.
     pub only: Option<&'r [Locator]>,
@@ -94,7 +94,7 @@ impl<'r> Context<'r> {
             decoded.map_err(|cause| bytes::describe(self, &cause))
         };
         let mut text = decoded(hashed.wrap(source.clone().stream()))?;
-        if compression != bytes::Compression::None
+        if compression == bytes::Compression::Zstd
             && self.request.has_spare_thread
             && source.size() > self.request.chunk_size as u64
         {

@@ -3,6 +3,8 @@
 mod cases;
 mod corpora;
 mod docs;
+mod formats;
 mod parquet;
 mod properties;
+mod sieve;
 mod support;

@@ -1,12 +1,12 @@
 //! Seeded properties: any split against the whole, and the fast paths against plain ones.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 
 use fastrand::Rng;
 use regcheck::{Code, Error, Format, Job, Report, Request, Result, Suite};
 use serde_json::{Value as Json, json};
 
+use crate::formats::{encode, gzip};
 use crate::support::{Folder, check, seeds, suite};
 
 const EVERY_MECHANISM: &str = "
@@ -31,30 +31,6 @@ fn records(rng: &mut Rng, count: usize) -> Vec<Json> {
         json!({"id": id * 2 + rng.usize(..2), "g": rng.choice(["a", "b", "c"]), "x": x, "t": rng.choice(texts)})
     };
     (0..count).map(record).collect()
-}
-
-fn encode(records: &[Json], ending: &str, rng: &mut Rng) -> Vec<u8> {
-    let line_end = rng.choice(["\n", "\r\n", "\r"]).unwrap();
-    match ending {
-        "jsonl" => records.iter().flat_map(|record| [record.to_string(), line_end.into()]).collect::<String>().into(),
-        "json" if rng.bool() => serde_json::to_string_pretty(records).unwrap().replace('\n', line_end).into(),
-        "json" => serde_json::to_vec(records).unwrap(),
-        _ => {
-            let terminator = if line_end == "\r\n" { csv::Terminator::CRLF } else { csv::Terminator::Any(b'\n') };
-            let mut writer = csv::WriterBuilder::new()
-                .delimiter(rng.choice(*b",;\t|").unwrap())
-                .terminator(terminator)
-                .from_writer(Vec::new());
-            writer.write_record(records[0].as_object().unwrap().keys()).unwrap();
-            let cell = |value: &Json| {
-                if value.is_null() { String::new() } else { value.as_str().map_or(value.to_string(), str::to_owned) }
-            };
-            records
-                .iter()
-                .for_each(|record| writer.write_record(record.as_object().unwrap().values().map(cell)).unwrap());
-            writer.into_inner().unwrap()
-        }
-    }
 }
 
 fn bytes_of(outcome: Result<Report>) -> String {
@@ -158,12 +134,6 @@ fn damaged_files_give_the_same_result_however_they_are_split() {
             "seed {seed}"
         );
     }
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
 }
 
 #[test]

@@ -1,8 +1,6 @@
 //! Lets the `jsonschema` crate validate our values where they lie.
 
 use std::borrow::Cow;
-use std::iter::Map;
-use std::slice::Iter;
 
 use jsonschema::JsonType;
 use jsonschema::json::{Array, Json, JsonNumber, Node, NodeIdentity, Object};
@@ -14,7 +12,7 @@ use crate::value::{Arena, Member, Number, Value, key};
 pub struct Ours;
 
 #[derive(Clone, Copy)]
-pub struct Instance<'a>(pub Value<'a>);
+pub struct Instance<'a>(pub &'a Value<'a>);
 
 pub struct Members<'a>(&'a [Member<'a>]);
 pub struct Items<'a>(&'a [Value<'a>]);
@@ -31,7 +29,7 @@ impl Json for Ours {
     }
 
     fn with_string_node<T>((): &mut (), string: &str, visit: impl FnOnce(Instance<'_>) -> T) -> T {
-        visit(Instance(Value::Text(string)))
+        visit(Instance(&Value::Text(string)))
     }
 }
 
@@ -71,27 +69,32 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
     type Number = Number<'a>;
 
     fn as_object(&self) -> Option<Members<'a>> {
-        if let Value::Object(members) = self.0 { Some(Members(members)) } else { None }
+        if let Value::Object(members) = *self.0 { Some(Members(members)) } else { None }
     }
 
     fn as_array(&self) -> Option<Items<'a>> {
-        if let Value::List(items) = self.0 { Some(Items(items)) } else { None }
+        if let Value::List(items) = *self.0 { Some(Items(items)) } else { None }
     }
 
     fn as_string(&self) -> Option<Cow<'a, str>> {
-        match self.0 {
+        match *self.0 {
             Value::Text(text) | Value::Cell(text) => Some(text.into()),
             Value::Time(time) => Some(time.to_string().into()),
             _ => None,
         }
     }
 
+    #[inline(always)]
     fn as_number(&self) -> Option<Number<'a>> {
-        if let Value::Number(number) = self.0.as_numeric() { Some(number) } else { None }
+        match self.0 {
+            Value::Number(number) => Some(*number),
+            Value::Cell(cell) => Number::from_cell(cell),
+            _ => None,
+        }
     }
 
     fn as_boolean(&self) -> Option<bool> {
-        if let Value::Bool(truth) = self.0 { Some(truth) } else { None }
+        if let Value::Bool(truth) = *self.0 { Some(truth) } else { None }
     }
 
     fn is_null(&self) -> bool {
@@ -99,7 +102,7 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
     }
 
     fn json_type(&self) -> JsonType {
-        match self.0 {
+        match *self.0 {
             Value::Bool(_) => JsonType::Boolean,
             Value::Number(_) => JsonType::Number,
             Value::Text(_) | Value::Cell(_) | Value::Time(_) => JsonType::String,
@@ -114,14 +117,14 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
     }
 
     fn to_value(&self) -> Cow<'a, SerdeValue> {
-        Cow::Owned(match self.0 {
+        Cow::Owned(match *self.0 {
             Value::Bool(truth) => truth.into(),
             Value::Number(number) => {
                 number.to_string().parse().map_or_else(|_| number.to_string().into(), SerdeValue::Number)
             }
-            Value::List(items) => items.iter().map(|item| Instance(*item).to_value().into_owned()).collect(),
+            Value::List(items) => items.iter().map(|item| Instance(item).to_value().into_owned()).collect(),
             Value::Object(members) => {
-                members.iter().map(|(name, value)| (*name, Instance(*value).to_value().into_owned())).collect()
+                members.iter().map(|(name, value)| (*name, Instance(value).to_value().into_owned())).collect()
             }
             _ => self.as_string().map_or(SerdeValue::Null, SerdeValue::from),
         })
@@ -129,13 +132,13 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
 
     /// Empty containers and equal scalars may share an address, but then they validate alike.
     fn identity(&self) -> Option<NodeIdentity> {
-        match self.0 {
+        match *self.0 {
             Value::List(items) => Some(NodeIdentity::tagged(items.as_ptr().addr(), (items.len() as u32) << 2)),
             Value::Object(members) => {
                 Some(NodeIdentity::tagged(members.as_ptr().addr(), (members.len() as u32) << 2 | 1))
             }
             _ => Some(NodeIdentity::tagged(
-                key::of_value(self.0, &Arena::new()) as usize,
+                key::of_value(*self.0, &Arena::new()) as usize,
                 (self.json_type() as u32) << 2 | 2,
             )),
         }
@@ -145,8 +148,8 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
 impl Instance<'_> {
     /// Equality with a value of the schema. `spell` gives the digits that a number was written with.
     pub fn equals(&self, expected: &SerdeValue, spell: &dyn Fn(&serde_json::Number) -> String) -> bool {
-        let same = |value: &Value<'_>, expected| Instance(*value).equals(expected, spell);
-        match (self.0, expected) {
+        let same = |value: &Value<'_>, expected| Instance(value).equals(expected, spell);
+        match (*self.0, expected) {
             (Value::Text(text) | Value::Cell(text), SerdeValue::String(expected)) => text == expected,
             (value, SerdeValue::String(expected)) => {
                 compare::equal(&value, &Value::Text(expected), &Tolerance::NONE, &Arena::new()) == Ok(true)
@@ -173,36 +176,52 @@ impl Instance<'_> {
 impl<'a> Object<'a, Ours> for Members<'a> {
     type Node = Instance<'a>;
     type MemberName = &'a str;
-    type MembersIter = Map<Iter<'a, Member<'a>>, fn(&Member<'a>) -> (&'a str, Instance<'a>)>;
+    type MembersIter = Members<'a>;
 
     fn len(&self) -> usize {
         self.0.len()
     }
 
     fn get(&self, key: &Box<str>) -> Option<Instance<'a>> {
-        self.0.iter().find(|(name, _)| *name == &**key).map(|(_, value)| Instance(*value))
+        self.0.iter().find(|(name, _)| *name == &**key).map(|(_, value)| Instance(value))
     }
 
     fn members(&self) -> Self::MembersIter {
-        self.0.iter().map(|(name, value)| (name, Instance(*value)))
+        Members(self.0)
     }
 }
 
 impl<'a> Array<'a, Ours> for Items<'a> {
     type Node = Instance<'a>;
-    type ElementsIter = Map<Iter<'a, Value<'a>>, fn(&Value<'a>) -> Instance<'a>>;
+    type ElementsIter = Items<'a>;
 
     fn len(&self) -> usize {
         self.0.len()
     }
 
     fn elements(&self) -> Self::ElementsIter {
-        self.0.iter().map(|item| Instance(*item))
+        Items(self.0)
     }
 
     fn is_unique(&self) -> bool {
         // Inside a list, key text tells 1 from "1".
         let (arena, mut seen) = (Arena::new(), foldhash::HashSet::default());
         self.0.chunks(1).all(|item| seen.insert(key::of_value(Value::List(item), &arena)))
+    }
+}
+
+impl<'a> Iterator for Members<'a> {
+    type Item = (&'a str, Instance<'a>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.split_off_first().map(|(name, value)| (*name, Instance(value)))
+    }
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = Instance<'a>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.split_off_first().map(Instance)
     }
 }

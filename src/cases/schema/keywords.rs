@@ -10,7 +10,7 @@ use serde_json::{Map, Value as Json};
 
 use super::instance::{Instance, Ours};
 use crate::sync::lock;
-use crate::value::{Arena, Number, Value};
+use crate::value::{Arena, Number, Small, Value};
 
 type Options<'o> = ValidationOptions<'o, Arc<dyn Retrieve>, Ours>;
 type Holds = Box<dyn Fn(Instance<'_>) -> bool + Send + Sync>;
@@ -102,18 +102,20 @@ fn keyword(name: &str, schema: &Map<String, Json>, setting: &Json, exact: &Exact
 }
 
 /// NaN has no order, so it meets no bound.
-fn bound(limit: String, allows: impl Fn(Ordering) -> bool + Send + Sync + 'static) -> Holds {
-    on_numbers(limit, move |number, limit| number.compare(limit).is_some_and(&allows))
+fn bound(limit: String, allows: impl Fn(Ordering) -> bool + Copy + Send + Sync + 'static) -> Holds {
+    let small = Small::parse(&limit);
+    let in_general = on_numbers(limit, move |number, limit| number.compare(limit).is_some_and(allows));
+    Box::new(move |instance| {
+        let order = instance.0.small().zip(small).and_then(|(number, limit)| number.compare(limit));
+        order.map_or_else(|| in_general(instance), allows)
+    })
 }
 
 fn on_numbers(
     setting: String,
     holds: impl for<'n> Fn(Number<'n>, Number<'n>) -> bool + Send + Sync + 'static,
 ) -> Holds {
-    let small = match Number::parse(&setting) {
-        Some(Number::Small { mantissa, scale }) => Some(Number::Small { mantissa, scale }),
-        _ => None,
-    };
+    let small = Small::parse(&setting).map(Number::from);
     Box::new(move |instance| {
         instance.as_number().is_none_or(|number| holds(number, small.unwrap_or(Number::Big(&setting))))
     })

@@ -135,7 +135,7 @@ fn misfit(record: Value<'_>) -> Option<(&str, Fault)> {
 impl Rule for Schema {
     fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &mut Notes<'_>, arena: &'a Arena) -> bool {
         let (validator, record) = self.prepare(arguments[0], arena);
-        misfit(arguments[0]).is_none() && validator.is_valid(instance::Instance(record))
+        misfit(arguments[0]).is_none() && validator.is_valid(instance::Instance(&record))
     }
 
     fn explain<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, example: &mut Example, arena: &'a Arena) {
@@ -143,7 +143,7 @@ impl Rule for Schema {
             return example.add_note(format!("{name} does not fit `input.types`: {fault}"));
         }
         let (validator, record) = self.prepare(arguments[0], arena);
-        for error in validator.iter_errors(instance::Instance(record)).take(MAX_ERRORS_SHOWN) {
+        for error in validator.iter_errors(instance::Instance(&record)).take(MAX_ERRORS_SHOWN) {
             let path = path_of(record, error.instance_path().as_str(), arena);
             let label = redaction.visible(&path).to_string();
             let is_secret = redaction.everything || redaction.paths.iter().any(|redacted| path.is_within(redacted));

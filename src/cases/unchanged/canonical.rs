@@ -51,8 +51,9 @@ pub fn fingerprint<'a>(
         _ => match typed(comparison, value) {
             Value::Missing | Value::Null | Value::Blank | Value::Text("") if comparison.has_cells => return None,
             Value::Time(time) => (4, Some(time.nanos() as u128)),
-            text @ (Value::Text(_) | Value::Cell(_)) => (5, Some(key::of_value(text, arena))),
-            other => (6, Some(key::of_value(other, arena))),
+            // These are hashes already, so turning the bits of one kind is enough to tell it from the other.
+            text @ (Value::Text(_) | Value::Cell(_)) => return Some(key::of_value(text, arena)),
+            other => return Some(key::of_value(other, arena).rotate_left(1)),
         },
     };
     content.or(cursor.is_compared.then_some(0)).map(|content| key::extend(kind, content))

@@ -159,3 +159,58 @@ fn unquote<'a>(written: &'a str, arena: &'a Arena) -> &'a str {
     plain.push_str(rest);
     plain.into_bump_str()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Ending, Grid};
+    use crate::read::csv::last_row_end;
+    use crate::read::lines;
+
+    /// A row's cells as written, whether text follows a closing quote, the line ends in it, and where the next starts.
+    type Row<'t> = (Vec<&'t str>, bool, u64, usize);
+
+    /// The rules, a byte at a time.
+    fn plain_rows(text: &str) -> (Vec<Row<'_>>, bool) {
+        let (bytes, mut rows, mut at, mut is_open) = (text.as_bytes(), Vec::new(), 0, false);
+        while at < bytes.len() {
+            let (mut cells, mut has_stray, row_start, mut start) = (Vec::new(), false, at, at);
+            while at < bytes.len() && (is_open || !b"\r\n".contains(&bytes[at])) {
+                match (bytes[at], bytes.get(at + 1)) {
+                    (b'"', Some(b'"')) if is_open => at += 1,
+                    (b'"', next) if is_open => {
+                        (is_open, has_stray) = (false, has_stray || next.is_some_and(|next| !b",\r\n".contains(next)))
+                    }
+                    (b'"', _) => is_open = at == start,
+                    (b',', _) if !is_open => cells.push(&text[std::mem::replace(&mut start, at + 1)..at]),
+                    _ => {}
+                }
+                at += 1;
+            }
+            cells.push(&text[start..at]);
+            let inner_lines = lines::count_ends(&bytes[row_start..at]);
+            at = lines::after_end(bytes, at);
+            rows.push((cells, has_stray, inner_lines, at));
+        }
+        (rows, is_open)
+    }
+
+    #[test]
+    fn any_text_is_split_as_a_byte_at_a_time() {
+        let (mut rng, mut grid) = (fastrand::Rng::with_seed(1), Grid::default());
+        for _ in 0..std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap()) * 3_000 {
+            let letters = rng.choice([",\"\r\na", ",,,\"\naaaaaaaaaaaaaa", ",,,,,,,,,,,,\n", "\n\n\r"]).unwrap();
+            let text: String =
+                (0..rng.usize(..200)).filter_map(|_| rng.choice(letters.bytes()).map(char::from)).collect();
+            grid.fill(&text, b',');
+            let rows = grid.rows(&text).map(|row| {
+                let cells = row.cells.map(|cell| &text[grid.cells().span(cell)]).collect();
+                (cells, row.has_text_after_quote, row.inner_lines, lines::after_end(text.as_bytes(), row.span.end))
+            });
+            let is_open = grid.rows(&text).any(|row| row.ending == Ending::InsideQuote);
+            assert_eq!((rows.collect(), is_open), plain_rows(&text), "{text:?}");
+            let is_whole = |end: &usize| *end < text.len() || !is_open && text.ends_with('\n');
+            let last_end = plain_rows(&text).0.iter().map(|row| row.3).rfind(is_whole);
+            assert_eq!(last_row_end(text.as_bytes(), b','), last_end, "{text:?}");
+        }
+    }
+}
