@@ -97,9 +97,9 @@ pub fn write_places<S: Simd>(simd: S, bits: u64, base: u32, out: &mut [u32; BLOC
 /// Writes an item for each set bit, `STEP` at a time, since a branch on the exact number would be mispredicted.
 #[inline(always)]
 pub fn write_in_steps<const STEP: usize>(bits: u64, out: &mut [u32; BLOCK], mut item: impl FnMut(usize) -> u32) {
-    for start in (0..BLOCK).step_by(STEP) {
-        for index in start..start + STEP {
-            out[index] = item(index);
+    for (start, some) in (0..).step_by(STEP).zip(out.as_chunks_mut::<STEP>().0) {
+        for (index, place) in some.iter_mut().enumerate() {
+            *place = item(start + index);
         }
         if bits.count_ones() as usize <= start + STEP {
             break;

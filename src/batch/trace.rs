@@ -47,7 +47,7 @@ impl Digest {
 
 /// Where a record is in its file's text. In Parquet its position says all, and this is empty.
 #[derive(Clone, Copy, Default)]
-pub struct Extent {
+pub struct Stretch {
     pub start: u64,
     pub length: u32,
 }
@@ -56,19 +56,19 @@ pub struct Extent {
 #[derive(Clone, Copy)]
 pub struct Locator {
     pub position: Position,
-    pub extent: Extent,
+    pub stretch: Stretch,
 }
 
 impl Locator {
     #[inline(always)]
     pub fn pack(&self, out: &mut Vec<u8>) {
         self.position.pack(out);
-        write_size(self.extent.start, out);
-        write_size(self.extent.length.into(), out);
+        write_size(self.stretch.start, out);
+        write_size(self.stretch.length.into(), out);
     }
 
     pub fn unpack(bytes: &mut Unpacker<'_>) -> Locator {
         let position = Position::unpack(bytes);
-        Locator { position, extent: Extent { start: bytes.size(), length: bytes.size() as u32 } }
+        Locator { position, stretch: Stretch { start: bytes.size(), length: bytes.size() as u32 } }
     }
 }

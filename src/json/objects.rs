@@ -27,34 +27,46 @@ enum Next {
 
 impl<'a> Parser<'a, '_> {
     /// With `BUILD`, the members are left at the end of `open_members`.
+    #[inline(never)]
     pub(super) fn object<const BUILD: bool>(&mut self, mut at: usize, place: Place, node: Option<usize>) -> Passed {
-        let (bytes, serial) = (self.text.as_bytes(), self.shapes.next_object());
+        let serial = self.shapes.next_object();
         let (mut object, mut previous) = (OpenObject { place, node, serial, unremembered: None }, None);
         loop {
-            (at, previous) = match (BUILD, node) {
-                (true, _) => self.plain_members::<true, false>(at, previous, &object),
-                (_, Some(_)) => self.plain_members::<false, true>(at, previous, &object),
-                (_, None) => self.plain_members::<false, false>(at, previous, &object),
-            };
-            if bytes.get(at) == Some(&b'}') {
+            (at, previous) = self.plain_members::<BUILD>(at, previous, &object);
+            if self.byte(at) != Some(b'}') {
+                at = self.other_member::<BUILD>(at, &mut previous, &mut object)?;
+            }
+            if self.byte(at) == Some(b'}') {
                 return Ok(at + 1);
             }
-            let guess = self.shapes.guess(place.shape, previous);
-            let next = match guess.fits(bytes, at) {
-                Some(start) => Next::Member(guess.shape, start),
-                None => self.unexpected_member::<BUILD>(at, previous, &mut object)?,
-            };
-            (previous, at) = match next {
-                Next::Member(shape, at) => (Some(shape), self.remembered_member::<BUILD>(at, shape, &object)?),
-                Next::Read(end) => (Some(Shapes::UNKNOWN), end),
-                Next::End(brace) => return Ok(brace + 1),
-            };
         }
     }
 
-    /// Reads members for as long as each is guessed right and has a plain value. Nearly all time is spent here.
+    /// Reads any member, or the space before the closing brace.
     #[inline(never)]
-    fn plain_members<const BUILD: bool, const PROJECT: bool>(
+    fn other_member<const BUILD: bool>(
+        &mut self,
+        at: usize,
+        previous: &mut Option<usize>,
+        object: &mut OpenObject<'a>,
+    ) -> Passed {
+        let guess = self.shapes.guess(object.place.shape, *previous);
+        let next = match guess.fits(self.text.as_bytes(), at) {
+            Some(start) => Next::Member(guess.shape, start),
+            None => self.unexpected_member::<BUILD>(at, *previous, object)?,
+        };
+        let (shape, end) = match next {
+            Next::Member(shape, start) => (shape, self.remembered_member::<BUILD>(start, shape, object)?),
+            Next::Read(end) => (Shapes::UNKNOWN, end),
+            Next::End(brace) => return Ok(brace),
+        };
+        *previous = Some(shape);
+        Ok(end)
+    }
+
+    /// Reads members for as long as each is guessed right and has a plain value. Nearly all time is spent here.
+    #[inline(always)]
+    fn plain_members<const BUILD: bool>(
         &mut self,
         mut at: usize,
         mut previous: Option<usize>,
@@ -70,7 +82,9 @@ impl<'a> Parser<'a, '_> {
         {
             if BUILD {
                 plain.build(text, &mut self.open_members.push_mut((name, Value::Missing)).1);
-            } else if PROJECT && let Some(column) = member.wanted.column {
+            } else if let Some(column) = member.wanted.column
+                && object.node.is_some()
+            {
                 plain.build(text, self.columns.place(column));
             }
             if member.wanted.is_undigested && object.place.depth == 1 {

@@ -66,6 +66,10 @@ fn number(ahead: &[u8; 128], non_digits: u64) -> Option<(usize, usize)> {
     if point == sign || (ahead[sign] == b'0') & (point > sign + 1) {
         return None;
     }
-    let end = if ahead[point] == b'.' { (stops & stops.wrapping_sub(1)).trailing_zeros() as usize } else { point };
-    (end < 64 && end != point + 1 && ahead[end] | 0x20 != b'e').then_some((point, end))
+    // A branch here is predicted, where a choice without one would make the next value wait for this byte.
+    if ahead[point] != b'.' {
+        return (point < 64 && ahead[point] | 0x20 != b'e').then_some((point, point));
+    }
+    let end = (stops & stops.wrapping_sub(1)).trailing_zeros() as usize;
+    (end < 64 && end > point + 1 && ahead[end] | 0x20 != b'e').then_some((point, end))
 }

@@ -75,11 +75,11 @@ impl<'r> Source<'r> {
     fn take(&mut self, buffer: &mut Vec<u8>, size: usize) -> io::Result<&'r [Locator]> {
         let (wanted, mut count) = (std::mem::take(&mut self.wanted), 0);
         buffer.clear();
-        while let Some(Locator { extent, .. }) = wanted.get(count).filter(|_| buffer.len() < size) {
-            let (start, length) = (buffer.len(), extent.length as usize);
+        while let Some(Locator { stretch, .. }) = wanted.get(count).filter(|_| buffer.len() < size) {
+            let (start, length) = (buffer.len(), stretch.length as usize);
             buffer.resize(start + length + 1, b'\n');
-            self.text.read_after(extent.start - self.at, &mut buffer[start..start + length])?;
-            (self.at, count) = (extent.start + length as u64, count + 1);
+            self.text.read_after(stretch.start - self.at, &mut buffer[start..start + length])?;
+            (self.at, count) = (stretch.start + length as u64, count + 1);
         }
         self.wanted = &wanted[count..];
         Ok(&wanted[..count])

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Request;
-use crate::batch::{Collector, Column, Digest, Extent, Position};
+use crate::batch::{Collector, Column, Digest, Position, Stretch};
 use crate::value::{Arena, ArenaVec, Value};
 
 /// What grows with the chunk lies in its arena. From the heap, it would be given back to the system after each chunk.
@@ -14,7 +14,7 @@ pub struct Rows<'a> {
     /// The same columns with their cells read as numbers. One for which the reader has not done that is empty.
     pub(super) numeric: Vec<&'a mut [Value<'a>]>,
     /// One for each record, if the projection asks for digests and the format has them.
-    pub traces: ArenaVec<'a, (Digest, Extent)>,
+    pub traces: ArenaVec<'a, (Digest, Stretch)>,
     pub malformed: Vec<(Position, String)>,
     /// Rows of nothing but delimiters, which were read as records of nulls.
     pub empty_rows: u64,
@@ -74,7 +74,7 @@ impl<'a> Rows<'a> {
 
     #[inline(always)]
     pub(super) fn trace(&mut self, digest: Digest, span: Range<usize>) {
-        self.traces.push((digest, Extent { start: span.start as u64, length: span.len() as u32 }));
+        self.traces.push((digest, Stretch { start: span.start as u64, length: span.len() as u32 }));
     }
 
     pub(super) fn flaw(&self, cause: impl ToString, is_cut: bool) -> Flaw {
@@ -92,7 +92,7 @@ impl<'a> Rows<'a> {
 
     /// Turns positions within the chunk into positions within the file.
     pub(super) fn place(&mut self, file: u32, records_before: u64, lines_before: u64, offset: u64) {
-        self.traces.iter_mut().for_each(|(_, extent)| extent.start += offset);
+        self.traces.iter_mut().for_each(|(_, stretch)| stretch.start += offset);
         for position in self.positions.iter_mut().chain(self.malformed.iter_mut().map(|(position, _)| position)) {
             *position = Position {
                 file,

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::compare::{Comparison, Cursor};
+use super::compare::Comparison;
+use super::rules::Cursor;
 use crate::batch::Column;
 use crate::expr::Transform;
 use crate::value::compare::unpadded_number;

@@ -3,97 +3,16 @@
 use std::ops::ControlFlow::{self, Continue};
 
 use super::options::{Bound, Options};
+use super::rules::{Cursor, Rules};
 use super::{Survey, canonical};
 use crate::value::compare::{self, Tolerance};
 use crate::value::{Arena, ArenaVec, Member, Path, Small, Step, Value};
-
-/// The options' paths as a tree. A dot inside a name counts as a step, as in a CSV header.
-#[derive(Clone, Default)]
-struct Rules {
-    children: Vec<(Step, Rules)>,
-    is_excepted: bool,
-    is_chosen: bool,
-    is_unordered: bool,
-    bound: Option<Bound>,
-}
-
-impl Rules {
-    fn mark(&mut self, steps: &[Step], change: &impl Fn(&mut Rules)) {
-        let Some((step, rest)) = steps.split_first() else { return change(self) };
-        if !self.children.iter().any(|(own, _)| own == step) {
-            let inherited = self.find(|own| *own == Step::All).filter(|_| matches!(step, Step::Index(_)));
-            self.children.push((step.clone(), inherited.cloned().unwrap_or_default()));
-        }
-        let reaches = |own: &Step| own == step || *step == Step::All && matches!(own, Step::Index(_));
-        self.children.iter_mut().filter(|(own, _)| reaches(own)).for_each(|(_, child)| child.mark(rest, change));
-    }
-
-    #[inline]
-    fn find(&self, test: impl Fn(&Step) -> bool) -> Option<&Rules> {
-        self.children.iter().find(|(step, _)| test(step)).map(|(_, child)| child)
-    }
-}
 
 pub struct Comparison {
     rules: Rules,
     all_numbers: Option<Bound>,
     pub has_cells: bool,
     pub mixes_formats: bool,
-}
-
-/// The options in force at one place of a record.
-#[derive(Clone, Copy)]
-pub struct Cursor<'r> {
-    rules: Option<&'r Rules>,
-    bound: Option<&'r Bound>,
-    /// False on the way to a field under `only`.
-    pub is_compared: bool,
-}
-
-impl<'r> Cursor<'r> {
-    /// `None` if nothing at or below the next place is compared.
-    #[inline]
-    fn enter(self, rules: Option<&'r Rules>) -> Option<Cursor<'r>> {
-        match rules {
-            None => self.is_compared.then_some(Cursor { rules, ..self }),
-            Some(own) if own.is_excepted => None,
-            Some(own) => Some(Cursor {
-                rules,
-                bound: own.bound.as_ref().or(self.bound),
-                is_compared: self.is_compared || own.is_chosen,
-            }),
-        }
-    }
-
-    #[inline]
-    pub fn member(self, name: &str) -> Option<Cursor<'r>> {
-        if self.rules.is_none() {
-            return Some(self);
-        }
-        // Only a name that starts with one in the options can be one of them, and that is seldom so.
-        let starts_it = |step: &Step| matches!(step, Step::Name(own) if name.starts_with(own.as_str()));
-        if self.rules.and_then(|rules| rules.find(starts_it)).is_none() {
-            return self.enter(None);
-        }
-        name.split('.').try_fold(self, |cursor, part| {
-            cursor
-                .enter(cursor.rules.and_then(|rules| rules.find(|step| matches!(step, Step::Name(own) if own == part))))
-        })
-    }
-
-    #[inline]
-    pub fn item(self, index: Option<usize>) -> Option<Cursor<'r>> {
-        let own = |rules: &'r Rules| rules.find(|step| index.is_some_and(|index| *step == Step::Index(index as i64)));
-        self.enter(self.rules.and_then(|rules| own(rules).or_else(|| rules.find(|step| *step == Step::All))))
-    }
-
-    pub fn is_unordered(self) -> bool {
-        self.rules.is_some_and(|rules| rules.is_unordered)
-    }
-
-    pub fn has_rules(self) -> bool {
-        self.rules.is_some() || self.bound.is_some()
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -132,27 +51,17 @@ impl<'a> Change<'a, '_> {
 
 impl Comparison {
     pub fn new(options: &Options, survey: &Survey) -> Comparison {
-        let mut rules = Rules { is_chosen: options.only.is_empty(), ..Rules::default() };
-        let mut mark = |path: &Path, change: &dyn Fn(&mut Rules)| rules.mark(&split_at_dots(path), &change);
-        options.only.iter().for_each(|path| mark(path, &|rules| rules.is_chosen = true));
-        options.except.iter().for_each(|path| mark(path, &|rules| rules.is_excepted = true));
-        for path in &options.unordered {
-            mark(&Path(path.0.strip_suffix(&[Step::All]).unwrap_or(&path.0).to_vec()), &|rules| {
-                rules.is_unordered = true
-            });
+        let all_numbers = options.within.iter().rfind(|(path, _)| path.is_none()).map(|(_, bound)| bound.clone());
+        Comparison {
+            rules: Rules::new(options),
+            all_numbers,
+            has_cells: survey.has_cells,
+            mixes_formats: survey.mixes_formats,
         }
-        let mut all_numbers = None;
-        for (path, bound) in &options.within {
-            match path {
-                Some(path) => mark(path, &|rules| rules.bound = Some(bound.clone())),
-                None => all_numbers = Some(bound.clone()),
-            }
-        }
-        Comparison { rules, all_numbers, has_cells: survey.has_cells, mixes_formats: survey.mixes_formats }
     }
 
     pub fn start(&self) -> Cursor<'_> {
-        Cursor { rules: Some(&self.rules), bound: self.rules.bound.as_ref(), is_compared: self.rules.is_chosen }
+        self.rules.start()
     }
 
     pub fn tolerates_all_numbers(&self) -> bool {
@@ -239,14 +148,6 @@ fn as_small(value: &Value<'_>) -> Option<Small> {
     }
 }
 
-fn split_at_dots(path: &Path) -> Vec<Step> {
-    let steps = path.0.iter().flat_map(|step| match step {
-        Step::Name(name) => name.split('.').map(|part| Step::Name(part.to_owned())).collect(),
-        _ => vec![step.clone()],
-    });
-    steps.collect()
-}
-
 struct Walk<'a, 'v> {
     comparison: &'a Comparison,
     arena: &'a Arena,
@@ -299,7 +200,7 @@ impl<'a> Walk<'a, '_> {
         old: &[Value<'a>],
     ) -> ControlFlow<()> {
         // Where no option tells the items apart, as in an embedding, equal numbers are passed at one go.
-        let is_uniform = cursor.rules.is_none_or(|rules| rules.children.is_empty());
+        let is_uniform = !cursor.has_rules_below();
         let tolerance = self.comparison.tolerance(cursor, self.arena);
         let is_settled =
             |(new, old): &(&Value<'a>, &Value<'a>)| is_uniform && are_near_numbers(new, old, &tolerance) == Some(true);

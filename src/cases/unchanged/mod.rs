@@ -4,6 +4,7 @@ mod canonical;
 mod compare;
 mod leeway;
 mod options;
+mod rules;
 mod snapshot;
 mod summary;
 mod text_diff;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::compare::Comparison;
+use super::rules::Cursor;
 use crate::batch::Column;
 use crate::expr::Transform;
 use crate::value::pack::{Unpacker, write_bytes, write_size, write_value};
@@ -41,8 +42,7 @@ impl Snapshots {
 
     #[cold]
     fn treatment<'a>(&self, name: &'a str) -> Treatment<'a> {
-        let is_loose =
-            |cursor: super::compare::Cursor<'_>| cursor.has_rules() || self.comparison.tolerates_all_numbers();
+        let is_loose = |cursor: Cursor<'_>| cursor.has_rules() || self.comparison.tolerates_all_numbers();
         let part = self.comparison.start().member(name).map(|cursor| if is_loose(cursor) { LOOSE } else { EXACT });
         Treatment { name, code: self.codes.get(name).copied().unwrap_or(SPELLED), part }
     }

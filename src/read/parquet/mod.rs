@@ -21,7 +21,7 @@ use parquet::schema::types::SchemaDescriptor;
 use super::bytes::{Compression, Hashed};
 use super::rows::Rows;
 use super::{Context, Request, Scratch, Sink};
-use crate::batch::{Extent, Locator, Position, Projection};
+use crate::batch::{Locator, Position, Projection, Stretch};
 use crate::error::{Code, Result};
 use crate::store::Bytes;
 use crate::sync::EarliestFailure;
@@ -243,7 +243,7 @@ fn to_rows<'a>(batch: &'a RecordBatch, request: &Request<'_>, arena: &'a Arena) 
     let mut rows = Rows::new(request, count, arena);
     rows.columns = projection.paths().iter().map(column).collect::<Result<_, _>>()?;
     if projection.has_digest() {
-        rows.traces.extend(digest::of_rows(batch, projection, arena)?.map(|digest| (digest, Extent::default())));
+        rows.traces.extend(digest::of_rows(batch, projection, arena)?.map(|digest| (digest, Stretch::default())));
     }
     Ok(rows)
 }
