@@ -206,7 +206,7 @@ impl<'a> Search<'a> {
                 (Value::Missing, other) | (other, Value::Missing) => matches!(other, Value::Missing),
                 (left, right) => compare::same(left, right, &Tolerance::NONE, self.arena) == Ok(true),
             },
-            Filter::Less(left, right) => match (value(left), value(right)) {
+            Filter::Less(left, right) => match (self.operand(left, current), self.operand(right, current)) {
                 (Value::Text(left), Value::Text(right)) => left < right,
                 (left, right) => compare::order(&left, &right) == Ok(Ordering::Less),
             },
@@ -220,12 +220,21 @@ impl<'a> Search<'a> {
         }
     }
 
+    #[inline(always)]
     fn operand(self, operand: &'a Operand, current: Value<'a>) -> Value<'a> {
         match operand {
             Operand::Literal(literal) => literal.get(self.arena),
             Operand::Field { from_root, steps } => {
                 walk(if *from_root { self.root } else { current }, steps, self.arena)
             }
+            _ => self.function(operand, current),
+        }
+    }
+
+    #[inline(never)]
+    fn function(self, operand: &'a Operand, current: Value<'a>) -> Value<'a> {
+        match operand {
+            Operand::Literal(_) | Operand::Field { .. } => self.operand(operand, current),
             Operand::Count(query) => Value::count(self.inner(query, current).len()),
             Operand::OnlyNode(query) => match self.inner(query, current) {
                 [only] => *only,

@@ -84,8 +84,13 @@ pub fn short(bytes: &[u8], span: Range<usize>) -> Option<Small> {
     }
     let point = others.trailing_zeros() - 7;
     let is_decimal = others.is_power_of_two() && (digits >> point) as u8 == b'.' ^ b'0' && length > 1;
-    let joined = (digits & ((1 << point) - 1)) << 8 | digits & (u64::MAX << point << 8);
-    is_decimal.then(|| Small { mantissa: eight_digits(joined) as i64, scale: 7 - point as i16 / 8 })
+    is_decimal.then(|| Small { mantissa: value_around(digits, point) as i64, scale: 7 - point as i16 / 8 })
+}
+
+/// The value of seven digits, which have a point among them at this bit.
+#[inline(always)]
+fn value_around(digits: u64, point: u32) -> u64 {
+    eight_digits((digits & ((1 << point) - 1)) << 8 | digits & (u64::MAX << point << 8))
 }
 
 /// The parts of a written number. Each syntax (JSON, cells) says which of them it demands.
@@ -155,6 +160,9 @@ impl Numeral {
         let size = match self.fraction_digits {
             _ if self.digits() > EXACT_DIGITS => self.long_mantissa(bytes)?,
             None => whole(),
+            Some(count) if self.digits() < 8 => {
+                value_around(digits_at(bytes, self.start) << (56 - 8 * self.digits()), 56 - 8 * count as u32)
+            }
             Some(count) => {
                 let power = super::Fixed::power_of_ten(count as u32)? as u64;
                 whole() * power + value_of(bytes, self.start + self.whole_digits + 1, count)

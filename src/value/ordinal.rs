@@ -115,13 +115,17 @@ fn complement(digits: &str) -> String {
 }
 
 /// Appends bytes that sort as `value` does among values of its kind.
+#[inline(always)]
 pub fn write_sort_key(value: Ordered<'_>, descending: bool, out: &mut Vec<u8>) {
     let start = out.len();
     match value {
         Ordered::Time(time) => Ordinal { head: time.nanos(), tail: None }.write(out),
         Ordered::Number(number) => Ordinal::of_number(number).write(out),
         // UTF-8 never uses the byte 0xff, so there is room for an end mark below every byte.
-        Ordered::Text(text) => out.extend(text.bytes().map(|byte| byte + 1).chain([0])),
+        Ordered::Text(text) => {
+            out.extend(text.as_bytes().iter().map(|byte| byte + 1));
+            out.push(0);
+        }
     }
     if descending {
         out[start..].iter_mut().for_each(|byte| *byte = !*byte);

@@ -139,6 +139,17 @@ fn write_head(tag: u8, count: usize, out: &mut Vec<u8>) {
     write_size(count as u64, out);
 }
 
+/// The full check of a short text is most of what it costs to unpack it.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn as_text(bytes: &[u8]) -> &str {
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is valid UTF-8.
+        return unsafe { std::str::from_utf8_unchecked(bytes) };
+    }
+    simdutf8::basic::from_utf8(bytes).expect(INTACT)
+}
+
 /// Reads packed bytes from the front.
 #[derive(Clone, Copy)]
 pub struct Unpacker<'a>(pub &'a [u8]);
@@ -183,7 +194,7 @@ impl<'a> Unpacker<'a> {
 
     #[inline(always)]
     pub fn text(&mut self) -> &'a str {
-        std::str::from_utf8(self.bytes()).expect(INTACT)
+        as_text(self.bytes())
     }
 
     #[inline(always)]

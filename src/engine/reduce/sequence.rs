@@ -16,6 +16,7 @@ use crate::value::ordinal::write_sort_key;
 use crate::value::pack::Unpacker;
 use crate::value::{Arena, Value};
 
+#[inline(always)]
 fn write_row(
     batch: &Batch<'_>,
     row: usize,
