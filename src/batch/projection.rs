@@ -1,5 +1,7 @@
 //! The fields that a reader is asked for.
 
+use foldhash::HashSet;
+
 use super::Collector;
 use crate::value::{Arena, Path, Value};
 
@@ -11,7 +13,7 @@ pub struct Projection {
     numeric: Vec<usize>,
     nodes: Vec<Node>,
     /// If a digest of each record is asked for, the top-level fields that it leaves out.
-    undigested: Option<Vec<String>>,
+    undigested: Option<HashSet<String>>,
 }
 
 /// One name in the tree that the paths form.
@@ -83,8 +85,8 @@ impl Projection {
     }
 
     /// Asks for a digest of each record as it is written, but for the values of these top-level fields.
-    pub fn digest_without(&mut self, names: Vec<String>) {
-        self.undigested = Some(names);
+    pub fn digest_without(&mut self, names: &[String]) {
+        self.undigested = Some(names.iter().cloned().collect());
     }
 
     pub fn has_digest(&self) -> bool {
@@ -92,7 +94,7 @@ impl Projection {
     }
 
     pub fn is_undigested(&self, name: &str) -> bool {
-        self.undigested.iter().flatten().any(|own| own == name)
+        self.undigested.as_ref().is_some_and(|names| names.contains(name))
     }
 
     pub fn use_of_record(&self) -> Use {

@@ -6,6 +6,7 @@ mod sorted;
 mod transitions;
 pub mod unchanged;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use fields::Fields;
@@ -85,7 +86,7 @@ pub struct Survey {
     /// Top-level names that many records are likely to have.
     pub names: Vec<String>,
     /// Those of them under which there were numbers with a fraction.
-    pub fractional: Vec<String>,
+    pub fractional: BTreeSet<String>,
     /// Whether the readers give digests that can be compared, and can cheaply give a record again.
     pub has_digests: bool,
     pub has_cells: bool,

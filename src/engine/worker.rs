@@ -197,7 +197,10 @@ fn explode<'a>(
         start - items(row).len()
     });
     let (owners, mut owner) = (&mut owners[..count], 0);
-    owners.iter_mut().for_each(|marked| (owner, *marked) = (owner.max(*marked), owner.max(*marked)));
+    for marked in owners.iter_mut() {
+        owner = owner.max(*marked);
+        *marked = owner;
+    }
     let places = || owners.iter().enumerate().map(|(at, owner)| (*owner as usize, at - starts[*owner as usize]));
     let positions = places().map(|(row, index)| Position { element: index as u32 + 1, ..batch.positions[row] });
     let mut exploded = Batch::new(arena.alloc_slice_fill_iter(positions), batch.columns.len());

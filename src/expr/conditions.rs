@@ -113,7 +113,7 @@ impl<'a> Frame<'a, '_> {
     fn test(&self, test: Test, negated: bool, column: Column<'a>) -> Truths<'a> {
         // An error is not null, but it is no value either: `number(x) is not null` must not pass on it.
         let presence = |test: Test, value: &Value<'a>| {
-            Truth::from(!matches!(value, Value::Error(_)) & (test.holds(value, &mut None, self.arena) != negated))
+            Truth::from(!matches!(value, Value::Error(..)) & (test.holds(value, &mut None, self.arena) != negated))
         };
         let mut shapes = None;
         match test {

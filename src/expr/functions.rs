@@ -110,7 +110,7 @@ pub mod internal {
 
     /// The first error among the arguments, and otherwise the last argument.
     pub static UNLESS_ERROR: Function = entry("", "", 1..=MANY, |args, _| {
-        Ok(args.iter().copied().find(|value| matches!(value, Value::Error(_))).unwrap_or(args[args.len() - 1]))
+        Ok(args.iter().copied().find(|value| matches!(value, Value::Error(..))).unwrap_or(args[args.len() - 1]))
     });
 }
 
@@ -185,7 +185,7 @@ fn number<'a>(args: &[Value<'a>], _: &mut Call<'a>) -> Outcome<'a> {
 
 fn as_text<'a>(value: Value<'a>, arena: &'a Arena) -> Reading<&'a str> {
     match value {
-        Value::Error(fault) => Err(Some(fault)),
+        Value::Error(fault, _) => Err(Some(fault)),
         _ => key::text(value, arena).ok_or(None),
     }
 }

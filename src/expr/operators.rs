@@ -10,8 +10,8 @@ use crate::value::{Arena, Fault, Fixed, Number, Reading, Small, Time, TimeKind, 
 #[inline(always)]
 pub fn either(left: Truth, right: Truth, decisive: bool) -> Truth {
     let (decisive, neutral) = (Truth::from(decisive), Truth::from(!decisive));
-    let stands = (left == decisive) | (right == neutral) | matches!(left, Truth::Error(_)) & (right != decisive);
-    if stands { left } else { right }
+    let is_prevailing_error = matches!(left, Truth::Error(_)) & (right != decisive);
+    if (left == decisive) | (right == neutral) | is_prevailing_error { left } else { right }
 }
 
 /// `either` over any number of conditions.
@@ -70,7 +70,7 @@ pub fn between(value: &Value<'_>, low: &Value<'_>, high: &Value<'_>) -> Truth {
 
 pub fn is_in<'a>(value: Value<'a>, list: Value<'a>, arena: &'a Arena) -> Reading<bool> {
     match (value, list) {
-        (Value::Error(fault), _) => Err(Some(fault)),
+        (Value::Error(fault, _), _) => Err(Some(fault)),
         (_, Value::List(items)) if !value.is_null() => {
             any_of(items.iter().map(|item| equal(&value, item, &Tolerance::NONE, arena)), true)
         }
@@ -91,7 +91,7 @@ pub fn contains<'a>(whole: Value<'a>, part: Value<'a>, arena: &'a Arena) -> Read
 pub fn has_elements(value: &Value<'_>, allows_null: bool) -> Truth {
     match value {
         Value::List(_) => Truth::True,
-        Value::Error(fault) => Truth::Error(*fault),
+        Value::Error(fault, _) => Truth::Error(*fault),
         _ if allows_null && value.is_null() => Truth::False,
         _ => Truth::Error(Fault::NoListForElements),
     }
@@ -131,7 +131,7 @@ fn calculate_with_times<'a>(
         _ => value,
     };
     match (operator, time(left), time(right)) {
-        (_, Value::Error(fault), _) | (_, _, Value::Error(fault)) => Err(Some(fault)),
+        (_, Value::Error(fault, _), _) | (_, _, Value::Error(fault, _)) => Err(Some(fault)),
         _ if left.is_null() || right.is_null() => Err(None),
         (Arithmetic::Subtract, Value::Time(later), Value::Time(earlier)) => {
             Ok(Value::Number(Number::from_fixed(later.seconds_since(earlier), arena)))

@@ -105,7 +105,7 @@ impl Aggregate {
     /// The value of a settled fold, beside the baseline's if this aggregate needs that.
     pub fn finish<'a>(&self, fold: &mut Fold, baseline: Option<&mut Fold>, finish: &Finish<'a>) -> Result<Value<'a>> {
         if let Some(fault) = fold.fault.as_ref().or(baseline.as_ref().and_then(|old| old.fault.as_ref())) {
-            return Ok(Value::Error(fault.1));
+            return Ok(Value::from(fault.1));
         }
         match (&self.finish, baseline) {
             (Always(of), _) => of(fold, finish),
@@ -125,7 +125,7 @@ fn total<'a>(fold: &Fold, finish: &Finish<'a>) -> Number<'a> {
 }
 
 fn per_value<'a>(total: Number<'a>, fold: &Fold, finish: &Finish<'a>) -> Value<'a> {
-    total.divided_by(Number::from(fold.count as i64), finish.arena).map_or_else(Value::Error, Value::Number)
+    total.divided_by(Number::from(fold.count as i64), finish.arena).map_or_else(Value::from, Value::Number)
 }
 
 fn sum<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
@@ -148,7 +148,7 @@ fn extreme<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
     let mut kinds = best.iter().flatten();
     Ok(match (kinds.next(), kinds.next()) {
         (Some(only), None) => Owned::copy_to(only, finish.arena),
-        _ => Value::Error(Fault::DifferentTypes),
+        _ => Value::from(Fault::DifferentTypes),
     })
 }
 
@@ -157,9 +157,9 @@ fn quantile<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
     let is_share = |share: &Number<'_>| {
         share.sign().zip(share.compare(Number::from(1))).is_some_and(|(low, high)| low.is_ge() && high.is_le())
     };
-    let Some(share) = share.ok().filter(is_share) else { return Ok(Value::Error(Fault::OutOfRange)) };
+    let Some(share) = share.ok().filter(is_share) else { return Ok(Value::from(Fault::OutOfRange)) };
     let [quantile] = fold.bags()[0].quantiles([share], finish.arena)?;
-    Ok(quantile.map_or_else(Value::Error, Value::Number))
+    Ok(quantile.map_or_else(Value::from, Value::Number))
 }
 
 fn stddev<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
@@ -169,5 +169,5 @@ fn stddev<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
         let spread = count.times(squares, arena)?.minus(sum.times(sum, arena)?, arena)?;
         spread.divided_by(count.times(Number::from(fold.count as i64 - 1), arena)?, arena)
     };
-    Ok(variance().map_or_else(Value::Error, |variance| Value::Number(variance.sqrt(arena))))
+    Ok(variance().map_or_else(Value::from, |variance| Value::Number(variance.sqrt(arena))))
 }

@@ -33,7 +33,7 @@ pub fn ks<'a>(new: &mut Fold, old: &mut Fold, arena: &'a Arena) -> Result<Value<
         widest = (passed[0] * sizes[1] - passed[1] * sizes[0]).abs().max(widest);
     })?;
     let whole = |mantissa| Number::from_fixed(Fixed { mantissa, scale: 0 }, arena);
-    Ok(whole(widest).divided_by(whole(sizes[0] * sizes[1]), arena).map_or_else(Value::Error, Value::Number))
+    Ok(whole(widest).divided_by(whole(sizes[0] * sizes[1]), arena).map_or_else(Value::from, Value::Number))
 }
 
 /// The population stability index. Numbers fall into bins that end at, and include, the baseline's
@@ -49,7 +49,7 @@ pub fn psi<'a>(new: &mut Fold, old: &mut Fold, arena: &'a Arena) -> Result<Value
     let deciles = (old_numbers.total > 0).then(|| old_numbers.quantiles(tenths, arena)).transpose()?;
     let edges: Vec<Ordinal> = match deciles.into_iter().flatten().map(|edge| edge.map(Ordinal::of_number)).collect() {
         Ok(edges) => edges,
-        Err(fault) => return Ok(Value::Error(fault)),
+        Err(fault) => return Ok(Value::from(fault)),
     };
     let mut bins = [[0; 2]; 10];
     side_by_side(new_numbers, old_numbers, |number, counts| {

@@ -92,7 +92,7 @@ fn real(value: Value<'_>) -> Reading<Number<'_>> {
 fn usable(value: Value<'_>) -> Reading<Value<'_>> {
     match value {
         Value::Missing | Value::Null | Value::Blank => Err(None),
-        Value::Error(fault) => Err(Some(fault)),
+        Value::Error(fault, _) => Err(Some(fault)),
         Value::Number(Number::NaN) => Err(Some(Fault::NaN)),
         _ => Ok(value),
     }
@@ -220,7 +220,7 @@ fn add_to_bags<'a>(
     arena: &'a Arena,
 ) -> Reading<usize> {
     let [numbers, keys] = bags;
-    if let (Kind::Classes, Value::Error(fault)) = (kind, second) {
+    if let (Kind::Classes, Value::Error(fault, _)) = (kind, second) {
         return Err(Some(fault));
     }
     let key = key::of_value(usable(value)?, arena);

@@ -55,5 +55,5 @@ pub fn finish<'a>(fold: &mut Fold, finish: &Finish<'a>, score: Score) -> Result<
         }
         sum.divided_by(Number::from(classes.len() as i64), finish.arena)
     };
-    Ok(mean().map_or_else(Value::Error, Value::Number))
+    Ok(mean().map_or_else(Value::from, Value::Number))
 }

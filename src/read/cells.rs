@@ -74,7 +74,7 @@ impl CellReader<'_> {
                 Time::parse_with(cell, format).map(Value::Time).ok_or(Some(Fault::NotATime))
             }
         };
-        typed.into()
+        typed.unwrap_or_else(|fault| fault.map_or(Value::Null, |fault| Value::Error(fault, cell)))
     }
 }
 

@@ -48,7 +48,8 @@ impl<'r> ExcerptReader<'r> {
         let (Scratch { buffer, arena }, request, mut parsers) = (scratch, context.request, Parsers::default());
         loop {
             let taken = lock(&self.source).take(buffer, request.chunk_size);
-            let taken = taken.map_err(|cause| bytes::describe(context, &cause))?;
+            let taken =
+                taken.or_else(|cause| context.file.confirm_unchanged().and(Err(bytes::describe(context, &cause))))?;
             if taken.is_empty() {
                 return Ok(());
             }

@@ -1,4 +1,4 @@
-//! Bytes to rows. Any number of threads can drain one file, and every byte is checked and hashed.
+//! Bytes to rows. Any number of threads can drain one file, and a first reading checks and hashes every byte.
 
 mod ahead;
 mod bytes;
@@ -93,17 +93,18 @@ impl<'r> Context<'r> {
             let decoded = bytes::decoded(stored, compression, self.request.options.encoding);
             decoded.map_err(|cause| bytes::describe(self, &cause))
         };
-        let mut text = decoded(hashed.wrap(source.clone().stream()))?;
-        if compression == bytes::Compression::Zstd
-            && self.request.has_spare_thread
-            && source.size() > self.request.chunk_size as u64
-        {
-            text.text = Box::new(ahead::ReadAhead::new(text.text).map_err(|cause| bytes::describe(self, &cause))?);
+        if let Some(only) = self.only() {
+            let mut start = chunks::Chunker::new(decoded(source.clone().stream())?.text);
+            let (syntax, text) = (text::read_start(self, format, &mut start)?.0, decoded(source.clone().stream())?);
+            return Ok(Kind::Excerpts(Box::new(excerpts::ExcerptReader::new(syntax, &source, text, only))));
         }
-        let reader = text::TextReader::open(self, format, text, hashed)?;
-        let Some(only) = self.only() else { return Ok(Kind::Text(Box::new(reader))) };
-        let text = decoded(source.clone().stream())?;
-        Ok(Kind::Excerpts(Box::new(excerpts::ExcerptReader::new(reader.syntax, &source, text, only))))
+        let is_large = source.size() > self.request.chunk_size as u64;
+        let mut decoded = decoded(hashed.wrap(source.stream()))?;
+        if compression == bytes::Compression::Zstd && self.request.has_spare_thread && is_large {
+            decoded.text =
+                Box::new(ahead::ReadAhead::new(decoded.text).map_err(|cause| bytes::describe(self, &cause))?);
+        }
+        Ok(Kind::Text(Box::new(text::TextReader::open(self, format, decoded, hashed)?)))
     }
 
     /// An error at a line of the file, or at the file if `line` is 0.

@@ -48,13 +48,7 @@ enum Failure {
 impl TextReader {
     pub fn open(context: &Context<'_>, format: Format, decoded: Decoded, hashed: &Hashed) -> Result<TextReader> {
         let mut chunker = Chunker::new(decoded.text);
-        let mut lines = skip_lines(context, &mut chunker)?;
-        let syntax = match format {
-            Format::JsonLines => Syntax::JsonLines,
-            Format::Json => Syntax::Document,
-            Format::Csv | Format::Tsv => Syntax::Csv(csv::read_header(context, format, &mut chunker, &mut lines)?),
-            Format::Text | Format::Parquet => Syntax::Lines,
-        };
+        let (syntax, lines) = read_start(context, format, &mut chunker)?;
         let cutter = Cutter::new(context.request.options.records.as_ref());
         Ok(TextReader {
             syntax,
@@ -132,6 +126,18 @@ impl Failure {
             }
         }
     }
+}
+
+/// Reads what stands ahead of the records, and gives the syntax and the number of lines passed.
+pub fn read_start(context: &Context<'_>, format: Format, chunker: &mut Chunker) -> Result<(Syntax, u64)> {
+    let mut lines = skip_lines(context, chunker)?;
+    let syntax = match format {
+        Format::JsonLines => Syntax::JsonLines,
+        Format::Json => Syntax::Document,
+        Format::Csv | Format::Tsv => Syntax::Csv(csv::read_header(context, format, chunker, &mut lines)?),
+        Format::Text | Format::Parquet => Syntax::Lines,
+    };
+    Ok((syntax, lines))
 }
 
 /// Takes something from the start of the file, before its records are read.

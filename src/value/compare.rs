@@ -154,7 +154,7 @@ pub fn same<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, ar
 
 fn mismatch(left: Value<'_>, right: Value<'_>) -> Option<Fault> {
     match (left, right) {
-        (Value::Error(fault), _) | (_, Value::Error(fault)) => Some(fault),
+        (Value::Error(fault, _), _) | (_, Value::Error(fault, _)) => Some(fault),
         _ if left.is_null() || right.is_null() => None,
         (Value::Cell(cell), _) | (_, Value::Cell(cell)) => Some(Fault::DifferentTypes.refine(cell)),
         _ => Some(Fault::DifferentTypes),

@@ -33,7 +33,7 @@ fn write_text<'a>(value: Value<'a>, out: &mut impl Write, arena: &'a Arena) -> s
         Value::Bool(truth) => write!(out, "{truth}"),
         Value::Time(time) => write!(out, "{time}"),
         Value::Text(text) | Value::Cell(text) => write!(out, "{}", serde_json::Value::from(text)),
-        Value::Error(fault) => write!(out, "{fault}"),
+        Value::Error(fault, _) => write!(out, "{fault}"),
         Value::List(_) | Value::Set(_) => {
             out.write_char('[')?;
             for (index, item) in value.list(arena).unwrap_or_default().iter().enumerate() {

@@ -41,7 +41,8 @@ pub enum Value<'a> {
     Null,
     /// An empty text cell: null, in a format that cannot tell null from missing or `''`.
     Blank,
-    Error(Fault),
+    /// If it was read and not computed, with what was written there. Otherwise that text is empty.
+    Error(Fault, &'a str),
     Bool(bool),
     Number(Number<'a>),
     Text(&'a str),
@@ -83,7 +84,7 @@ impl<'a> Value<'a> {
     pub fn obstacle(self, wanted: Fault) -> Option<Fault> {
         match self {
             Value::Missing | Value::Null | Value::Blank => None,
-            Value::Error(fault) => Some(fault),
+            Value::Error(fault, _) => Some(fault),
             Value::Cell(cell) => Some(wanted.refine(cell)),
             _ => Some(wanted),
         }
@@ -152,9 +153,14 @@ impl<'a> Value<'a> {
                 let found = members.iter().find(|(own, _)| *own == name);
                 found.map_or(Value::Missing, |(_, value)| *value)
             }
-            Value::Error(_) => self,
+            Value::Error(..) => self,
             _ => Value::Missing,
         }
+    }
+
+    /// The same value, with one that does not fit its column's type turned into the text that was written.
+    pub fn as_written(self) -> Value<'a> {
+        if let Value::Error(_, written) = self { Value::Text(written) } else { self }
     }
 
     /// The same value, with a cell that holds a number turned into that number.
@@ -167,10 +173,16 @@ impl<'a> Value<'a> {
     }
 }
 
+impl From<Fault> for Value<'_> {
+    fn from(fault: Fault) -> Self {
+        Value::Error(fault, "")
+    }
+}
+
 impl<'a> From<Reading<Value<'a>>> for Value<'a> {
     #[inline]
     fn from(reading: Reading<Value<'a>>) -> Self {
-        reading.unwrap_or_else(|obstacle| obstacle.map_or(Value::Null, Value::Error))
+        reading.unwrap_or_else(|obstacle| obstacle.map_or(Value::Null, Value::from))
     }
 }
 
@@ -180,7 +192,7 @@ impl From<Reading<bool>> for Value<'_> {
         match reading {
             Ok(truth) => Value::Bool(truth),
             Err(None) => Value::Null,
-            Err(Some(fault)) => Value::Error(fault),
+            Err(Some(fault)) => Value::from(fault),
         }
     }
 }

@@ -99,7 +99,10 @@ pub fn write_value(value: &Value<'_>, out: &mut Vec<u8>) {
 fn write_rarer_value(value: Value<'_>, out: &mut Vec<u8>) {
     match value {
         Value::Bool(truth) => out.push(if truth { TRUE } else { FALSE }),
-        Value::Error(fault) => write_tagged(ERROR, &postcard::to_stdvec(&fault).expect(INTACT), out),
+        Value::Error(fault, written) => {
+            write_tagged(ERROR, &postcard::to_stdvec(&fault).expect(INTACT), out);
+            write_bytes(written.as_bytes(), out);
+        }
         Value::Time(time) => {
             out.extend([TIME, time.kind as u8]);
             out.extend(time.nanos().to_le_bytes());
@@ -243,7 +246,7 @@ impl<'a> Unpacker<'a> {
             NULL => Value::Null,
             BLANK => Value::Blank,
             FALSE | TRUE => Value::Bool(tag == TRUE),
-            ERROR => Value::Error(postcard::from_bytes(self.bytes()).expect(INTACT)),
+            ERROR => Value::Error(postcard::from_bytes(self.bytes()).expect(INTACT), self.text()),
             BIG => {
                 let text = self.text();
                 Value::Number(Number::from_cell(text).unwrap_or(Number::Big(text)))

@@ -75,7 +75,7 @@ fn element(value: Value<'_>, index: i64) -> Value<'_> {
             let from_start = if index < 0 { index + items.len() as i64 } else { index };
             usize::try_from(from_start).ok().and_then(|at| items.get(at)).copied().unwrap_or(Value::Missing)
         }
-        Value::Error(_) => value,
+        Value::Error(..) => value,
         _ => Value::Missing,
     }
 }
@@ -88,7 +88,7 @@ pub fn walk<'a>(mut value: Value<'a>, steps: &[Step], arena: &'a Arena) -> Value
             (Step::Name(name), _) => value.member(name),
             (Step::Index(index), _) => element(value, *index),
             (Step::All, Value::List(items)) => return walk_each(items, &steps[at + 1..], arena),
-            (Step::All, Value::Error(_)) => value,
+            (Step::All, Value::Error(..)) => value,
             (Step::All, _) => Value::Missing,
         };
     }

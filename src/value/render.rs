@@ -7,7 +7,7 @@ use super::{Number, Value};
 /// Appends `value` to `out`, and stops soon after `out` passes `limit` bytes.
 pub fn write_json(value: Value<'_>, limit: usize, out: &mut String) {
     match value {
-        Value::Missing | Value::Null | Value::Blank | Value::Error(_) | Value::Packed(_) => out.push_str("null"),
+        Value::Missing | Value::Null | Value::Blank | Value::Error(..) | Value::Packed(_) => out.push_str("null"),
         Value::Bool(truth) => out.push_str(if truth { "true" } else { "false" }),
         Value::Number(number) if number.is_finite() => _ = number.write(out),
         Value::Number(number) => _ = write!(out, "\"{number}\""),

@@ -11,6 +11,9 @@ use super::Fixed;
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
 const EPOCH: Date = Date::constant(1970, 1, 1);
 
+/// What `days_since_1970` counts up to 1970-01-01, from March of the year -400.
+const EPOCH_IN_DAYS: i64 = 865_566;
+
 /// How much of an instant was stated. It changes the text, never the order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeKind {
@@ -83,7 +86,7 @@ fn days_since_1970(date: Date) -> i64 {
     let months = (date.year() as u32 + 400) * 12 + date.month() as u32 - 3;
     let (year, month) = (months / 12, months % 12);
     let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + date.day() as u32;
-    i64::from(days) - 865_566
+    i64::from(days) - EPOCH_IN_DAYS
 }
 
 #[inline(always)]

@@ -53,9 +53,12 @@ pub fn parquet(records: &[Json], rows_in_a_group: usize) -> Vec<u8> {
         }
     };
     let columns = records[0].as_object().unwrap().keys().map(|name| (name, column(name), true));
-    let batch = RecordBatch::try_from_iter_with_nullable(columns).unwrap();
+    parquet_of_batch(&RecordBatch::try_from_iter_with_nullable(columns).unwrap(), rows_in_a_group)
+}
+
+pub fn parquet_of_batch(batch: &RecordBatch, rows_in_a_group: usize) -> Vec<u8> {
     let properties = WriterProperties::builder().set_max_row_group_row_count(Some(rows_in_a_group)).build();
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
-    writer.write(&batch).unwrap();
+    writer.write(batch).unwrap();
     writer.into_inner().unwrap()
 }

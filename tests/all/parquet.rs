@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::Int32Type;
+use arrow_array::types::{Int32Type, IntervalDayTime};
 use arrow_array::{
-    ArrayRef, Date32Array, Decimal128Array, Float32Array, Float64Array, ListArray, RecordBatch, StringArray,
-    StructArray, TimestampMicrosecondArray,
+    ArrayRef, Date32Array, Decimal128Array, Float32Array, Float64Array, IntervalDayTimeArray, ListArray, RecordBatch,
+    StringArray, StructArray, TimestampMicrosecondArray,
 };
-use parquet::arrow::ArrowWriter;
-use parquet::file::properties::WriterProperties;
 use regcheck::Format;
 
+use crate::formats::parquet_of_batch;
 use crate::support::{Folder, check, suite};
 
 const AS_JSON: &str = r#"{"ratio":0.1,"sum":0.30000000000000004,"price":12.5,"day":"2031-02-03","at":"1970-01-01T02:00:01.5+02:00","xs":[1,null],"o":{"t":"é"}}
@@ -29,11 +28,7 @@ pub fn sample() -> Vec<u8> {
         ("xs", Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>([Some(vec![Some(1), None]), None]))),
         ("o", Arc::new(StructArray::try_from(vec![("t", inner)]).unwrap())),
     ];
-    let batch = RecordBatch::try_from_iter(columns).unwrap();
-    let properties = WriterProperties::builder().set_max_row_group_row_count(Some(1)).build();
-    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
-    writer.write(&batch).unwrap();
-    writer.into_inner().unwrap()
+    parquet_of_batch(&RecordBatch::try_from_iter(columns).unwrap(), 1)
 }
 
 #[test]
@@ -43,6 +38,17 @@ fn parquet_holds_the_same_records_as_json() {
     let cases = "- {id: a, unchanged: true}\n- {id: b, unchanged: {any_order: true}}\n- {id: c, overall: [sum(price) = 12.49, count(o.t) = 1, max(day) = '2031-02-03']}";
     let report = check(&suite("", cases), &output, |request| request.baseline = Some(baseline)).unwrap();
     assert_eq!(report.summary.passed, 3, "{}", report.render(Format::Text));
+}
+
+#[test]
+fn a_type_that_is_not_read_is_refused_although_its_bytes_are_unchanged() {
+    let terms: ArrayRef = Arc::new(IntervalDayTimeArray::from(vec![IntervalDayTime::new(1, 0)]));
+    let folder = Folder::new();
+    let output =
+        folder.write("out.parquet", parquet_of_batch(&RecordBatch::try_from_iter([("term", terms)]).unwrap(), 1));
+    let outcome =
+        check(&suite("", "- {id: a, unchanged: true}"), &output, |request| request.baseline = Some(output.clone()));
+    assert!(outcome.unwrap_err().to_string().contains("which regcheck does not read"));
 }
 
 #[test]

@@ -129,7 +129,9 @@ impl Schema {
 /// A cell that is not of its declared type.
 fn misfit(record: Value<'_>) -> Option<(&str, Fault)> {
     let Value::Object(members) = record else { return None };
-    members.iter().find_map(|(name, value)| if let Value::Error(fault) = value { Some((*name, *fault)) } else { None })
+    members
+        .iter()
+        .find_map(|(name, value)| if let Value::Error(fault, _) = value { Some((*name, *fault)) } else { None })
 }
 
 impl Rule for Schema {

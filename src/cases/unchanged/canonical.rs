@@ -49,7 +49,7 @@ pub fn fingerprint<'a>(
             (3, sum(&mut items.iter().enumerate().filter_map(item)))
         }
         _ if !cursor.is_compared => return None,
-        _ => match typed(comparison, value) {
+        _ => match typed(comparison, value).as_written() {
             Value::Missing | Value::Null | Value::Blank | Value::Text("") if comparison.has_cells => return None,
             Value::Time(time) => (4, Some(time.nanos() as u128)),
             // These are hashes already, so turning the bits of one kind is enough to tell it from the other.

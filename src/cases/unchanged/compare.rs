@@ -171,12 +171,17 @@ impl<'a> Walk<'a, '_> {
                 return self.lists(cursor, trail, items(new), items(old));
             }
         };
-        if is_same { Continue(()) } else { (self.visit)(Change { trail, old, new }) }
+        if is_same {
+            Continue(())
+        } else {
+            (self.visit)(Change { trail, old: old.as_written(), new: new.as_written() })
+        }
     }
 
     fn are_same(&self, cursor: Cursor<'a>, new: Value<'a>, old: Value<'a>) -> bool {
         match (new, old) {
             (Value::Blank, other) | (other, Value::Blank) => other.is_null() || matches!(other, Value::Text("")),
+            (Value::Error(_, new), Value::Error(_, old)) => new == old,
             (Value::Missing, Value::Missing) | (Value::Null, Value::Null) => true,
             (Value::Cell(new) | Value::Text(new), Value::Cell(old) | Value::Text(old)) if new == old => true,
             (Value::Cell(cell), Value::Number(_)) | (Value::Number(_), Value::Cell(cell))

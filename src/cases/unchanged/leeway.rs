@@ -17,7 +17,7 @@ impl Leeway {
         let (comparison, named) = (Comparison::new(options, survey), options.named_paths());
         let known = survey.names.iter().map(String::as_str).chain(named.iter().filter_map(|path| path.names().next()));
         let has_leeway = |name: &&str| {
-            let is_tolerated = comparison.tolerates_all_numbers() && survey.fractional.iter().any(|own| own == name);
+            let is_tolerated = comparison.tolerates_all_numbers() && survey.fractional.contains(*name);
             is_tolerated || comparison.start().member(name).is_none_or(|cursor| cursor.has_rules())
         };
         let names: IndexSet<&str> = known.filter(has_leeway).collect();

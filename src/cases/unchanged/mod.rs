@@ -110,9 +110,10 @@ impl Unchanged {
     fn show_record(&self, snapshot: &[u8], redaction: &Redaction, example: &mut Example, arena: &Arena) {
         for (name, value) in self.snapshots.members(snapshot, arena).into_iter().take(MAX_DIFFERENCES_SHOWN) {
             let path = name.map(Path::name).unwrap_or_default();
-            example
-                .observed
-                .insert(label(&path), if redaction.covers(&path) { Datum::masked() } else { Datum::new(value) });
+            example.observed.insert(
+                label(&path),
+                if redaction.covers(&path) { Datum::masked() } else { Datum::new(value.as_written()) },
+            );
         }
     }
 }

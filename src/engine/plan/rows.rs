@@ -157,7 +157,7 @@ impl Builder<'_> {
         guard.into_iter().chain(&order_guard).for_each(|guard| self.select(pipe, guard, None));
         self.refuse_errors(pipe, "by", &self.case.by);
         let on_mixed = order_guard.map(|mut guard| {
-            guard.arguments.insert(0, Expr::literal(Value::Error(Fault::DifferentTypes)));
+            guard.arguments.insert(0, Expr::literal(Value::from(Fault::DifferentTypes)));
             let test = self.test(pipe, &guard, Role::Implied, View::Own);
             self.check(pipe, vec![test])
         });

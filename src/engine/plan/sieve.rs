@@ -10,6 +10,9 @@ use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::error::Result;
 use crate::value::{Arena, Path, Step};
 
+/// Each loose field is a column in every row, which does not pay for many, least of all if few records have each.
+const MAX_LOOSE: usize = 32;
+
 pub struct Sieve {
     /// The cases that it serves, by their number in the plan.
     pub cases: Vec<(usize, Leeway)>,
@@ -56,6 +59,9 @@ impl Plan {
         let (undigested, arena) = (Vec::from_iter(undigested.into_iter().cloned()), Arena::new());
         let is_compared = |name: &&String| cases.iter().any(|(_, leeway)| leeway.test(name, &arena).is_some());
         let loose: Vec<String> = undigested.iter().filter(is_compared).cloned().collect();
+        if loose.len() > MAX_LOOSE {
+            return Ok(());
+        }
         let exchanges =
             [OUTPUT, BASELINE].map(|table| self.feed_sieve(table, &context.suite.input.key, &loose, &undigested));
         let rereads = self.scans.iter().map(|_| Scan::default()).collect();
@@ -66,7 +72,7 @@ impl Plan {
     fn feed_sieve(&mut self, table: usize, key: &[Path], loose: &[String], undigested: &[String]) -> usize {
         let (scan, exchange) = (&mut self.scans[table], self.exchanges.len());
         self.exchanges.push(Exchange::default());
-        scan.projection.digest_without(undigested.to_vec());
+        scan.projection.digest_without(undigested);
         let parts = key.iter().map(Path::split_names);
         let key = parts.map(|(names, steps)| (scan.projection.add(&names), steps.to_vec())).collect();
         let loose = loose.iter().map(|name| scan.projection.add(&Path::name(name))).collect();

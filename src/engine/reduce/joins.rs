@@ -61,6 +61,27 @@ fn numbered(bytes: &[u8]) -> Vec<Keyed<'_>> {
     rows
 }
 
+/// How many different keys there are, and where each that may repeat comes first.
+fn count_keys(part: &Part<'_>, exchange: usize, bytes: &mut Vec<u8>) -> Result<(u64, HashMap<Fingerprint, Position>)> {
+    // Repeats are rare, so a small set of half keys finds the suspects before any position is read.
+    let mut halves = HashSet::with_capacity(part.rows(exchange).min(1 << 16));
+    let (mut suspects, mut firsts) = (HashSet::new(), HashMap::new());
+    part.for_each_piece(exchange, bytes, |piece| {
+        suspects.extend(exchange::rows(piece).map(|(key, _)| key as u64).filter(|half| !halves.insert(*half)));
+        Ok(())
+    })?;
+    if !suspects.is_empty() {
+        part.for_each_piece(exchange, bytes, |piece| {
+            for (key, Row { position, .. }) in keyed_rows(piece).filter(|(key, _)| suspects.contains(&(*key as u64))) {
+                firsts.entry(key).and_modify(|first: &mut Position| *first = position.min(*first)).or_insert(position);
+            }
+            Ok(())
+        })?;
+    }
+    let single_keys = halves.len() - suspects.len();
+    Ok(((single_keys + firsts.len()) as u64, firsts))
+}
+
 struct Pair<'a, 'r> {
     new: Option<&'r Row<'a>>,
     old: Option<&'r Row<'a>>,
@@ -98,31 +119,11 @@ impl<'j> Worker<'j> {
         buffers: &mut Buffers,
     ) -> Result<()> {
         let Buffers { bytes: [bytes, _], arena } = buffers;
-        // Repeats are rare, so a small set of half keys finds the suspects before any position is read.
-        let (mut halves, mut suspects) =
-            (HashSet::with_capacity(part.rows(inlet.exchange).min(1 << 16)), HashSet::new());
-        part.for_each_piece(inlet.exchange, bytes, |piece| {
-            suspects.extend(exchange::rows(piece).map(|(key, _)| key as u64).filter(|half| !halves.insert(*half)));
-            Ok(())
-        })?;
-        let mut firsts = HashMap::new();
-        if !suspects.is_empty() {
-            part.for_each_piece(inlet.exchange, bytes, |piece| {
-                for (key, Row { position, .. }) in
-                    keyed_rows(piece).filter(|(key, _)| suspects.contains(&(*key as u64)))
-                {
-                    firsts
-                        .entry(key)
-                        .and_modify(|first: &mut Position| *first = position.min(*first))
-                        .or_insert(position);
-                }
-                Ok(())
-            })?;
-        }
-        let (tally, keys) = (&mut self.state.tallies[check.case], halves.len() - suspects.len() + firsts.len());
-        tally.examined += keys as u64;
-        tally.counts[check.tests[0].expectation].judged += keys as u64;
-        if suspects.is_empty() {
+        let (keys, firsts) = count_keys(part, inlet.exchange, bytes)?;
+        let tally = &mut self.state.tallies[check.case];
+        tally.examined += keys;
+        tally.counts[check.tests[0].expectation].judged += keys;
+        if firsts.is_empty() {
             return Ok(());
         }
         part.for_each_piece(inlet.exchange, bytes, |piece| {

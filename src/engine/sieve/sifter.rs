@@ -26,7 +26,7 @@ fn top_of_key(fingerprint: Fingerprint) -> u64 {
 #[derive(Default)]
 pub struct Sifted {
     pub settled: u64,
-    /// The keys that both sides have, and that are not settled.
+    /// The baseline's keys that are not settled, leaving out those that are only lost.
     pub differing: u64,
     pub unsettled: Vec<Locator>,
     /// Whether there were more unsettled records than the memory budget has room for.

@@ -117,10 +117,11 @@ fn numbers<'a>(array: &dyn Array, arena: &'a Arena) -> Option<Values<'a>> {
 }
 
 fn times<'a>(array: &dyn Array, arena: &'a Arena) -> Option<Values<'a>> {
-    let time = |nanos: i128, kind| Time::from_nanos(nanos, kind).map_or(Value::Error(Fault::OutOfRange), Value::Time);
-    let clock = |nanos: i64| {
-        let since_midnight = jiff::civil::Time::midnight().checked_add(jiff::SignedDuration::from_nanos(nanos));
-        since_midnight.map_or(Value::Error(Fault::OutOfRange), |clock| Value::Text(arena.alloc_str(&clock.to_string())))
+    let out_of_range = |nanos: i128| Value::Error(Fault::OutOfRange, arena.alloc_str(&format!("{nanos} ns")));
+    let time = |nanos: i128, kind| Time::from_nanos(nanos, kind).map_or_else(|| out_of_range(nanos), Value::Time);
+    let clock = |nanos: i64| match jiff::civil::Time::midnight().checked_add(jiff::SignedDuration::from_nanos(nanos)) {
+        Ok(clock) => Value::Text(arena.alloc_str(&clock.to_string())),
+        Err(_) => out_of_range(nanos.into()),
     };
     Some(match array.data_type() {
         DataType::Date32 => {

@@ -1,7 +1,7 @@
 //! A digest of each row, taken a column at a time.
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch};
+use arrow_array::{Array, RecordBatch, new_empty_array};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::convert;
@@ -17,6 +17,11 @@ pub fn of_rows<'a>(
     projection: &Projection,
     arena: &'a Arena,
 ) -> Result<impl Iterator<Item = Digest> + use<'a>, String> {
+    // A type that cannot be read may have lost what tells its values apart, so it is refused as it is without a digest.
+    batch
+        .columns()
+        .iter()
+        .try_for_each(|array| convert::values(&new_empty_array(array.data_type()), arena).map(drop))?;
     let columns = batch.schema_ref().fields().iter().zip(batch.columns());
     let columns: Vec<_> = columns.filter(|(field, _)| !projection.is_undigested(field.name())).collect();
     // The same bytes stand for the same value only in the same type.

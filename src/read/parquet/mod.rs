@@ -1,4 +1,4 @@
-//! Parquet: row groups side by side, and only the columns that are asked for.
+//! Parquet: row groups side by side, and only the columns that are needed.
 
 mod convert;
 mod digest;
