@@ -137,7 +137,8 @@ pub struct Sorted<'s> {
 
 impl<'s> Sorted<'s> {
     fn new(resident: &'s [ByteBuf], spilled: &'s [Vec<Extent>]) -> Self {
-        let cursor = |block: &'s [u8], blocks| Cursor { start: 0, block: Cow::Borrowed(block), item: 0..0, blocks };
+        let cursor =
+            |block: &'s [u8], blocks| Cursor { start: [0; 2], block: Cow::Borrowed(block), item: 0..0, blocks };
         let resident = resident.iter().map(|run| cursor(run, &[]));
         Sorted {
             unstarted: resident.chain(spilled.iter().map(|run| cursor(&[], run))).collect(),
@@ -164,8 +165,8 @@ impl<'s> Sorted<'s> {
 
 /// A place in a sorted run. The one at the least item is the greatest, for the heap to have it on top.
 struct Cursor<'s> {
-    /// The first bytes of the item.
-    start: u128,
+    /// The first 32 bytes of the item, since the rows of one group have the first 16 in common.
+    start: [u128; 2],
     block: Cow<'s, [u8]>,
     item: Range<usize>,
     blocks: &'s [Extent],
@@ -189,12 +190,13 @@ impl Cursor<'_> {
         let mut rest = Unpacker(&self.block[self.item.end..]);
         let (length, end) = (rest.bytes().len(), self.block.len() - rest.0.len());
         self.item = end - length..end;
-        self.start = start_of(self.item());
+        self.start = [0, 16].map(|at| start_of(self.item().get(at..).unwrap_or_default()));
         Ok(true)
     }
 }
 
 impl Ord for Cursor<'_> {
+    #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
         other.start.cmp(&self.start).then_with(|| other.item().cmp(self.item()))
     }

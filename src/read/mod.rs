@@ -64,7 +64,7 @@ pub struct Reader<'r> {
 enum Kind<'r> {
     Text(Box<text::TextReader>),
     Excerpts(Box<excerpts::ExcerptReader<'r>>),
-    Parquet(parquet::ParquetReader),
+    Parquet(Box<parquet::ParquetReader>),
 }
 
 /// What every part of a reader knows about its file.
@@ -87,7 +87,7 @@ impl<'r> Context<'r> {
         let (format, compression) = self.request.options.format_of(self.file)?;
         let source = self.file.location.open(&self.file.stamp)?;
         if format == Format::Parquet {
-            return parquet::ParquetReader::open(self, source, compression, hashed).map(Kind::Parquet);
+            return Ok(Kind::Parquet(Box::new(parquet::ParquetReader::open(self, source, compression, hashed)?)));
         }
         let decoded = |stored| {
             let decoded = bytes::decoded(stored, compression, self.request.options.encoding);

@@ -2,6 +2,7 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch, new_empty_array};
+use arrow_schema::Fields;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::convert;
@@ -12,29 +13,35 @@ use crate::value::pack::write_value;
 /// No number and no short text has these bits.
 const NULL: u128 = u128::MAX;
 
-pub fn of_rows<'a>(
-    batch: &RecordBatch,
-    projection: &Projection,
-    arena: &'a Arena,
-) -> Result<impl Iterator<Item = Digest> + use<'a>, String> {
-    // A type that cannot be read may have lost what tells its values apart, so it is refused as it is without a digest.
-    batch
-        .columns()
-        .iter()
-        .try_for_each(|array| convert::values(&new_empty_array(array.data_type()), arena).map(drop))?;
-    let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-    let columns: Vec<_> = columns.filter(|(field, _)| !projection.is_undigested(field.name())).collect();
-    // The same bytes stand for the same value only in the same type.
-    let schema = columns.iter().fold(Digest::default(), |digest, (field, _)| {
-        digest.absorb(field.name().as_bytes()).absorb(field.data_type().to_string().as_bytes())
-    });
-    // Each value is brought to 16 bytes, so that a row takes one hash and not one for each column.
-    let width = columns.len().max(1);
-    let cells = arena.alloc_slice_fill_copy(batch.num_rows() * width, [0; 16]);
-    for (index, (_, array)) in columns.iter().enumerate() {
-        fill_column(array, cells.chunks_exact_mut(width).map(|row| &mut row[index]), arena)?;
+pub struct Digester {
+    /// The same bytes stand for the same value only under the same name and type.
+    schema: Digest,
+    columns: Vec<usize>,
+}
+
+impl Digester {
+    /// A type that cannot be read may have lost what tells its values apart, so it is refused as it is without a digest.
+    pub fn new(fields: &Fields, projection: &Projection) -> Result<Digester, String> {
+        let (mut schema, mut columns) = (Digest::default(), Vec::new());
+        for (column, field) in fields.iter().enumerate() {
+            convert::values(&new_empty_array(field.data_type()), &Arena::new())?;
+            if !projection.is_undigested(field.name()) {
+                schema = schema.absorb(field.name().as_bytes()).absorb(field.data_type().to_string().as_bytes());
+                columns.push(column);
+            }
+        }
+        Ok(Digester { schema, columns })
     }
-    Ok(cells.chunks_exact(width).map(move |row| schema.absorb(row.as_flattened())))
+
+    /// Each value is brought to 16 bytes, so that a row takes one hash and not one for each column.
+    pub fn of_rows(&self, batch: &RecordBatch, arena: &Arena) -> Result<impl Iterator<Item = Digest>, String> {
+        let width = self.columns.len().max(1);
+        let cells = arena.alloc_slice_fill_copy(batch.num_rows() * width, [0; 16]);
+        for (index, column) in self.columns.iter().enumerate() {
+            fill_column(batch.column(*column), cells.chunks_exact_mut(width).map(|row| &mut row[index]), arena)?;
+        }
+        Ok(cells.chunks_exact(width).map(|row| self.schema.absorb(row.as_flattened())))
+    }
 }
 
 type Cell = [u8; 16];

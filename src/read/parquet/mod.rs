@@ -18,6 +18,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::SchemaDescriptor;
 
+use self::digest::Digester;
 use super::bytes::{Compression, Hashed};
 use super::rows::Rows;
 use super::{Context, Request, Scratch, Sink};
@@ -34,6 +35,7 @@ pub struct ParquetReader {
     source: Source,
     metadata: ArrowReaderMetadata,
     mask: ProjectionMask,
+    digester: Option<Digester>,
     hashed: Hashed,
     /// Each row group is a task, and hashing the file is one more.
     next_task: AtomicUsize,
@@ -95,9 +97,14 @@ impl ParquetReader {
         if !metadata.schema().fields().iter().all(|field| names.insert(field.name())) {
             return Err(context.error(Code::Unreadable, 0, "a column name is repeated"));
         }
-        let mask = columns_for(context.request.projection, metadata.parquet_schema());
+        let projection = context.request.projection;
+        let mask = columns_for(projection, metadata.parquet_schema());
+        let digests =
+            projection.has_digest() && metadata.metadata().row_groups().iter().any(|group| group.num_rows() > 0);
+        let digester =
+            attempt(context, || digests.then(|| Digester::new(metadata.schema().fields(), projection)).transpose())?;
         let (next_task, is_stopped, failure) = Default::default();
-        Ok(ParquetReader { source, metadata, mask, hashed: hashed.clone(), next_task, is_stopped, failure })
+        Ok(ParquetReader { source, metadata, mask, digester, hashed: hashed.clone(), next_task, is_stopped, failure })
     }
 
     pub fn drain(&self, context: &Context<'_>, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
@@ -128,28 +135,27 @@ impl ParquetReader {
 
     fn read_group(&self, context: &Context<'_>, group: usize, arena: &mut Arena, sink: &mut Sink<'_>) -> Result<bool> {
         let (before, count) = (self.rows_before(group), self.rows_before(group + 1) - self.rows_before(group));
-        let stretches = match context.only() {
-            Some(only) => wanted_rows(only, before, count),
-            None => vec![Range { start: 0, end: count as usize }],
-        };
-        if stretches.is_empty() {
-            return Ok(true);
-        }
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
         let mut builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
+        let wanted = match context.only().map(|only| wanted_rows(only, before, count)) {
+            None => vec![Range { start: 0, end: count as usize }],
+            Some(none) if none.is_empty() => return Ok(true),
+            Some(some) => {
+                builder = builder
+                    .with_row_selection(RowSelection::from_consecutive_ranges(some.iter().cloned(), count as usize));
+                some
+            }
+        };
+        let builder =
             builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS);
-        if context.only().is_some() {
-            let selection = RowSelection::from_consecutive_ranges(stretches.iter().cloned(), count as usize);
-            builder = builder.with_row_selection(selection);
-        }
-        let (mut batches, mut numbers) = (attempt(context, || builder.build())?, stretches.into_iter().flatten());
-        let position =
-            |row: usize| Position { file: context.number, record: before + row as u64 + 1, ..Default::default() };
+        let (mut batches, mut records) =
+            (attempt(context, || builder.build())?, wanted.into_iter().flatten().map(|row| before + row as u64 + 1));
         let miscounted = || attempt(context, || Err("its footer gives another number of rows than were read"));
         while let Some(batch) = attempt(context, || batches.next().transpose())? {
             arena.reset();
-            let mut rows = attempt(context, || to_rows(&batch, context.request, arena))?;
-            rows.positions.extend(numbers.by_ref().take(batch.num_rows()).map(position));
+            let mut rows = attempt(context, || self.to_rows(&batch, context.request, arena))?;
+            let position = |record| Position { file: context.number, record, ..Position::default() };
+            rows.positions.extend(records.by_ref().take(batch.num_rows()).map(position));
             if rows.positions.len() < batch.num_rows() {
                 return miscounted();
             }
@@ -157,7 +163,17 @@ impl ParquetReader {
                 return Ok(false);
             }
         }
-        if numbers.next().is_some() { miscounted() } else { Ok(true) }
+        if records.next().is_some() { miscounted() } else { Ok(true) }
+    }
+
+    fn to_rows<'a>(&self, batch: &'a RecordBatch, request: &Request<'_>, arena: &'a Arena) -> Result<Rows<'a>, String> {
+        let mut rows = Rows::new(request, batch.num_rows(), arena);
+        rows.columns =
+            request.projection.paths().iter().map(|path| column(batch, path, arena)).collect::<Result<_, _>>()?;
+        if let Some(digester) = &self.digester {
+            rows.traces.extend(digester.of_rows(batch, arena)?.map(|digest| (digest, Stretch::default())));
+        }
+        Ok(rows)
     }
 
     fn rows_before(&self, group: usize) -> u64 {
@@ -231,19 +247,12 @@ fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> Projection
     ProjectionMask::leaves(schema, leaves.collect::<Vec<_>>())
 }
 
-fn to_rows<'a>(batch: &'a RecordBatch, request: &Request<'_>, arena: &'a Arena) -> Result<Rows<'a>, String> {
-    let (fields, count, projection) = (batch.schema_ref().fields(), batch.num_rows(), request.projection);
+fn column<'a>(batch: &'a RecordBatch, path: &Path, arena: &'a Arena) -> Result<&'a mut [Value<'a>], String> {
     let named = |name: &str| batch.column_by_name(name);
-    let column = |path: &Path| match (path.names().next().map(named), named(&path.column_name())) {
-        (None, _) => convert::objects(fields, batch.columns(), count, arena),
+    match (path.names().next().map(named), named(&path.column_name())) {
+        (None, _) => convert::objects(batch.schema_ref().fields(), batch.columns(), batch.num_rows(), arena),
         (_, Some(flat)) => convert::values(flat, arena),
         (Some(Some(nested)), _) => convert::values_at(nested, &path.0[1..], arena),
-        (Some(None), _) => Ok(convert::all(Value::Missing, count, arena)),
-    };
-    let mut rows = Rows::new(request, count, arena);
-    rows.columns = projection.paths().iter().map(column).collect::<Result<_, _>>()?;
-    if projection.has_digest() {
-        rows.traces.extend(digest::of_rows(batch, projection, arena)?.map(|digest| (digest, Stretch::default())));
+        (Some(None), _) => Ok(convert::all(Value::Missing, batch.num_rows(), arena)),
     }
-    Ok(rows)
 }
