@@ -83,6 +83,7 @@ pub fn places(mut bits: u64) -> impl Iterator<Item = usize> {
 
 /// Writes `base` plus the place of each set bit. What comes after those in `out` means nothing.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub fn write_places<S: Simd>(simd: S, bits: u64, base: u32, out: &mut [u32; BLOCK]) {
     #[cfg(target_arch = "x86_64")]
     if simd.level().as_avx512().is_some() {

@@ -64,7 +64,8 @@ fn eight_digits(digits: u64) -> u64 {
 /// The value of at most 24 digits, wrapping. Past eight it does not branch, since data would not predict how many.
 #[inline(always)]
 fn value_of(bytes: &[u8], start: usize, count: usize) -> u64 {
-    let some = |at: usize, count: usize| eight_digits(digits_at(bytes, at).unbounded_shl(64 - 8 * count as u32));
+    // Two half shifts can clear all 64 bits, and the compiler makes no branch of them.
+    let some = |at: usize, count: usize| eight_digits(digits_at(bytes, at) << (32 - 4 * count) << (32 - 4 * count));
     if count <= 8 {
         return some(start, count);
     }
