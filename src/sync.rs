@@ -12,9 +12,14 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The same, for a lock that is held only briefly.
+pub fn lock_soon<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    soon(|| mutex.try_lock().ok()).unwrap_or_else(|| lock(mutex))
+}
+
 /// Polls for a while before the caller goes to sleep. A wait here is shorter than a chunk, and
 /// waking a core that has gone idle takes longer than that, above all in a virtual machine.
-pub fn soon<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+fn soon<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     (0..POLLS).find_map(|_| {
         attempt().or_else(|| {
             (0..16).for_each(|_| std::hint::spin_loop());
@@ -40,7 +45,7 @@ impl<T> Turns<T> {
     pub fn take<R>(&self, turn: u64, work: impl FnOnce(&mut T) -> R) -> R {
         let is_due = || self.now.load(Ordering::Relaxed) == turn;
         soon(|| is_due().then_some(()));
-        let locked = soon(|| self.shared.try_lock().ok()).unwrap_or_else(|| lock(&self.shared));
+        let locked = lock_soon(&self.shared);
         let mut shared = self.passed.wait_while(locked, |_| !is_due()).unwrap_or_else(PoisonError::into_inner);
         let result = work(&mut shared);
         self.now.store(turn + 1, Ordering::Relaxed);

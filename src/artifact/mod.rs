@@ -8,7 +8,7 @@ pub use layout::{Layout, Marker, Pattern};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::store::{Entry, Location, Stamp};
 
 /// One file of records.
@@ -43,8 +43,12 @@ impl DataFile {
     pub fn confirm_unchanged(&self) -> Result<()> {
         match self.location.stat()? {
             Some(Entry::File(stamp)) if stamp == self.stamp => Ok(()),
-            _ => Err(Code::Incomplete.because(format!("{}: it changed while it was being read", self.location))),
+            _ => Err(self.changed()),
         }
+    }
+
+    pub fn changed(&self) -> Error {
+        Code::Incomplete.because(format!("{}: it changed while it was being read", self.location))
     }
 }
 

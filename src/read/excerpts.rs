@@ -9,7 +9,7 @@ use super::rows::Rows;
 use super::syntax::{Chunk, Parsers, Syntax};
 use super::{Context, Scratch, Sink};
 use crate::batch::Locator;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::store::Bytes;
 use crate::sync::lock;
 
@@ -59,12 +59,12 @@ impl<'r> ExcerptReader<'r> {
             let mut rows = Rows::new(request, taken.len(), arena);
             let parsed = self.syntax.parse(&chunk, request, &mut parsers, &mut rows, arena);
             if parsed.is_err() || rows.positions.len() != taken.len() {
-                return Err(context.error(Code::Incomplete, 0, "it changed while it was being read"));
+                return Err(context.file.changed());
             }
             rows.positions.iter_mut().zip(taken).for_each(|(position, locator)| *position = locator.position);
             // The first reading has counted these.
             rows.empty_rows = 0;
-            if !context.deliver(rows, arena, sink)? {
+            if !context.deliver(rows, sink)? {
                 return Ok(());
             }
         }

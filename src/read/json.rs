@@ -90,7 +90,7 @@ struct Reader<'a, 'r> {
 
 impl<'a, 'r> Reader<'a, 'r> {
     fn new(mut parser: Parser<'a, 'r>, request: &'r Request<'a>, rows: &'r mut Rows<'a>, arena: &'a Arena) -> Self {
-        parser.columns = rows.collector(request, arena);
+        parser.columns = rows.collector(request);
         Reader { text: parser.text, parser, request, rows, arena, counted: 0 }
     }
 

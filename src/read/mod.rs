@@ -113,8 +113,8 @@ impl<'r> Context<'r> {
         code.because(format!("{}{line}: {cause}", self.file.location))
     }
 
-    fn deliver<'a>(&'a self, mut rows: Rows<'a>, arena: &'a Arena, sink: &mut Sink<'_>) -> Result<bool> {
-        rows.add_partitions(&self.partitions, self.request, arena);
+    fn deliver<'a>(&'a self, mut rows: Rows<'a>, sink: &mut Sink<'_>) -> Result<bool> {
+        rows.add_partitions(&self.partitions, self.request);
         sink(&rows)
     }
 }

@@ -44,8 +44,8 @@ impl<'a> Rows<'a> {
         }
     }
 
-    pub(super) fn collector(&self, request: &Request<'_>, arena: &'a Arena) -> Collector<'a> {
-        Collector::new(request.projection.paths().len(), self.positions.capacity(), arena)
+    pub(super) fn collector(&self, request: &Request<'_>) -> Collector<'a> {
+        Collector::new(request.projection.paths().len(), self.positions.capacity(), self.arena())
     }
 
     pub fn arena(&self) -> &'a Arena {
@@ -104,12 +104,8 @@ impl<'a> Rows<'a> {
     }
 
     /// Gives each record the partition fields that it does not have itself.
-    pub(super) fn add_partitions(
-        &mut self,
-        partitions: &'a [(String, String)],
-        request: &Request<'_>,
-        arena: &'a Arena,
-    ) {
+    pub(super) fn add_partitions(&mut self, partitions: &'a [(String, String)], request: &Request<'_>) {
+        let arena = self.arena();
         for (key, text) in partitions {
             if !request.projection.is_undigested(key) {
                 let Digest(folder) = Digest::of_texts([key.as_str(), text]);

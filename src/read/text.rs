@@ -9,7 +9,7 @@ use super::rows::{Flaw, Rows};
 use super::syntax::{Chunk, Parsers, Syntax};
 use super::{Context, Format, Scratch, Sink, csv, lines};
 use crate::error::{Code, Error, Result};
-use crate::sync::{Turns, lock, soon};
+use crate::sync::{Turns, lock, lock_soon};
 
 pub struct TextReader {
     pub syntax: Syntax,
@@ -73,7 +73,7 @@ impl TextReader {
             });
             capacity = rows.positions.len() * 33 / 32 + 1;
             let is_sound = self.place(context, turn, parsed, &mut rows);
-            let wants_more = if is_sound { context.deliver(rows, &scratch.arena, sink) } else { Ok(false) };
+            let wants_more = if is_sound { context.deliver(rows, sink) } else { Ok(false) };
             if !matches!(wants_more, Ok(true)) {
                 lock(&self.source).is_done = true;
                 return wants_more.map(drop);
@@ -83,7 +83,7 @@ impl TextReader {
     }
 
     fn cut<'a>(&self, context: &Context<'_>, buffer: &'a mut Vec<u8>) -> Option<(Turn, Result<Chunk<'a>, Failure>)> {
-        let mut source = soon(|| self.source.try_lock().ok()).unwrap_or_else(|| lock(&self.source));
+        let mut source = lock_soon(&self.source);
         let Source { chunker, cutter, chunks, is_done: is_done @ false } = &mut *source else { return None };
         let turn = Turn { number: *chunks, offset: chunker.offset };
         let next = chunker.next(buffer, context.request.chunk_size, |bytes, end| self.syntax.cut(bytes, end, cutter));

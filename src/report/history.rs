@@ -82,10 +82,13 @@ pub enum Trend {
     Passing,
 }
 
+fn is_judged(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Passed | Outcome::Failed)
+}
+
 impl Trend {
     fn of(outcomes: &[Option<Outcome>]) -> Trend {
-        let judged =
-            outcomes.iter().rev().flatten().filter(|outcome| matches!(outcome, Outcome::Passed | Outcome::Failed));
+        let judged = outcomes.iter().rev().flatten().filter(|outcome| is_judged(**outcome));
         let failed: Vec<bool> = judged.take(FLAPPING_WINDOW).map(|outcome| *outcome == Outcome::Failed).collect();
         let spells = failed.chunk_by(|one, other| one == other).filter(|spell| spell[0]).count();
         match (outcomes.last().copied().flatten(), failed.as_slice()) {
@@ -211,9 +214,7 @@ impl History {
 impl CaseHistory {
     fn new(suite: String, id: String, results: &[RunResult]) -> CaseHistory {
         let outcomes: Vec<_> = results.iter().map(|result| result.map(|(outcome, _)| outcome)).collect();
-        let judged = results
-            .iter()
-            .map(|result| result.filter(|(outcome, _)| matches!(outcome, Outcome::Passed | Outcome::Failed)));
+        let judged = results.iter().map(|result| result.filter(|(outcome, _)| is_judged(*outcome)));
         CaseHistory {
             suite,
             id,

@@ -19,9 +19,7 @@ pub fn render(report: &Report) -> String {
     ];
     suite.add_properties(properties.iter().map(|(name, value)| quick_junit::Property::new(*name, printable(value))));
     suite.add_test_cases(report.cases.iter().map(|case| test_case(report, case)));
-    let files =
-        report.inputs.iter().flat_map(|input| &input.files).map(|file| format!("{}  {}", file.sha256, file.path));
-    suite.set_system_out(lines(report.notes.iter().cloned().chain(files)));
+    suite.set_system_out(lines(report.notes.iter().cloned().chain(words::file_digests(report))));
     document(suite)
 }
 

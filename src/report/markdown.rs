@@ -55,8 +55,7 @@ pub fn render(report: &Report) -> String {
     let with = |outcome| report.cases.iter().filter(move |case| case.outcome == outcome);
     let noted =
         |case: &CaseResult| format!("- {}: {}\n", code(&case.id), code(case.note.as_deref().unwrap_or_default()));
-    let files =
-        report.inputs.iter().flat_map(|input| &input.files).map(|file| format!("{}  {}", file.sha256, file.path));
+    let digests = [format!("{}  (suite)", report.suite.sha256)].into_iter().chain(words::file_digests(report));
     let lists: [(&str, Vec<String>); 4] = [
         ("Blocked", with(Outcome::Blocked).map(noted).collect()),
         ("Not applicable", with(Outcome::NotApplicable).map(noted).collect()),
@@ -64,7 +63,7 @@ pub fn render(report: &Report) -> String {
             "Passed within their allowance",
             with(Outcome::Passed).filter(|case| case.violations > 0).map(|allowed| case(report, allowed)).collect(),
         ),
-        ("SHA-256", vec![block([format!("{}  (suite)", report.suite.sha256)].into_iter().chain(files))]),
+        ("SHA-256", vec![block(digests)]),
     ];
     for (heading, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
         parts.extend([format!("### {heading}\n\n")].into_iter().chain(items).chain(["\n".to_owned()]));

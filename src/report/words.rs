@@ -233,6 +233,11 @@ pub fn inputs(report: &Report) -> String {
     join(each, " · ")
 }
 
+/// A line for each file, as `sha256sum` writes it.
+pub fn file_digests(report: &Report) -> impl Iterator<Item = String> {
+    report.inputs.iter().flat_map(|input| &input.files).map(|file| format!("{}  {}", file.sha256, file.path))
+}
+
 impl Report {
     /// The unmet expectations of a case, whether they failed it or were allowed.
     pub(super) fn unmet<'r>(&'r self, case: &'r CaseResult) -> impl Iterator<Item = &'r Failure> {

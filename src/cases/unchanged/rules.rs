@@ -77,12 +77,10 @@ impl<'r> Cursor<'r> {
 
     #[inline]
     pub fn member(self, name: &str) -> Option<Cursor<'r>> {
-        if self.rules.is_none() {
-            return Some(self);
-        }
+        let Some(rules) = self.rules else { return Some(self) };
         // Only a name that starts with one in the options can be one of them, and that is seldom so.
         let starts_it = |step: &Step| matches!(step, Step::Name(own) if name.starts_with(own.as_str()));
-        if self.rules.and_then(|rules| rules.find(starts_it)).is_none() {
+        if rules.find(starts_it).is_none() {
             return self.enter(None);
         }
         name.split('.').try_fold(self, |cursor, part| {

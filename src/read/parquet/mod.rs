@@ -159,7 +159,7 @@ impl ParquetReader {
             if rows.positions.len() < batch.num_rows() {
                 return miscounted();
             }
-            if !context.deliver(rows, arena, sink)? {
+            if !context.deliver(rows, sink)? {
                 return Ok(false);
             }
         }
