@@ -72,7 +72,7 @@ impl<'a> Frame<'a, '_> {
     #[inline(never)]
     fn is_in(&self, values: Column<'a>, lists: Column<'a>, texts: Option<&TextSet>) -> Truths<'a> {
         Truths::from_fn(rows_of(&[values, lists]), self.arena, |row| match (values.at(row), texts) {
-            (Value::Text(text) | Value::Cell(text), Some(texts)) => Ok(texts.contains(text)),
+            (Value::Text(text) | Value::Cell(text) | Value::Verbatim(text), Some(texts)) => Ok(texts.contains(text)),
             (value, _) => operators::is_in(*value, lists.get(row), self.arena),
         })
     }

@@ -179,7 +179,7 @@ fn choose<'a>(args: &[Value<'a>], _: &mut Call<'a>) -> Outcome<'a> {
 }
 
 fn number<'a>(args: &[Value<'a>], _: &mut Call<'a>) -> Outcome<'a> {
-    let untyped = if let Value::Text(text) = args[0] { Value::Cell(text) } else { args[0] };
+    let untyped = args[0].as_str().map_or(args[0], Value::Cell);
     untyped.number().map(Value::Number)
 }
 

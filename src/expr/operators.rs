@@ -127,7 +127,7 @@ fn calculate_with_times<'a>(
     arena: &'a Arena,
 ) -> Reading<Value<'a>> {
     let time = |value: Value<'a>| match value {
-        Value::Text(text) | Value::Cell(text) => Time::parse(text).map_or(value, Value::Time),
+        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => Time::parse(text).map_or(value, Value::Time),
         _ => value,
     };
     match (operator, time(left), time(right)) {

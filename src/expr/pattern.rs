@@ -106,7 +106,7 @@ impl Pattern {
 #[inline(always)]
 fn short_texts<'a>(values: &[Value<'a>]) -> Option<[&'a str; LANES]> {
     let short = |lane: usize| match values.get(lane)? {
-        Value::Text(text) | Value::Cell(text) if text.len() <= SHORT_TEXT => Some(*text),
+        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) if text.len() <= SHORT_TEXT => Some(*text),
         _ => None,
     };
     Some([short(0)?, short(1)?, short(2)?, short(3)?])

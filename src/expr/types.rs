@@ -46,7 +46,7 @@ impl Test {
             Test::Number => value.number().is_ok(),
             Test::Integer => value.number().is_ok_and(Number::is_integer),
             Test::Finite => value.number().is_ok_and(Number::is_finite),
-            Test::String => matches!(value, Value::Text(_) | Value::Cell(_) | Value::Time(_)),
+            Test::String => matches!(value, Value::Text(_) | Value::Cell(_) | Value::Verbatim(_) | Value::Time(_)),
             Test::Boolean => value.boolean().is_ok(),
             Test::List => matches!(value, Value::List(_) | Value::Set(_)),
             Test::Object => matches!(value, Value::Object(_)),
@@ -62,8 +62,8 @@ impl Test {
 
 fn iso_kind(value: Value<'_>) -> Option<TimeKind> {
     match value {
-        Value::Text(text) if text.trim_ascii() != text => None,
-        Value::Text(text) | Value::Cell(text) if text.contains('/') => None,
+        Value::Text(text) | Value::Verbatim(text) if text.trim_ascii() != text => None,
+        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) if text.contains('/') => None,
         _ => value.time().ok().map(|time| time.kind),
     }
 }

@@ -241,7 +241,7 @@ impl<'a> Search<'a> {
                 _ => Value::Missing,
             },
             Operand::Length(inner) => match self.operand(inner, current) {
-                Value::Text(text) | Value::Cell(text) => Value::count(text.chars().count()),
+                Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => Value::count(text.chars().count()),
                 container @ (Value::List(_) | Value::Object(_)) => Value::count(children(container).count()),
                 _ => Value::Missing,
             },

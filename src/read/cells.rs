@@ -66,7 +66,7 @@ impl CellReader<'_> {
         let untyped = || if self.rules.decimal_comma { with_decimal_point(cell, arena) } else { Value::Cell(cell) };
         let typed = match self.fixed {
             None => Ok(untyped()),
-            Some(CellType::String) => Ok(Value::Text(cell)),
+            Some(CellType::String) => Ok(Value::Verbatim(cell)),
             Some(CellType::Number) => untyped().number().map(Value::Number),
             Some(CellType::Boolean) => Value::Cell(cell).boolean().map(Value::Bool),
             Some(CellType::Time(None)) => Value::Cell(cell).time().map(Value::Time),

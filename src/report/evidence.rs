@@ -25,7 +25,7 @@ impl Datum {
         let mut json = String::new();
         write_json(value, MAX_DATUM + 1, &mut json);
         let whole = match value {
-            Value::Text(text) | Value::Cell(text) => text,
+            Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => text,
             _ => &json,
         };
         if whole.len() <= MAX_DATUM {

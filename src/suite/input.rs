@@ -12,9 +12,9 @@ use crate::syntax::{Content, Invalid, Mapping, Node, unknown};
 use crate::value::{Path, Step};
 
 #[rustfmt::skip]
-pub const INPUT_KEYS: [&str; 17] = [
-    "name", "format", "path", "records", "key", "optional", "types", "redact", "allow_empty", "marker", "encoding",
-    "delimiter", "header", "skip_lines", "nulls", "decimal", "empty_rows",
+pub const INPUT_KEYS: [&str; 18] = [
+    "name", "format", "path", "records", "key", "optional", "nullable", "types", "redact", "allow_empty", "marker",
+    "encoding", "delimiter", "header", "skip_lines", "nulls", "decimal", "empty_rows",
 ];
 /// What a source takes besides the keys of `input`.
 pub const SOURCE_KEYS: [&str; 2] = ["fixture", "joins_on"];
@@ -26,6 +26,7 @@ pub struct InputSpec {
     pub name: Option<String>,
     pub key: Vec<Path>,
     pub optional: Vec<Path>,
+    pub nullable: Vec<Path>,
     pub redact: Vec<Path>,
     pub allow_empty: bool,
     pub layout: Layout,
@@ -71,6 +72,16 @@ fn table_name(node: &Node) -> Result<String, Invalid> {
 }
 
 impl InputSpec {
+    /// Whether no record need have the field.
+    pub fn is_optional(&self, field: &Path) -> bool {
+        self.optional.iter().any(|listed| field.is_within(listed))
+    }
+
+    /// Whether aggregates may skip the field's nulls.
+    pub fn is_nullable(&self, field: &Path) -> bool {
+        self.is_optional(field) || self.nullable.iter().any(|listed| field.is_within(listed))
+    }
+
     pub(super) fn parse(node: &Node) -> Result<InputSpec, Invalid> {
         InputSpec::from_keys(&Mapping::new(node, &INPUT_KEYS)?)
     }
@@ -85,6 +96,7 @@ impl InputSpec {
             name: keys.read("name", table_name)?,
             key: keys.each("key", path)?,
             optional: keys.each("optional", path)?,
+            nullable: keys.each("nullable", path)?,
             redact: keys.each("redact", path)?,
             allow_empty: keys.flag("allow_empty")?,
             layout: Layout { pattern, others: Vec::new(), marker: marker.unwrap_or_default() },

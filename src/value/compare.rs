@@ -69,12 +69,14 @@ fn equal_in_general<'a>(
     tolerance: &Tolerance<'a>,
     arena: &'a Arena,
 ) -> Reading<bool> {
-    use Value::{Bool, Cell, List, Number, Object, Set, Text, Time};
+    use Value::{Bool, Cell, List, Number, Object, Set, Text, Time, Verbatim};
     match (left, right) {
-        (Cell(a) | Text(a), Cell(b) | Text(b)) => Ok(a == b || texts_join(left, right, tolerance, arena)),
+        (Cell(a) | Text(a) | Verbatim(a), Cell(b) | Text(b) | Verbatim(b)) => {
+            Ok(a == b || texts_join(left, right, tolerance, arena))
+        }
         (Number(_) | Cell(_), Number(_) | Cell(_)) => Ok(tolerance.joins(left.number()?, right.number()?, arena)),
         (Bool(_) | Cell(_), Bool(_) | Cell(_)) => Ok(left.boolean()? == right.boolean()?),
-        (Time(_) | Text(_) | Cell(_), Time(_) | Text(_) | Cell(_)) => {
+        (Time(_) | Text(_) | Cell(_) | Verbatim(_), Time(_) | Text(_) | Cell(_) | Verbatim(_)) => {
             Ok(tolerance.joins_times(left.time()?, right.time()?, arena))
         }
         (List(a), List(b)) => {
@@ -177,6 +179,7 @@ impl<'a> Ordered<'a> {
             Value::Number(number) => Ok(Ordered::Number(number)),
             Value::Time(time) => Ok(Ordered::Time(time)),
             Value::Text(text) | Value::Cell(text) => Ordered::of_text(text, matches!(value, Value::Cell(_))),
+            Value::Verbatim(text) => Ok(Ordered::Text(text)),
             _ => Err(value.obstacle(Fault::Unordered)),
         }
     }

@@ -17,7 +17,7 @@ const NULL_KEY: Fingerprint = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c834;
 #[inline]
 pub fn text<'a>(value: Value<'a>, arena: &'a Arena) -> Option<&'a str> {
     match value {
-        Value::Text(text) | Value::Cell(text) => Some(text),
+        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => Some(text),
         _ if value.is_null() => None,
         _ => {
             let mut out = bumpalo::collections::String::with_capacity_in(24, arena);
@@ -32,7 +32,9 @@ fn write_text<'a>(value: Value<'a>, out: &mut impl Write, arena: &'a Arena) -> s
         Value::Number(number) => number.write(out),
         Value::Bool(truth) => write!(out, "{truth}"),
         Value::Time(time) => write!(out, "{time}"),
-        Value::Text(text) | Value::Cell(text) => write!(out, "{}", serde_json::Value::from(text)),
+        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => {
+            write!(out, "{}", serde_json::Value::from(text))
+        }
         Value::Error(fault, _) => write!(out, "{fault}"),
         Value::List(_) | Value::Set(_) => {
             out.write_char('[')?;
@@ -62,7 +64,7 @@ pub fn of_text(text: &str) -> Fingerprint {
 #[inline(always)]
 pub fn of_value<'a>(value: Value<'a>, arena: &'a Arena) -> Fingerprint {
     match value {
-        Value::Text(text) | Value::Cell(text) => of_text(text),
+        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => of_text(text),
         Value::Number(super::Number::Small { mantissa, scale: 0 }) => of_text(itoa::Buffer::new().format(mantissa)),
         _ => text(value, arena).map_or(NULL_KEY, of_text),
     }

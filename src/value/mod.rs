@@ -48,6 +48,8 @@ pub enum Value<'a> {
     Text(&'a str),
     /// Text with no type of its own. It is read as whatever it meets.
     Cell(&'a str),
+    /// Text that the suite has declared to be a string, so it is ordered by code point whatever it spells.
+    Verbatim(&'a str),
     Time(Time),
     List(&'a [Value<'a>]),
     Object(&'a [Member<'a>]),
@@ -77,6 +79,15 @@ impl<'a> Value<'a> {
     #[inline(always)]
     pub fn is_true(&self) -> bool {
         self.boolean() == Ok(true)
+    }
+
+    /// The text, if this is any kind of text.
+    #[inline(always)]
+    pub fn as_str(&self) -> Option<&'a str> {
+        match self {
+            Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => Some(text),
+            _ => None,
+        }
     }
 
     /// What stands in the way of reading this value as the type that `wanted` complains about.
@@ -121,7 +132,7 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn text(self, arena: &'a Arena) -> Reading<&'a str> {
         match self {
-            Value::Text(text) | Value::Cell(text) => Ok(text),
+            Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => Ok(text),
             Value::Time(time) => Ok(arena.alloc_str(&time.to_string())),
             _ => Err(self.obstacle(Fault::NotText)),
         }
@@ -131,7 +142,7 @@ impl<'a> Value<'a> {
     pub fn time(self) -> Reading<Time> {
         match self {
             Value::Time(time) => Ok(time),
-            Value::Text(text) | Value::Cell(text) => {
+            Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => {
                 Time::parse(text).ok_or_else(|| Some(Fault::NotATime.refine(text)))
             }
             _ => Err(self.obstacle(Fault::NotATime)),

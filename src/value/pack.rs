@@ -21,6 +21,7 @@ const SET: u8 = 11;
 const BIG: u8 = 12;
 const WIDE: u8 = 13;
 const TIME: u8 = 14;
+const VERBATIM: u8 = 15;
 /// Plus the mantissa's length in bytes, from 1 to 8.
 const SMALL: u8 = 16;
 
@@ -99,6 +100,7 @@ pub fn write_value(value: &Value<'_>, out: &mut Vec<u8>) {
 fn write_rarer_value(value: Value<'_>, out: &mut Vec<u8>) {
     match value {
         Value::Bool(truth) => out.push(if truth { TRUE } else { FALSE }),
+        Value::Verbatim(text) => write_tagged(VERBATIM, text.as_bytes(), out),
         Value::Error(fault, written) => {
             write_tagged(ERROR, &postcard::to_stdvec(&fault).expect(INTACT), out);
             write_bytes(written.as_bytes(), out);
@@ -246,6 +248,7 @@ impl<'a> Unpacker<'a> {
         match tag {
             NULL => Value::Null,
             BLANK => Value::Blank,
+            VERBATIM => Value::Verbatim(self.text()),
             FALSE | TRUE => Value::Bool(tag == TRUE),
             ERROR => Value::Error(postcard::from_bytes(self.bytes()).expect(INTACT), self.text()),
             BIG => {

@@ -13,7 +13,9 @@ pub fn write_json(value: Value<'_>, limit: usize, out: &mut String) {
         Value::Number(number) => _ = write!(out, "\"{number}\""),
         Value::Time(time) => _ = write!(out, "\"{time}\""),
         Value::Cell(cell) if is_json_number(cell) => out.push_str(cell),
-        Value::Text(text) | Value::Cell(text) => write_string(&text[..text.ceil_char_boundary(limit)], out),
+        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => {
+            write_string(&text[..text.ceil_char_boundary(limit)], out)
+        }
         Value::List(items) => write_each("[]", items, limit, out, |item, out| write_json(*item, limit, out)),
         Value::Set(keys) => write_each("[]", keys, limit, out, |key, out| write_string(key, out)),
         Value::Object(members) => write_each("{}", members, limit, out, |(name, member), out| {

@@ -78,7 +78,7 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
 
     fn as_string(&self) -> Option<Cow<'a, str>> {
         match *self.0 {
-            Value::Text(text) | Value::Cell(text) => Some(text.into()),
+            Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => Some(text.into()),
             Value::Time(time) => Some(time.to_string().into()),
             _ => None,
         }
@@ -105,7 +105,7 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
         match *self.0 {
             Value::Bool(_) => JsonType::Boolean,
             Value::Number(_) => JsonType::Number,
-            Value::Text(_) | Value::Cell(_) | Value::Time(_) => JsonType::String,
+            Value::Text(_) | Value::Cell(_) | Value::Verbatim(_) | Value::Time(_) => JsonType::String,
             Value::List(_) => JsonType::Array,
             Value::Object(_) => JsonType::Object,
             _ => JsonType::Null,
@@ -150,7 +150,9 @@ impl Instance<'_> {
     pub fn equals(&self, expected: &SerdeValue, spell: &dyn Fn(&serde_json::Number) -> String) -> bool {
         let same = |value: &Value<'_>, expected| Instance(value).equals(expected, spell);
         match (*self.0, expected) {
-            (Value::Text(text) | Value::Cell(text), SerdeValue::String(expected)) => text == expected,
+            (Value::Text(text) | Value::Cell(text) | Value::Verbatim(text), SerdeValue::String(expected)) => {
+                text == expected
+            }
             (value, SerdeValue::String(expected)) => {
                 compare::equal(&value, &Value::Text(expected), &Tolerance::NONE, &Arena::new()) == Ok(true)
             }

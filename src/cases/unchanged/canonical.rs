@@ -53,7 +53,7 @@ pub fn fingerprint<'a>(
             Value::Missing | Value::Null | Value::Blank | Value::Text("") if comparison.has_cells => return None,
             Value::Time(time) => (4, Some(time.nanos() as u128)),
             // These are hashes already, so turning the bits of one kind is enough to tell it from the other.
-            text @ (Value::Text(_) | Value::Cell(_)) => return Some(key::of_value(text, arena)),
+            text @ (Value::Text(_) | Value::Cell(_) | Value::Verbatim(_)) => return Some(key::of_value(text, arena)),
             other => return Some(key::of_value(other, arena).rotate_left(1)),
         },
     };
@@ -62,7 +62,7 @@ pub fn fingerprint<'a>(
 
 /// Text as whatever the other side's format could hold it as.
 fn typed<'a>(comparison: &Comparison, value: Value<'a>) -> Value<'a> {
-    let (Value::Text(text) | Value::Cell(text)) = value else { return value };
+    let (Value::Text(text) | Value::Cell(text) | Value::Verbatim(text)) = value else { return value };
     let meets_cells = comparison.has_cells && comparison.mixes_formats;
     let number = || unpadded_number(text).filter(|_| meets_cells || matches!(value, Value::Cell(_))).map(Value::Number);
     let boolean = || meets_cells.then(|| Value::boolean_in(text))?.map(Value::Bool);

@@ -180,7 +180,7 @@ impl<'a> Walk<'a, '_> {
 
     fn are_same(&self, cursor: Cursor<'a>, new: Value<'a>, old: Value<'a>) -> bool {
         match (new, old) {
-            (Value::Blank, other) | (other, Value::Blank) => other.is_null() || matches!(other, Value::Text("")),
+            (Value::Blank, other) | (other, Value::Blank) => other.is_null() || other.as_str() == Some(""),
             (Value::Error(_, new), Value::Error(_, old)) => new == old,
             (Value::Missing, Value::Missing) | (Value::Null, Value::Null) => true,
             (Value::Cell(new) | Value::Text(new), Value::Cell(old) | Value::Text(old)) if new == old => true,

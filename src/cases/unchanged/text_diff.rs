@@ -14,9 +14,7 @@ const CONTEXT: usize = 40;
 const MAX_STRETCH: usize = 200;
 
 pub fn edits(old: Value<'_>, new: Value<'_>) -> Vec<Edit> {
-    let (Value::Text(old) | Value::Cell(old), Value::Text(new) | Value::Cell(new)) = (old, new) else {
-        return Vec::new();
-    };
+    let Some((old, new)) = old.as_str().zip(new.as_str()) else { return Vec::new() };
     if old.len().max(new.len()) < LONG {
         return Vec::new();
     }
