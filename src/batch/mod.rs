@@ -3,6 +3,7 @@
 mod collector;
 mod column;
 mod decimals;
+mod header;
 mod position;
 mod projection;
 mod trace;
@@ -11,6 +12,7 @@ mod truths;
 pub use collector::Collector;
 pub use column::Column;
 pub use decimals::Decimals;
+pub use header::{Header, HeaderColumn, StatedType};
 pub use position::Position;
 pub use projection::{Projection, Use};
 pub use trace::{Digest, Locator, Stretch};

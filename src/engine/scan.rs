@@ -142,7 +142,8 @@ impl<'s> Scanner<'s> {
             return Err(pin::mismatch(pin, format!("{} has other bytes than were pinned", input.data.location)));
         }
         if records == 0 && self.job.inputs.table(input.table).spec.allow_empty {
-            worker.take_header(&self.job.plan.scans[input.table], number as u32, &file.reader.header())?;
+            let header = file.reader.header().unwrap_or_default();
+            worker.take_header(&self.job.plan.scans[input.table], number as u32, &Vec::from_iter(header.names()))?;
         }
         worker.state.files.insert(number, (records, digest));
         Ok(())

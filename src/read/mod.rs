@@ -20,7 +20,7 @@ pub use options::{Format, ReadOptions};
 pub use rows::Rows;
 
 use crate::artifact::{DataFile, FileDigest};
-use crate::batch::{Locator, Projection};
+use crate::batch::{Header, Locator, Projection};
 use crate::error::{Code, Error, Result};
 use crate::value::Arena;
 
@@ -150,20 +150,19 @@ impl<'r> Reader<'r> {
         Ok((records, FileDigest { path: self.context.file.name.clone(), bytes, sha256 }))
     }
 
-    /// The column names, in a format that states them.
-    pub fn header(&self) -> Vec<&str> {
-        let own = match &self.kind {
-            Kind::Text(reader) => reader.syntax.header(),
-            Kind::Excerpts(_) => Vec::new(),
+    /// The columns, in a format that states them.
+    pub fn header(&self) -> Option<Header> {
+        let mut header = match &self.kind {
+            Kind::Text(reader) => reader.syntax.header()?,
+            Kind::Excerpts(_) => return None,
             Kind::Parquet(reader) => reader.header(),
         };
-        let partitions = self
-            .context
-            .partitions
-            .iter()
-            .map(|(key, _)| key.as_str())
-            .filter(|key| !own.is_empty() && !own.contains(key));
-        own.iter().copied().chain(partitions).collect()
+        for (key, _) in &self.context.partitions {
+            if !header.names().contains(key.as_str()) {
+                header.add_untyped(key);
+            }
+        }
+        Some(header)
     }
 
     pub fn bytes_read(&self) -> u64 {

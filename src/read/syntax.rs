@@ -4,6 +4,7 @@ use super::bytes::ENCODING_ADVICE;
 use super::document::{Cutter, Piece};
 use super::rows::{Flaw, Rows};
 use super::{Request, csv, json, lines};
+use crate::batch::Header;
 use crate::json::Shapes;
 use crate::value::Arena;
 
@@ -60,8 +61,11 @@ impl Syntax {
         }
     }
 
-    pub fn header(&self) -> Vec<&str> {
-        if let Syntax::Csv(table) = self { table.names.iter().map(String::as_str).collect() } else { Vec::new() }
+    pub fn header(&self) -> Option<Header> {
+        let Syntax::Csv(table) = self else { return None };
+        let mut header = Header::default();
+        table.names.iter().for_each(|name| header.add_untyped(name));
+        Some(header).filter(|header| !header.columns.is_empty())
     }
 }
 

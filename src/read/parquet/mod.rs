@@ -2,6 +2,7 @@
 
 mod convert;
 mod digest;
+mod header;
 
 use std::io::{self, Read};
 use std::ops::Range;
@@ -22,7 +23,7 @@ use self::digest::Digester;
 use super::bytes::{Compression, Hashed};
 use super::rows::Rows;
 use super::{Context, Request, Scratch, Sink};
-use crate::batch::{Locator, Position, Projection, Stretch};
+use crate::batch::{Header, Locator, Position, Projection, Stretch};
 use crate::error::{Code, Result};
 use crate::store::Bytes;
 use crate::sync::EarliestFailure;
@@ -180,8 +181,8 @@ impl ParquetReader {
         self.metadata.metadata().row_groups()[..group].iter().map(|group| group.num_rows().max(0) as u64).sum()
     }
 
-    pub fn header(&self) -> Vec<&str> {
-        self.metadata.schema().fields().iter().map(|field| field.name().as_str()).collect()
+    pub fn header(&self) -> Header {
+        header::of_fields(self.metadata.schema().fields())
     }
 
     pub fn finish(&self) -> Result<u64> {

@@ -1,0 +1,35 @@
+//! An Arrow schema as a header.
+
+use arrow_schema::{DataType, Fields};
+
+use crate::batch::{Header, HeaderColumn, StatedType};
+use crate::value::{Path, Step};
+
+pub fn of_fields(fields: &Fields) -> Header {
+    let mut header = Header::default();
+    add_members(&Path::default(), fields, &mut header);
+    header
+}
+
+fn add_members(parent: &Path, fields: &Fields, header: &mut Header) {
+    for field in fields {
+        add_leaves(parent.join(&[Step::Name(field.name().clone())]), field.data_type(), header);
+    }
+}
+
+fn add_leaves(path: Path, data_type: &DataType, header: &mut Header) {
+    let stated = match data_type {
+        DataType::Struct(fields) => return add_members(&path, fields, header),
+        DataType::List(item) => return add_leaves(path.join(&[Step::All]), item.data_type(), header),
+        DataType::Null => None,
+        DataType::Boolean => Some(StatedType::Boolean),
+        DataType::Date32 => Some(StatedType::Date),
+        DataType::Time32(_) | DataType::Time64(_) => Some(StatedType::TimeOfDay),
+        DataType::Timestamp(_, None) => Some(StatedType::NaiveTimestamp),
+        DataType::Timestamp(_, Some(_)) => Some(StatedType::ZonedTimestamp),
+        DataType::Map(..) => Some(StatedType::Map),
+        _ if data_type.is_numeric() => Some(StatedType::Number),
+        _ => Some(StatedType::Text),
+    };
+    header.columns.push(HeaderColumn { path, stated });
+}
