@@ -1,8 +1,8 @@
 //! The tests that use regcheck from outside: as a library and as a command.
 
-mod cases;
 mod corpora;
 mod docs;
+mod folder;
 mod formats;
 mod parquet;
 mod properties;
