@@ -14,6 +14,8 @@ const NODE_WEIGHT: usize = 16;
 
 pub const QUOTING_HELP: &str = "YAML trips over an expression that starts with a quote or backtick, holds `: ` or ` #`, \
     or has commas inside `[ ]` or `{ }`; write `>-` after the key and put the expression on the next line";
+const MERGE_HELP: &str = "write the keys out, or in a schema write `allOf: [*anchor]`; a key that is really named `<<` \
+    goes in quotes";
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -38,6 +40,11 @@ impl Node {
     /// Whether nothing at all was written here.
     pub fn is_blank(&self) -> bool {
         matches!(&self.content, Content::Scalar { text, plain: true } if text.is_empty())
+    }
+
+    /// Merging would change the digest of a suite that has such a key, so it is refused.
+    fn is_merge_key(&self) -> bool {
+        matches!(&self.content, Content::Scalar { text, plain: true } if text == "<<")
     }
 
     pub fn text(&self) -> Result<&str, Invalid> {
@@ -98,12 +105,13 @@ pub fn parse(document: &Arc<Document>) -> Result<Option<Node>, Invalid> {
     let mut builder =
         Builder { events: Parser::new_from_str(&document.text), document, anchors: HashMap::new(), weight: 0 };
     let root = builder.node(0)?;
-    match builder.node(0)? {
-        Some(second) if !second.is_blank() => {
-            Err(second.span.error("a file holds one YAML document, and this is a second"))
+    while let Some(further) = builder.node(0)? {
+        if !further.is_blank() {
+            let error = further.span.error("a file holds one YAML document, and this is a second");
+            return Err(error.help("remove the `---` or `...` above it, or move it to a file of its own"));
         }
-        _ => Ok(root.filter(|root| !root.is_blank())),
     }
+    Ok(root.filter(|root| !root.is_blank()))
 }
 
 struct Builder<'d> {
@@ -187,6 +195,9 @@ impl Builder<'_> {
     fn map(&mut self, depth: usize) -> Result<Content, Invalid> {
         let (mut entries, mut names) = (Vec::new(), HashSet::new());
         while let Some(key) = self.node(depth)? {
+            if key.is_merge_key() {
+                return Err(key.span.error("a YAML merge key (`<<`) is not allowed").help(MERGE_HELP));
+            }
             if !names.insert(key.string()?) {
                 return Err(key.span.error(format!("the key `{}` is repeated", key.text()?)));
             }
