@@ -122,10 +122,8 @@ impl Files {
                 (node.clone(), from.to_owned(), "valid under the schema".to_owned())
             }
             _ => {
-                return Err(node
-                    .span
-                    .error("expected the name of a schema file, or a schema that asserts something")
-                    .into());
+                let error = node.span.error("expected the name of a schema file, or a schema that asserts something");
+                return Err(error.help("write what a record must be, as in `{required: [id]}`").into());
             }
         };
         let (schema, referred) = Schema::compile(&root, &path, text, &node.span, read)?;

@@ -1,29 +1,37 @@
 //! `schema`: every record is valid under a JSON Schema.
 
+mod assertions;
+#[cfg(test)]
+mod conformance;
+mod dialects;
 mod document;
+mod graph;
 mod instance;
 mod keywords;
+mod local_files;
+mod properties;
+mod refusals;
+mod source;
+mod vocabulary;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path as FilePath, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use graph::{Documents, Graph};
 use instance::Ours;
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Retrieve, Uri, ValidationError, Validator};
-use keywords::ExactNumbers;
+use jsonschema::{ValidationError, Validator};
+use local_files::ReadFile;
+use source::{Compiled, Source};
 
 use super::{Expectation, Notes, Rule, whole_unit};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::report::{Datum, Example, Redaction};
-use crate::sync::lock;
 use crate::syntax::{Node, Span};
 use crate::value::{Arena, Fault, Member, Path, Step, Value, walk};
 
 const MAX_ERRORS_SHOWN: usize = 5;
-
-/// Reads a file that a `$ref` names.
-pub type ReadFile = fn(&FilePath) -> Result<Node>;
 
 #[derive(Clone)]
 pub struct Schema {
@@ -33,31 +41,12 @@ pub struct Schema {
     validators: Arc<[Validator<Ours>; 2]>,
     /// Every name and text in the schema's files.
     words: Arc<HashSet<String>>,
-}
-
-/// Serves `$ref` from local files, and from nothing else.
-#[derive(Clone)]
-struct LocalFiles {
-    read: ReadFile,
-    exact: ExactNumbers,
-    found: Arc<Mutex<BTreeMap<PathBuf, Result<Node>>>>,
-}
-
-impl Retrieve for LocalFiles {
-    fn retrieve(&self, uri: &Uri<String>) -> Result<serde_json::Value, Box<dyn std::error::Error + Send + Sync>> {
-        let url = url::Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file" && url.host().is_none());
-        let path = url
-            .and_then(|url| url.to_file_path().ok())
-            .ok_or("`$ref` reaches only local files and the standard metaschemas")?;
-        let loaded = (self.read)(&path).and_then(|node| Ok((document::to_json(&node, &self.exact)?, node)));
-        let mut found = lock(&self.found);
-        found.insert(path, loaded.clone().map(|(_, node)| node));
-        Ok(loaded?.0)
-    }
+    properties: Arc<[String]>,
 }
 
 impl Schema {
     /// Compiles `root`, which lies in `file`, and also returns the files that it refers to.
+    /// A schema that cannot fail, or that holds an assertion with no effect, is an error.
     pub fn compile(
         root: &Node,
         file: &FilePath,
@@ -65,27 +54,28 @@ impl Schema {
         span: &Span,
         read: ReadFile,
     ) -> Result<(Schema, Vec<(PathBuf, Node)>)> {
-        let files = LocalFiles { read, exact: ExactNumbers::default(), found: Arc::default() };
-        let json = document::to_json(root, &files.exact)?;
-        let base = std::path::absolute(file).ok().and_then(|path| url::Url::from_file_path(path).ok());
-        let build = |for_cells: bool| {
-            let options =
-                jsonschema::options_for::<Ours>().should_validate_formats(true).should_ignore_unknown_formats(false);
-            let options = options
-                .with_retriever(files.clone())
-                .with_base_uri(base.as_ref().map_or("file:///", |url| url.as_str()).to_owned());
-            keywords::register(options, &files.exact, for_cells).build(&json).map_err(|error| {
-                let place = document::find(root, error.instance_path().as_str());
-                Error::from(place.span.error(format!("invalid schema: {error}")))
-            })
+        let source = Source::new(root, file, read)?;
+        // First, since the library's complaint about another tool's file does not say what to write.
+        let documents = Documents::load(&source)?;
+        let graph = Graph::new(&documents);
+        refusals::check(&graph)?;
+
+        let Compiled { validators, referred } = source.compile()?;
+        let nodes = referred.iter().map(|(_, node)| node).chain([root]);
+        let schema = Schema {
+            span: span.clone(),
+            text,
+            validators: Arc::new(validators),
+            words: Arc::new(nodes.flat_map(document::words).collect()),
+            properties: properties::top_level(&graph).into(),
         };
-        // Whether exact constants are needed is known only once every file has been read.
-        let validators = build(true).and_then(|for_cells| Ok(Arc::new([build(false)?, for_cells])));
-        let found = std::mem::take(&mut *lock(&files.found));
-        let referred: Vec<(PathBuf, Node)> =
-            found.into_iter().map(|(path, node)| Ok((path, node?))).collect::<Result<_>>()?;
-        let words = referred.iter().map(|(_, node)| node).chain([root]).flat_map(document::words).collect();
-        Ok((Schema { span: span.clone(), text, validators: validators?, words: Arc::new(words) }, referred))
+        Ok((schema, referred))
+    }
+
+    /// The top-level names under `properties`, sorted. There are none if the schema also judges members of other names.
+    #[allow(dead_code)]
+    pub fn properties(&self) -> &[String] {
+        &self.properties
     }
 
     pub fn expectation(&self) -> Expectation {

@@ -1,0 +1,74 @@
+//! A schema as it was written, and the validators that it compiles to. Whatever JSON Schema allows compiles.
+
+use std::path::{Path, PathBuf};
+
+use jsonschema::Validator;
+use serde_json::Value as Json;
+
+use super::document;
+use super::instance::Ours;
+use super::keywords::{self, ExactNumbers};
+use super::local_files::{LocalFiles, ReadFile};
+use crate::error::Result;
+use crate::syntax::Node;
+
+pub struct Source<'n> {
+    pub root: &'n Node,
+    pub json: Json,
+    /// What a relative `$ref` starts from.
+    pub base_uri: String,
+    pub read: ReadFile,
+    exact: ExactNumbers,
+}
+
+pub struct Compiled {
+    /// One for typed values, and one whose `type`, `enum` and `const` can read cells.
+    pub validators: [Validator<Ours>; 2],
+    /// The files that `$ref` reached.
+    pub referred: Vec<(PathBuf, Node)>,
+}
+
+impl<'n> Source<'n> {
+    /// The schema `root`, which lies in `file`.
+    pub fn new(root: &'n Node, file: &Path, read: ReadFile) -> Result<Source<'n>> {
+        let exact = ExactNumbers::default();
+        let json = document::to_json(root, &exact)?;
+        let base_uri = file_uri(file).unwrap_or_else(|| "file:///".to_owned());
+        Ok(Source { root, json, base_uri, read, exact })
+    }
+
+    pub fn compile(&self) -> Result<Compiled> {
+        let files = LocalFiles::new(self.read, self.exact.clone());
+        let validators = self.validators(&files);
+        // A file that cannot be read is the better explanation, so its error comes first.
+        let referred = files.take_referred()?;
+        let referred = referred.into_iter().map(|file| (file.path, file.root)).collect();
+        Ok(Compiled { validators: validators?, referred })
+    }
+
+    fn validators(&self, files: &LocalFiles) -> Result<[Validator<Ours>; 2]> {
+        // Whether exact constants are needed is known only once every file has been read.
+        let for_cells = self.validator(files, true)?;
+        let for_typed_values = self.validator(files, false)?;
+        Ok([for_typed_values, for_cells])
+    }
+
+    fn validator(&self, files: &LocalFiles, for_cells: bool) -> Result<Validator<Ours>> {
+        let options = jsonschema::options_for::<Ours>()
+            .should_validate_formats(true)
+            .should_ignore_unknown_formats(false)
+            .with_retriever(files.clone())
+            .with_base_uri(self.base_uri.clone());
+        let options = keywords::register(options, &self.exact, for_cells);
+        options.build(&self.json).map_err(|error| {
+            let place = document::find(self.root, error.instance_path().as_str());
+            place.span.error(format!("invalid schema: {error}")).into()
+        })
+    }
+}
+
+fn file_uri(file: &Path) -> Option<String> {
+    let path = std::path::absolute(file).ok()?;
+    let url = url::Url::from_file_path(path).ok()?;
+    Some(url.into())
+}
