@@ -1,10 +1,11 @@
 //! Instants, and their ISO 8601 text.
 
+mod strftime;
+
 use std::fmt;
 
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
-use jiff::fmt::strtime::BrokenDownTime;
 
 use super::Fixed;
 
@@ -61,16 +62,6 @@ impl Time {
             [b'T' | b't' | b' ', clock @ ..] => parse_clock(midnight, clock),
             _ => None,
         }
-    }
-
-    /// Reads `text` by a strftime format. What the format leaves out is midnight, in UTC.
-    pub fn parse_with(text: &str, format: &str) -> Option<Time> {
-        let parts = BrokenDownTime::parse(format, text.trim_ascii()).ok()?;
-        if let Ok(instant) = parts.to_timestamp() {
-            return Time::from_nanos(instant.as_nanosecond(), TimeKind::Zoned);
-        }
-        let kind = if parts.hour().is_some() { TimeKind::NoZone } else { TimeKind::Date };
-        Time::from_nanos(parts.to_datetime().ok()?.duration_since(DateTime::from(EPOCH)).as_nanos(), kind)
     }
 }
 
