@@ -35,7 +35,7 @@ impl Syntax {
         let end = match self {
             Syntax::Document => return cutter.cut(bytes, at_end),
             _ if at_end => bytes.len(),
-            Syntax::Csv(table) => csv::last_row_end(bytes, table.delimiter)?,
+            Syntax::Csv(table) => csv::last_row_end(bytes, table.dialect)?,
             Syntax::Lines | Syntax::JsonLines => lines::last_end(bytes)?,
         };
         Some((end, Vec::new()))

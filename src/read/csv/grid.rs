@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Dialect;
 use super::quotes::Quotes;
 use crate::read::lines;
 use crate::simd::{self, BLOCK, Simd, widest};
@@ -63,9 +64,20 @@ impl Cells<'_> {
 
     #[inline(always)]
     pub fn text<'a>(self, cell: usize, text: &'a str, arena: &'a Arena) -> &'a str {
-        let written = &text[self.span(cell)];
-        if written.as_bytes().first() == Some(&b'"') { unquote(written, arena) } else { written }
+        content(&text[self.span(cell)], arena)
     }
+
+    /// The same for a cell that follows a delimiter and, as a rule, one space.
+    #[inline(always)]
+    pub fn text_after_space<'a>(self, cell: usize, text: &'a str, arena: &'a Arena) -> &'a str {
+        let written = &text[self.span(cell)];
+        content(written.strip_prefix(' ').unwrap_or(written), arena)
+    }
+}
+
+#[inline(always)]
+fn content<'a>(written: &'a str, arena: &'a Arena) -> &'a str {
+    if written.as_bytes().first() == Some(&b'"') { unquote(written, arena) } else { written }
 }
 
 /// Room for a block's items after the first `count`.
@@ -78,21 +90,21 @@ fn room(items: &mut Vec<u32>, count: usize) -> &mut [u32; BLOCK] {
 }
 
 impl Grid {
-    pub fn of(text: &str, delimiter: u8) -> Grid {
+    pub fn of(text: &str, dialect: Dialect) -> Grid {
         let mut grid = Grid::default();
-        grid.fill(text, delimiter);
+        grid.fill(text, dialect);
         grid
     }
 
-    pub fn fill(&mut self, text: &str, delimiter: u8) {
+    pub fn fill(&mut self, text: &str, dialect: Dialect) {
         self.inner_line_ends.clear();
         self.strays.clear();
-        widest!(simd => self.find_cells(simd, text.as_bytes(), delimiter));
+        widest!(simd => self.find_cells(simd, text.as_bytes(), dialect));
     }
 
     #[inline(always)]
-    fn find_cells<S: Simd>(&mut self, simd: S, bytes: &[u8], delimiter: u8) {
-        let mut quotes = Quotes::new(delimiter);
+    fn find_cells<S: Simd>(&mut self, simd: S, bytes: &[u8], dialect: Dialect) {
+        let mut quotes = Quotes::new(dialect);
         let (mut cells, mut rows) = (1, 0);
         room(&mut self.starts, 0)[0] = 0;
         for at in (0..bytes.len()).step_by(BLOCK) {
@@ -162,7 +174,7 @@ fn unquote<'a>(written: &'a str, arena: &'a Arena) -> &'a str {
 
 #[cfg(test)]
 mod tests {
-    use super::{Ending, Grid};
+    use super::{Dialect, Ending, Grid};
     use crate::read::csv::last_row_end;
     use crate::read::lines;
 
@@ -170,7 +182,7 @@ mod tests {
     type Row<'t> = (Vec<&'t str>, bool, u64, usize);
 
     /// The rules, a byte at a time.
-    fn plain_rows(text: &str) -> (Vec<Row<'_>>, bool) {
+    fn plain_rows(text: &str, is_spaced: bool) -> (Vec<Row<'_>>, bool) {
         let (bytes, mut rows, mut at, mut is_open) = (text.as_bytes(), Vec::new(), 0, false);
         while at < bytes.len() {
             let (mut cells, mut has_stray, row_start, mut start) = (Vec::new(), false, at, at);
@@ -180,7 +192,7 @@ mod tests {
                     (b'"', next) if is_open => {
                         (is_open, has_stray) = (false, has_stray || next.is_some_and(|next| !b",\r\n".contains(next)))
                     }
-                    (b'"', _) => is_open = at == start,
+                    (b'"', _) => is_open = at == start || is_spaced && bytes[..at].ends_with(b", "),
                     (b',', _) if !is_open => cells.push(&text[std::mem::replace(&mut start, at + 1)..at]),
                     _ => {}
                 }
@@ -198,19 +210,21 @@ mod tests {
     fn any_text_is_split_as_a_byte_at_a_time() {
         let (mut rng, mut grid) = (fastrand::Rng::with_seed(1), Grid::default());
         for _ in 0..std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap()) * 3_000 {
-            let letters = rng.choice([",\"\r\na", ",,,\"\naaaaaaaaaaaaaa", ",,,,,,,,,,,,\n", "\n\n\r"]).unwrap();
+            let letters =
+                rng.choice([",\"\r\na", ",,  \"\na", ",,,\"\naaaaaaaaaaaaaa", ",,,,,,,,,,,,\n", "\n\n\r"]).unwrap();
             let text: String =
                 (0..rng.usize(..200)).filter_map(|_| rng.choice(letters.bytes()).map(char::from)).collect();
-            grid.fill(&text, b',');
+            let dialect = Dialect { delimiter: b',', is_spaced: rng.bool() };
+            grid.fill(&text, dialect);
             let rows = grid.rows(&text).map(|row| {
                 let cells = row.cells.map(|cell| &text[grid.cells().span(cell)]).collect();
                 (cells, row.has_text_after_quote, row.inner_lines, lines::after_end(text.as_bytes(), row.span.end))
             });
             let is_open = grid.rows(&text).any(|row| row.ending == Ending::InsideQuote);
-            assert_eq!((rows.collect(), is_open), plain_rows(&text), "{text:?}");
+            assert_eq!((rows.collect(), is_open), plain_rows(&text, dialect.is_spaced), "{text:?}");
             let is_whole = |end: &usize| *end < text.len() || !is_open && text.ends_with('\n');
-            let last_end = plain_rows(&text).0.iter().map(|row| row.3).rfind(is_whole);
-            assert_eq!(last_row_end(text.as_bytes(), b','), last_end, "{text:?}");
+            let last_end = plain_rows(&text, dialect.is_spaced).0.iter().map(|row| row.3).rfind(is_whole);
+            assert_eq!(last_row_end(text.as_bytes(), dialect), last_end, "{text:?}");
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Table;
 use super::grid::{Ending, Grid, Row};
+use super::{Dialect, Table};
 use crate::error::{Code, Result};
 use crate::read::bytes::ENCODING_ADVICE;
 use crate::read::chunks::Chunker;
@@ -58,21 +58,22 @@ fn parse_header(
     let body = &text[start..];
     let enough = at_end
         || body.len() >= LOOKAHEAD
-        || DELIMITERS.iter().any(|delimiter| cell_counts(body, *delimiter).len() > WITNESSES);
+        || DELIMITERS.iter().any(|delimiter| cell_counts(body, *delimiter, options).len() > WITNESSES);
     enough.then_some(())?;
     let delimiter = match declared.or(announced).map_or_else(|| choose_delimiter(body, options), Ok) {
         Ok(delimiter) => delimiter,
         Err(flaw) => return Some((start, Err(flaw))),
     };
+    let dialect = dialect(body, delimiter, options);
     if let Some(names) = &options.header {
-        return Some((0, Ok(Table { delimiter, names: names.clone() })));
+        return Some((0, Ok(Table { dialect, names: names.clone() })));
     }
-    let grid = Grid::of(body, delimiter);
+    let grid = Grid::of(body, dialect);
     let Some(row) = grid.rows(body).next() else {
-        return at_end.then_some((start, Ok(Table { delimiter, names: Vec::new() })));
+        return at_end.then_some((start, Ok(Table { dialect, names: Vec::new() })));
     };
-    (at_end || row.ending != Ending::InsideQuote).then(|| match column_names(body, &grid, &row) {
-        Ok(names) => (start + lines::after_end(body.as_bytes(), row.span.end), Ok(Table { delimiter, names })),
+    (at_end || row.ending != Ending::InsideQuote).then(|| match column_names(body, &grid, &row, dialect) {
+        Ok(names) => (start + lines::after_end(body.as_bytes(), row.span.end), Ok(Table { dialect, names })),
         Err(flaw) => (start, Err(flaw)),
     })
 }
@@ -92,15 +93,30 @@ fn pass_preamble(text: &str) -> (usize, Option<u8>) {
     (start, announced)
 }
 
+/// The cells have a space after each delimiter if the header line has.
+fn dialect(text: &str, delimiter: u8, options: &ReadOptions) -> Dialect {
+    let is_spaced = options.header.is_none() && has_spaced_header(text, delimiter);
+    Dialect { delimiter, is_spaced }
+}
+
+fn has_spaced_header(text: &str, delimiter: u8) -> bool {
+    let grid = Grid::of(text, Dialect { delimiter, is_spaced: true });
+    let Some(header) = grid.rows(text).next() else { return false };
+    let mut names: Vec<&str> = header.cells.skip(1).map(|cell| &text[grid.cells().span(cell)]).collect();
+    // A delimiter that ends the line needs no space.
+    names.pop_if(|last| last.is_empty());
+    !names.is_empty() && names.iter().all(|name| name.starts_with(' '))
+}
+
 /// How many cells the first rows have. A row with misplaced quotes counts as none.
-fn cell_counts(text: &str, delimiter: u8) -> Vec<usize> {
-    let grid = Grid::of(text, delimiter);
+fn cell_counts(text: &str, delimiter: u8, options: &ReadOptions) -> Vec<usize> {
+    let grid = Grid::of(text, dialect(text, delimiter, options));
     let rows = grid.rows(text).filter(|row| row.ending != Ending::InsideQuote && !row.is_blank(text));
     rows.take(WITNESSES + 1).map(|row| if row.has_text_after_quote { 0 } else { row.cells.len() }).collect()
 }
 
 fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
-    let counted = DELIMITERS.map(|delimiter| (delimiter, cell_counts(text, delimiter)));
+    let counted = DELIMITERS.map(|delimiter| (delimiter, cell_counts(text, delimiter, options)));
     let is_even = |counts: &[usize]| counts.iter().all(|count| *count == counts[0]);
     let splits =
         |count: &usize| options.header.as_ref().map_or(*count > 1, |names| *count == names.len() && *count > 1);
@@ -124,7 +140,7 @@ fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
     }
 }
 
-fn column_names(text: &str, grid: &Grid, row: &Row) -> Result<Vec<String>, Flaw> {
+fn column_names(text: &str, grid: &Grid, row: &Row, dialect: Dialect) -> Result<Vec<String>, Flaw> {
     if row.ending == Ending::InsideQuote {
         return Err(Flaw { is_cut: true, ..flaw("it ends inside a quoted name") });
     }
@@ -132,8 +148,11 @@ fn column_names(text: &str, grid: &Grid, row: &Row) -> Result<Vec<String>, Flaw>
         return Err(flaw("text follows a closing quote in the header; check `input.delimiter` and `input.skip_lines`"));
     }
     let arena = Arena::new();
-    let names: Vec<String> =
-        row.cells.clone().map(|cell| grid.cells().text(cell, text, &arena).trim().to_owned()).collect();
+    let name = |cell: usize| match dialect.is_spaced && cell > row.cells.start {
+        true => grid.cells().text_after_space(cell, text, &arena),
+        false => grid.cells().text(cell, text, &arena),
+    };
+    let names: Vec<String> = row.cells.clone().map(|cell| name(cell).trim().to_owned()).collect();
     if names.iter().any(|name| name.contains('\0')) {
         return Err(flaw(format!("the header holds NUL bytes; {ENCODING_ADVICE}")));
     }

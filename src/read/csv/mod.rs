@@ -20,8 +20,23 @@ const TILE: usize = 64;
 
 /// The columns of one file.
 pub struct Table {
-    pub delimiter: u8,
+    pub dialect: Dialect,
     pub names: Vec<String>,
+}
+
+/// What stands between two cells.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    delimiter: u8,
+    /// Whether a space follows each delimiter, and belongs to no cell.
+    is_spaced: bool,
+}
+
+impl Dialect {
+    #[inline(always)]
+    fn starts_a_spaced_cell(self, bytes: &[u8], at: usize) -> bool {
+        self.is_spaced && bytes[..at].ends_with(&[self.delimiter, b' '])
+    }
 }
 
 /// Where a column of the projection comes from.
@@ -39,6 +54,7 @@ struct Records<'a, 'g> {
     cells: Cells<'g>,
     /// The number of each record's first cell.
     firsts: ArenaVec<'a, usize>,
+    is_spaced: bool,
     arena: &'a Arena,
 }
 
@@ -51,11 +67,12 @@ impl Table {
         rows: &mut Rows<'a>,
         arena: &'a Arena,
     ) -> Result<(), Flaw> {
-        grid.fill(text, self.delimiter);
+        grid.fill(text, self.dialect);
         let mut records = Records {
             text,
             cells: grid.cells(),
             firsts: ArenaVec::with_capacity_in(rows.positions.capacity(), arena),
+            is_spaced: self.dialect.is_spaced,
             arena,
         };
         for row in grid.rows(text) {
@@ -80,7 +97,8 @@ impl Table {
         } else if row.has_text_after_quote {
             rows.reject("text follows a closing quote; a quote inside a quoted cell is written twice", request)?;
         } else if count == wanted {
-            let is_empty = count > 1 && row.is_only_delimiters();
+            let is_empty = count > 1
+                && (row.is_only_delimiters() || self.dialect.is_spaced && self.is_only_spaced_delimiters(row, text));
             let is_kept = !(is_empty && request.options.cells.skips_empty_rows);
             rows.empty_rows += u64::from(is_empty && is_kept);
             return Ok(is_kept);
@@ -92,6 +110,12 @@ impl Table {
             rows.reject(self.wrong_count(count), request)?;
         }
         Ok(false)
+    }
+
+    #[inline(never)]
+    fn is_only_spaced_delimiters(&self, row: &Row, text: &str) -> bool {
+        let mut cells = text[row.span.clone()].split(char::from(self.dialect.delimiter));
+        cells.next() == Some("") && cells.all(|cell| matches!(cell, "" | " "))
     }
 
     fn fill_columns<'a>(&'a self, records: &Records<'a, '_>, request: &Request<'_>, rows: &mut Rows<'a>) {
@@ -108,7 +132,10 @@ impl Table {
                         records.read_cells(firsts, *index, *reader, values);
                         records.read_numbers(firsts, *index, *reader, values, &mut numeric[start..]);
                     }
-                    Origin::WholeRow(readers) => records.read_whole(firsts, &self.names, readers, values),
+                    Origin::WholeRow(readers) if records.is_spaced => {
+                        records.read_whole::<true>(firsts, &self.names, readers, values)
+                    }
+                    Origin::WholeRow(readers) => records.read_whole::<false>(firsts, &self.names, readers, values),
                     Origin::Absent => {}
                 }
             }
@@ -131,7 +158,8 @@ impl Table {
 
     fn digest(&self, records: &Records<'_, '_>, request: &Request<'_>, rows: &mut Rows<'_>) {
         let (cells, width) = (records.cells, self.names.len());
-        let header = Digest::of_texts(self.names.iter().map(String::as_str)).absorb(&[self.delimiter]);
+        let header = Digest::of_texts(self.names.iter().map(String::as_str));
+        let header = header.absorb(&[self.dialect.delimiter, u8::from(self.dialect.is_spaced)]);
         let left_out: Vec<usize> = (0..width).filter(|at| request.projection.is_undigested(&self.names[*at])).collect();
         for first in &records.firsts {
             let span = cells.span(*first).start..cells.span(first + width - 1).end;
@@ -146,7 +174,7 @@ impl Table {
              `input.skip_lines`; \
              if the delimiter is not {:?}, set `input.delimiter`; if the header itself is wrong, skip it and set `input.header`",
             self.names.len(),
-            char::from(self.delimiter)
+            char::from(self.dialect.delimiter)
         )
     }
 }
@@ -155,17 +183,34 @@ impl<'a> Records<'a, '_> {
     #[inline(never)]
     fn read_cells(&self, firsts: &[usize], index: usize, reader: CellReader<'_>, values: &mut [Value<'a>]) {
         let Records { text, cells, arena, .. } = *self;
-        for (first, place) in firsts.iter().zip(values) {
-            reader.read_into(cells.text(first + index, text, arena), place, arena);
+        let places = firsts.iter().zip(values);
+        if self.is_spaced && index > 0 {
+            for (first, place) in places {
+                reader.read_into(cells.text_after_space(first + index, text, arena), place, arena);
+            }
+        } else {
+            for (first, place) in places {
+                reader.read_into(cells.text(first + index, text, arena), place, arena);
+            }
         }
     }
 
-    fn read_whole(&self, firsts: &[usize], names: &'a [String], readers: &[CellReader<'_>], values: &mut [Value<'a>]) {
+    fn read_whole<const SPACED: bool>(
+        &self,
+        firsts: &[usize],
+        names: &'a [String],
+        readers: &[CellReader<'_>],
+        values: &mut [Value<'a>],
+    ) {
         let Records { text, cells, arena, .. } = *self;
         for (first, record) in firsts.iter().zip(values) {
             let members = arena.alloc_slice_fill_iter(names.iter().map(|name| (name.as_str(), Value::Missing)));
             for (cell, ((_, place), reader)) in (*first..).zip(members.iter_mut().zip(readers)) {
-                reader.read_into(cells.text(cell, text, arena), place, arena);
+                let content = match SPACED && cell > *first {
+                    true => cells.text_after_space(cell, text, arena),
+                    false => cells.text(cell, text, arena),
+                };
+                reader.read_into(content, place, arena);
             }
             *record = Value::Object(members);
         }

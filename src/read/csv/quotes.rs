@@ -1,11 +1,12 @@
 //! Tells which bytes are inside quoted cells. A quote opens one only as the cell's first byte.
 
+use super::Dialect;
 use crate::read::lines;
 use crate::simd::{self, BLOCK, Block, Simd, widest};
 
 /// What one block passes on to the next.
 pub struct Quotes {
-    delimiter: u8,
+    dialect: Dialect,
     inside: u64,
     /// Whether a quote could open a cell at the start of the next block.
     may_open: u64,
@@ -24,8 +25,8 @@ pub struct Form {
 }
 
 impl Quotes {
-    pub fn new(delimiter: u8) -> Quotes {
-        Quotes { delimiter, inside: 0, may_open: 1, just_closed: 0 }
+    pub fn new(dialect: Dialect) -> Quotes {
+        Quotes { dialect, inside: 0, may_open: 1, just_closed: 0 }
     }
 
     pub fn is_open(&self) -> bool {
@@ -37,13 +38,17 @@ impl Quotes {
     pub fn next<S: Simd>(&mut self, simd: S, bytes: &[u8], at: usize) -> Form {
         let (block, within) = (Block::at(simd, bytes, at), simd::within(bytes, at));
         let line_ends = block.is_either(b'\n', b'\r') & within;
-        let (mut quotes, ends) = (block.is(b'"'), block.is(self.delimiter) | line_ends);
+        let (mut quotes, ends) = (block.is(b'"'), block.is(self.dialect.delimiter) | line_ends);
+        let mut may_open = self.may_open;
         // A doubled quote closes the cell and opens it again. Any other quote within a bare cell is text.
         let (inside, closing) = loop {
             let inside = simd::between(quotes) ^ self.inside;
             let closing = quotes & !inside;
-            match quotes & inside & !((ends | closing) << 1 | self.may_open) {
+            match quotes & inside & !((ends | closing) << 1 | may_open) {
                 0 => break (inside, closing),
+                late if self.dialect.starts_a_spaced_cell(bytes, at + late.trailing_zeros() as usize) => {
+                    may_open |= late & late.wrapping_neg();
+                }
                 plain => quotes ^= plain & plain.wrapping_neg(),
             }
         };
@@ -54,16 +59,16 @@ impl Quotes {
 }
 
 /// Where the last whole row ends. A CR at the very end may yet turn out to be a CRLF.
-pub fn last_row_end(bytes: &[u8], delimiter: u8) -> Option<usize> {
+pub fn last_row_end(bytes: &[u8], dialect: Dialect) -> Option<usize> {
     if memchr::memchr(b'"', bytes).is_none() {
         return lines::last_end(bytes);
     }
-    widest!(simd => last_end_outside_quotes(simd, bytes.strip_suffix(b"\r").unwrap_or(bytes), delimiter))
+    widest!(simd => last_end_outside_quotes(simd, bytes.strip_suffix(b"\r").unwrap_or(bytes), dialect))
 }
 
 #[inline(always)]
-fn last_end_outside_quotes<S: Simd>(simd: S, bytes: &[u8], delimiter: u8) -> Option<usize> {
-    let (mut quotes, mut end) = (Quotes::new(delimiter), 0);
+fn last_end_outside_quotes<S: Simd>(simd: S, bytes: &[u8], dialect: Dialect) -> Option<usize> {
+    let (mut quotes, mut end) = (Quotes::new(dialect), 0);
     for at in (0..bytes.len()).step_by(BLOCK) {
         let row_ends = quotes.next(simd, bytes, at).row_ends;
         end = std::hint::select_unpredictable(row_ends == 0, end, at + BLOCK - row_ends.leading_zeros() as usize);
