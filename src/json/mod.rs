@@ -48,6 +48,8 @@ pub enum Malformed {
     TooDeep,
     #[error("a number passes the limit of 1,000 digits or an exponent of 9,999")]
     NumberTooLong,
+    #[error("`input.records` finds no list here; check that path, or have a `well_formed` case count such places")]
+    NoRecords,
 }
 
 impl Malformed {

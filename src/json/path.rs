@@ -69,6 +69,15 @@ impl Segment {
             _ => None,
         }
     }
+
+    /// Whether it picks among the children of `node`, however few they are.
+    fn ranges_over(&self, node: Value<'_>) -> bool {
+        self.selectors.iter().any(|selector| match selector {
+            Selector::Step(Step::All) | Selector::Filter(_) => matches!(node, Value::List(_) | Value::Object(_)),
+            Selector::Slice(..) => matches!(node, Value::List(_)),
+            Selector::Step(_) => false,
+        })
+    }
 }
 
 impl Query {
@@ -124,6 +133,21 @@ impl Query {
     pub fn select<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> &'a [Value<'a>] {
         Search { root, arena }.nodes(&self.segments, root)
     }
+
+    /// The same nodes, or `None` if there are none because the way to them is not there, and not because a list is
+    /// empty or a filter lets nothing through.
+    pub fn select_if_present<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> Option<&'a [Value<'a>]> {
+        let search = Search { root, arena };
+        let mut nodes: &[Value<'a>] = std::slice::from_ref(arena.alloc(root));
+        for segment in &self.segments {
+            let found = search.below(segment, nodes);
+            if found.is_empty() {
+                return nodes.iter().any(|node| segment.ranges_over(*node)).then_some(found);
+            }
+            nodes = found;
+        }
+        Some(nodes)
+    }
 }
 
 impl Filter {
@@ -164,11 +188,16 @@ impl<'a> Search<'a> {
     fn nodes(self, segments: &'a [Segment], start: Value<'a>) -> &'a [Value<'a>] {
         let mut nodes: &[Value<'a>] = std::slice::from_ref(self.arena.alloc(start));
         for segment in segments {
-            let mut found = Nodes::new_in(self.arena);
-            nodes.iter().for_each(|node| self.visit(segment, *node, &mut found));
-            nodes = found.into_bump_slice();
+            nodes = self.below(segment, nodes);
         }
         nodes
+    }
+
+    #[inline]
+    fn below(self, segment: &'a Segment, nodes: &[Value<'a>]) -> &'a [Value<'a>] {
+        let mut found = Nodes::new_in(self.arena);
+        nodes.iter().for_each(|node| self.visit(segment, *node, &mut found));
+        found.into_bump_slice()
     }
 
     fn visit(self, segment: &'a Segment, node: Value<'a>, found: &mut Nodes<'a>) {

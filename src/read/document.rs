@@ -29,6 +29,8 @@ pub enum Role {
     Queried,
     /// Values that are only checked.
     Skipped,
+    /// The end of a document in which `input.records` found no list.
+    NoRecords,
     Flaw(Malformed),
 }
 
@@ -58,6 +60,8 @@ pub struct Cutter {
     has_query: bool,
     /// The names seen in each object that is open.
     open: Vec<HashSet<String>>,
+    /// Whether a document is being cut, and has not yet shown its records.
+    owes_records: bool,
     phase: Phase,
 }
 
@@ -98,6 +102,7 @@ impl Cutter {
             ends_in_wildcard: false,
             has_query: records.is_some(),
             open: Vec::new(),
+            owes_records: false,
             phase: Phase::Start,
         };
         if let Some(query) = records {
@@ -120,6 +125,10 @@ impl Cutter {
         let mut cut = Cut { bytes, at_end, at: 0, pieces: Vec::new() };
         while let Some(next) = self.advance(&mut cut) {
             self.phase = next;
+            let has_ended = matches!(next, Phase::AfterValue) && self.open.is_empty();
+            if has_ended && std::mem::take(&mut self.owes_records) {
+                cut.take(0, Role::NoRecords, false);
+            }
         }
         (cut.at > 0 || at_end || !cut.pieces.is_empty()).then_some((cut.at, cut.pieces))
     }
@@ -152,6 +161,11 @@ impl Cutter {
 
     fn value(&mut self, cut: &mut Cut<'_>, first: u8, on_path: bool) -> Option<Phase> {
         let is_target = on_path && self.open.len() == self.names.len();
+        if is_target && matches!(first, b'[' | b'{') {
+            self.owes_records = false;
+        } else if self.open.is_empty() {
+            self.owes_records = true;
+        }
         let role = match first {
             b'[' => {
                 return cut.step_over(Phase::Items {
@@ -163,9 +177,9 @@ impl Cutter {
                 self.open.push(HashSet::new());
                 return cut.step_over(Phase::Member { first: true });
             }
-            _ if !is_target => Role::Skipped,
-            _ if self.ends_in_wildcard => Role::MemberValues,
-            _ => Role::Records,
+            b'{' if is_target && self.ends_in_wildcard => Role::MemberValues,
+            b'{' if is_target => Role::Records,
+            _ => Role::Skipped,
         };
         if self.open.is_empty() {
             return Some(Phase::Sequence(Role::Queried));

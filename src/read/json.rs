@@ -41,11 +41,14 @@ fn explain(cause: Malformed, line: &str) -> String {
     }
 }
 
-/// The records that `input.records` picks. A path to a single list means that list's items.
-fn select<'a>(query: &'a Query, whole: Value<'a>, arena: &'a Arena) -> &'a [Value<'a>] {
-    match query.select(whole, arena) {
-        [Value::List(items)] if query.as_path().is_some_and(|path| !path.0.contains(&Step::All)) => items,
-        nodes => nodes,
+/// The records that `input.records` picks. A path to a single place means the items of its list, or its one object.
+fn select<'a>(query: &'a Query, whole: Value<'a>, arena: &'a Arena) -> Option<&'a [Value<'a>]> {
+    let is_one_place = || query.as_path().is_some_and(|path| !path.0.contains(&Step::All));
+    match query.select_if_present(whole, arena)? {
+        object @ [Value::Object(_)] => Some(object),
+        [Value::List(items)] if is_one_place() => Some(items),
+        [_] if is_one_place() => None,
+        nodes => Some(nodes),
     }
 }
 
@@ -106,8 +109,13 @@ impl<'a, 'r> Reader<'a, 'r> {
                 self.is_at_line_end().then(|| self.accept(start)).ok_or(Malformed::Trailing)
             }
             Some(query) => {
-                let records = select(query, self.parser.whole()?, self.arena);
-                self.is_at_line_end().then(|| self.push_all(records)).ok_or(Malformed::Trailing)
+                let whole = self.parser.whole()?;
+                if !self.is_at_line_end() {
+                    return Err(Malformed::Trailing);
+                }
+                let records = select(query, whole, self.arena).ok_or(Malformed::NoRecords)?;
+                self.push_all(records);
+                Ok(())
             }
         }
     }
@@ -147,8 +155,10 @@ impl<'a, 'r> Reader<'a, 'r> {
 
     fn read(&mut self, piece: &Piece) -> Result<(), Malformed> {
         (self.parser.text, self.parser.at) = (&self.text[..piece.range.end], piece.range.start);
-        if let Role::Flaw(cause) = piece.role {
-            return Err(cause);
+        match piece.role {
+            Role::Flaw(cause) => return Err(cause),
+            Role::NoRecords => return self.reject_document(piece.range.start),
+            _ => {}
         }
         self.parser.skip_space();
         let mut more = piece.has_commas || self.parser.peek().is_some();
@@ -178,11 +188,20 @@ impl<'a, 'r> Reader<'a, 'r> {
             }
             (Role::Queried, Some(query)) => {
                 let whole = self.parser.whole()?;
-                self.push_all(select(query, whole, self.arena));
+                match select(query, whole, self.arena) {
+                    Some(records) => self.push_all(records),
+                    None => self.reject_document(self.parser.at)?,
+                }
             }
             _ => self.parser.skip()?,
         }
         Ok(())
+    }
+
+    /// Notes a document in which `input.records` finds no list. One that streams is known to be such only at its `end`.
+    fn reject_document(&mut self, end: usize) -> Result<(), Malformed> {
+        self.count_lines_to(end);
+        self.reject(Malformed::NoRecords).map_err(|_| Malformed::NoRecords)
     }
 
     /// Notes a malformed record and moves on to the next, if that is wanted and can be found.
