@@ -2,9 +2,11 @@
 
 mod gate;
 mod layout;
+mod partition;
 pub mod pin;
 
 pub use layout::{Layout, Marker, Pattern};
+pub use partition::Partition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +20,7 @@ pub struct DataFile {
     /// Its path within its output.
     pub name: String,
     pub stamp: Stamp,
+    folders: partition::Folders,
 }
 
 /// The bytes that were judged.
@@ -32,14 +35,6 @@ pub struct FileDigest {
 }
 
 impl DataFile {
-    /// The fields that the `key=value` folders above the file stand for.
-    pub fn partitions(&self) -> Vec<(String, String)> {
-        let decode = |text: &str| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let folders = self.name.rsplit_once('/').map_or("", |(folders, _)| folders);
-        let pairs = folders.split('/').filter_map(|folder| folder.split_once('='));
-        pairs.map(|(key, value)| (decode(key), decode(value).replace("__HIVE_DEFAULT_PARTITION__", ""))).collect()
-    }
-
     pub fn confirm_unchanged(&self) -> Result<()> {
         match self.location.stat()? {
             Some(Entry::File(stamp)) if stamp == self.stamp => Ok(()),
@@ -124,10 +119,15 @@ impl Artifact {
             Some(parts) => parts.contains(name),
             None => !self.is_folder || layout.includes(name),
         };
+        let outer = match self.location {
+            Location::Spooled { .. } => Vec::new(),
+            _ => partition::run_from(&self.folder()),
+        };
         let files = entries.iter().filter_map(|(name, entry)| match entry {
             Entry::File(stamp) if is_wanted(name) => {
                 let location = if self.is_folder { self.location.join(name) } else { self.location.clone() };
-                Some(DataFile { location, name: name.clone(), stamp: stamp.clone() })
+                let folders = partition::Folders::new(name, &outer);
+                Some(DataFile { location, name: name.clone(), stamp: stamp.clone(), folders })
             }
             _ => None,
         });

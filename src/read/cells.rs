@@ -1,13 +1,19 @@
-//! What a text cell stands for, by the `nulls`, `decimal` and `types` settings.
+//! What a text stands for, by the `nulls`, `decimal`, `thousands` and `types` settings. All formats share the rule.
 
 use std::collections::BTreeMap;
 
-use crate::value::{Arena, Fault, Number, Time, Value};
+use super::numbers::{self, Marks};
+use crate::value::{Arena, Fault, Number, Path, Reading, Time, Value, render};
+
+const ONE_PERCENT: Number<'static> = Number::Small { mantissa: 1, scale: 2 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CellType {
     String,
     Number,
+    /// A number with this unit before or after its digits.
+    Quantity(String),
+    Percent,
     Boolean,
     /// With a strftime format, unless it is ISO 8601.
     Time(Option<String>),
@@ -16,13 +22,16 @@ pub enum CellType {
 #[derive(Clone, Debug, Default)]
 pub struct CellRules {
     pub nulls: Vec<String>,
-    pub decimal_comma: bool,
+    pub marks: Marks,
+    /// By the name of the flat column that answers to each path.
     pub types: BTreeMap<String, CellType>,
+    /// The same types by their paths, which tell `tags[*]` from `tags`.
+    pub typed_paths: Vec<(Path, CellType)>,
     /// Whether a row of nothing but delimiters is passed over like a blank line.
     pub skips_empty_rows: bool,
 }
 
-/// The rules for the cells of one column.
+/// The rules for the values of one field.
 #[derive(Clone, Copy)]
 pub struct CellReader<'r> {
     rules: &'r CellRules,
@@ -30,10 +39,29 @@ pub struct CellReader<'r> {
     is_plain: bool,
 }
 
+impl CellType {
+    pub fn is_numeric(&self) -> bool {
+        matches!(self, CellType::Number | CellType::Quantity(_) | CellType::Percent)
+    }
+
+    fn misfit(&self) -> Fault {
+        match self {
+            CellType::String => Fault::NotText,
+            CellType::Number | CellType::Quantity(_) | CellType::Percent => Fault::NotANumber,
+            CellType::Boolean => Fault::NotABoolean,
+            CellType::Time(_) => Fault::NotATime,
+        }
+    }
+}
+
 impl CellRules {
     pub fn for_column(&self, name: &str) -> CellReader<'_> {
-        let fixed = self.types.get(name);
-        CellReader { rules: self, fixed, is_plain: fixed.is_none() && self.nulls.is_empty() && !self.decimal_comma }
+        self.for_type(self.types.get(name))
+    }
+
+    pub(super) fn for_type<'r>(&'r self, fixed: Option<&'r CellType>) -> CellReader<'r> {
+        let is_plain = fixed.is_none() && self.nulls.is_empty() && self.marks.are_plain();
+        CellReader { rules: self, fixed, is_plain }
     }
 }
 
@@ -58,39 +86,83 @@ impl CellReader<'_> {
         value
     }
 
+    /// Reads a value from a format that has types of its own.
+    pub fn read_value<'a>(&self, value: Value<'a>, arena: &'a Arena) -> Value<'a> {
+        match (value, self.fixed) {
+            (Value::Text(text), _) if self.is_null_word(text) => Value::Null,
+            (Value::Missing | Value::Null | Value::Error(..), _) | (_, None) => value,
+            (Value::Text(text), Some(fixed)) => self.read_as(fixed, text, arena),
+            (_, Some(fixed)) => convert(value, fixed, arena),
+        }
+    }
+
     #[inline(never)]
     fn read_by_rules<'a>(&self, cell: &'a str, arena: &'a Arena) -> Value<'a> {
-        if self.rules.nulls.iter().any(|word| word == cell.trim_ascii()) {
-            return Value::Blank;
+        match self.fixed {
+            _ if self.is_null_word(cell) => Value::Blank,
+            None => self.rules.marks.respell(cell, arena),
+            Some(fixed) => self.read_as(fixed, cell, arena),
         }
-        let untyped = || if self.rules.decimal_comma { with_decimal_point(cell, arena) } else { Value::Cell(cell) };
-        let typed = match self.fixed {
-            None => Ok(untyped()),
-            Some(CellType::String) => Ok(Value::Verbatim(cell)),
-            Some(CellType::Number) => untyped().number().map(Value::Number),
-            Some(CellType::Boolean) => Value::Cell(cell).boolean().map(Value::Bool),
-            Some(CellType::Time(None)) => Value::Cell(cell).time().map(Value::Time),
-            Some(CellType::Time(Some(format))) => {
-                Time::parse_with(cell, format).map(Value::Time).ok_or(Some(Fault::NotATime))
-            }
+    }
+
+    fn is_null_word(&self, text: &str) -> bool {
+        self.rules.nulls.iter().any(|word| word == text.trim_ascii())
+    }
+
+    fn read_as<'a>(&self, fixed: &CellType, text: &'a str, arena: &'a Arena) -> Value<'a> {
+        let typed = match fixed {
+            CellType::String => Ok(Value::Verbatim(text)),
+            CellType::Number => self.number(text, arena).map(Value::Number),
+            CellType::Quantity(unit) => self.quantity(text, unit, arena).map(Value::Number),
+            CellType::Percent => self.share(text, arena).map(Value::Number),
+            CellType::Boolean => Value::Cell(text).boolean().map(Value::Bool),
+            CellType::Time(None) => Value::Cell(text).time().map(Value::Time),
+            CellType::Time(Some(format)) => Time::parse_with(text, format).map(Value::Time).ok_or(None),
         };
-        typed.unwrap_or_else(|fault| fault.map_or(Value::Null, |fault| Value::Error(fault, cell)))
+        typed.unwrap_or_else(|fault| Value::Error(fault.unwrap_or(fixed.misfit()), text))
+    }
+
+    fn number<'a>(&self, text: &'a str, arena: &'a Arena) -> Reading<Number<'a>> {
+        self.rules.marks.respell(text, arena).number()
+    }
+
+    fn quantity<'a>(&self, text: &'a str, unit: &str, arena: &'a Arena) -> Reading<Number<'a>> {
+        match numbers::without_unit(text, unit, arena) {
+            Some(digits) => self.number(digits, arena),
+            None => Err(Value::Cell(text).obstacle(Fault::NotANumber)),
+        }
+    }
+
+    fn share<'a>(&self, text: &'a str, arena: &'a Arena) -> Reading<Number<'a>> {
+        let percent = self.quantity(text, "%", arena)?;
+        percent.times(ONE_PERCENT, arena).map_err(Some)
     }
 }
 
-/// Respells `1.234,5` as `1234.5`. A bare `1.234` could mean either, so it is no number.
-fn with_decimal_point<'a>(cell: &'a str, arena: &'a Arena) -> Value<'a> {
-    let Some((whole, fraction)) = cell.trim_ascii().split_once(',') else {
-        return if cell.contains('.') && Number::from_cell(cell).is_some() {
-            Value::Text(cell)
-        } else {
-            Value::Cell(cell)
-        };
-    };
-    let respelled = format!("{}.{fraction}", whole.replace('.', ""));
-    let is_grouped_by_threes = whole.split('.').skip(1).all(|group| group.len() == 3);
-    match Number::parse(&respelled) {
-        Some(_) if is_grouped_by_threes => Value::Cell(arena.alloc_str(&respelled)),
-        _ => Value::Cell(cell),
+/// Gives a declared type to a value that is not text.
+fn convert<'a>(value: Value<'a>, fixed: &CellType, arena: &'a Arena) -> Value<'a> {
+    match (value, fixed) {
+        (Value::Number(_), _) if fixed.is_numeric() => value,
+        (Value::Bool(_), CellType::Boolean) | (Value::Time(_), CellType::Time(_)) => value,
+        (Value::Number(_) | Value::Bool(_) | Value::Time(_), CellType::String) => {
+            Value::Verbatim(written(value, arena))
+        }
+        (Value::Number(_), CellType::Time(Some(format))) => {
+            let digits = written(value, arena);
+            Time::parse_digits_with(digits, format).map_or(Value::Error(fixed.misfit(), digits), Value::Time)
+        }
+        _ => Value::Error(fixed.misfit(), written(value, arena)),
+    }
+}
+
+fn written<'a>(value: Value<'a>, arena: &'a Arena) -> &'a str {
+    match value {
+        Value::Number(number) => bumpalo::format!(in arena, "{}", number).into_bump_str(),
+        Value::Time(time) => bumpalo::format!(in arena, "{}", time).into_bump_str(),
+        _ => {
+            let mut json = String::new();
+            render::write_json(value, usize::MAX, &mut json);
+            arena.alloc_str(&json)
+        }
     }
 }

@@ -58,7 +58,7 @@ impl<'r> ExcerptReader<'r> {
             let chunk = Chunk { bytes: buffer, is_last: false, pieces: vec![piece] };
             let mut rows = Rows::new(request, taken.len(), arena);
             let parsed = self.syntax.parse(&chunk, request, &mut parsers, &mut rows, arena);
-            if parsed.is_err() || rows.positions.len() != taken.len() {
+            if parsed.is_err() || rows.positions.len() != taken.len() || context.interpret(&mut rows).is_err() {
                 return Err(context.file.changed());
             }
             rows.positions.iter_mut().zip(taken).for_each(|(position, locator)| *position = locator.position);

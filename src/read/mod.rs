@@ -9,22 +9,29 @@ mod document;
 mod excerpts;
 mod json;
 mod lines;
+mod numbers;
 mod options;
 mod parquet;
+mod partitions;
 mod rows;
 mod syntax;
 mod text;
+mod typing;
 
 pub use cells::{CellRules, CellType};
+pub use numbers::Marks;
 pub use options::{Format, ReadOptions};
 pub use rows::Rows;
 
+use self::partitions::{Contradiction, Partitions};
+use self::typing::Typing;
 use crate::artifact::{DataFile, FileDigest};
 use crate::batch::{Header, Locator, Projection};
 use crate::error::{Code, Error, Result};
 use crate::value::Arena;
 
 /// What to read from the files of one input.
+#[derive(Clone, Copy)]
 pub struct Request<'r> {
     pub options: &'r ReadOptions,
     pub projection: &'r Projection,
@@ -72,7 +79,11 @@ struct Context<'r> {
     request: &'r Request<'r>,
     file: &'r DataFile,
     number: u32,
-    partitions: Vec<(String, String)>,
+    partitions: Partitions,
+    /// The request's projection and, after its columns, those that may contradict a partition folder.
+    widened: Option<Projection>,
+    /// Cells need none, since they are typed as they are read.
+    typing: Option<Typing<'r>>,
 }
 
 impl<'r> Context<'r> {
@@ -83,8 +94,23 @@ impl<'r> Context<'r> {
         Some(&all[start..end])
     }
 
-    fn open(&self, hashed: &bytes::Hashed) -> Result<Kind<'r>> {
+    /// The request as the parsers are to see it.
+    fn widened_request(&self) -> Request<'_> {
+        Request { projection: self.widened.as_ref().unwrap_or(self.request.projection), ..*self.request }
+    }
+
+    /// Asks for the columns that may contradict a partition folder, unless a first reading has checked them.
+    fn watch_partitions(&mut self, header: Option<&Header>) {
+        if self.request.only.is_none() {
+            self.widened = self.partitions.watch(header, self.request.projection);
+        }
+    }
+
+    fn open(&mut self, hashed: &bytes::Hashed) -> Result<Kind<'r>> {
         let (format, compression) = self.request.options.format_of(self.file)?;
+        if !format.has_cells() {
+            self.typing = Typing::new(&self.request.options.cells);
+        }
         let source = self.file.location.open(&self.file.stamp)?;
         if format == Format::Parquet {
             return Ok(Kind::Parquet(Box::new(parquet::ParquetReader::open(self, source, compression, hashed)?)));
@@ -104,7 +130,9 @@ impl<'r> Context<'r> {
             decoded.text =
                 Box::new(ahead::ReadAhead::new(decoded.text).map_err(|cause| bytes::describe(self, &cause))?);
         }
-        Ok(Kind::Text(Box::new(text::TextReader::open(self, format, decoded, hashed)?)))
+        let reader = text::TextReader::open(self, format, decoded, hashed)?;
+        self.watch_partitions(reader.syntax.header().as_ref());
+        Ok(Kind::Text(Box::new(reader)))
     }
 
     /// An error at a line of the file, or at the file if `line` is 0.
@@ -113,8 +141,20 @@ impl<'r> Context<'r> {
         code.because(format!("{}{line}: {cause}", self.file.location))
     }
 
+    /// Gives the parsed values their declared types, and holds them against the partition folders.
+    fn interpret(&self, rows: &mut Rows<'_>) -> Result<(), Contradiction> {
+        if let Some(typing) = &self.typing {
+            typing.apply(rows, self.widened_request().projection);
+        }
+        let contradiction = self.partitions.first_contradiction(rows, &self.request.options.cells);
+        let asked_for = self.request.projection.paths().len();
+        rows.columns.truncate(asked_for);
+        rows.numeric.truncate(asked_for);
+        contradiction.map_or(Ok(()), Err)
+    }
+
     fn deliver<'a>(&'a self, mut rows: Rows<'a>, sink: &mut Sink<'_>) -> Result<bool> {
-        rows.add_partitions(&self.partitions, self.request);
+        self.partitions.add_fields(&mut rows, self.request);
         sink(&rows)
     }
 }
@@ -122,7 +162,8 @@ impl<'r> Context<'r> {
 impl<'r> Reader<'r> {
     /// `number` is the file's number in the positions of its rows.
     pub fn open(file: &'r DataFile, number: u32, request: &'r Request<'r>) -> Result<Reader<'r>> {
-        let context = Context { request, file, number, partitions: file.partitions() };
+        let partitions = Partitions::new(file.partitions());
+        let mut context = Context { request, file, number, partitions, widened: None, typing: None };
         let hashed = bytes::Hashed::default();
         let kind = context.open(&hashed).or_else(|error| file.confirm_unchanged().and(Err(error)))?;
         Ok(Reader { context, hashed, kind })
@@ -157,11 +198,10 @@ impl<'r> Reader<'r> {
             Kind::Excerpts(_) => return None,
             Kind::Parquet(reader) => reader.header(),
         };
-        for (key, _) in &self.context.partitions {
-            if !header.names().contains(key.as_str()) {
-                header.add_untyped(key);
-            }
+        if let Some(typing) = &self.context.typing {
+            typing.restate(&mut header);
         }
+        self.context.partitions.add_columns(&mut header);
         Some(header)
     }
 

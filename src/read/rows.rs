@@ -102,33 +102,4 @@ impl<'a> Rows<'a> {
             };
         }
     }
-
-    /// Gives each record the partition fields that it does not have itself.
-    pub(super) fn add_partitions(&mut self, partitions: &'a [(String, String)], request: &Request<'_>) {
-        let arena = self.arena();
-        for (key, text) in partitions {
-            if !request.projection.is_undigested(key) {
-                let Digest(folder) = Digest::of_texts([key.as_str(), text]);
-                self.traces.iter_mut().for_each(|(digest, _)| *digest = digest.join(folder));
-            }
-            let field = request.options.cells.for_column(key).read(text, arena);
-            for (path, column) in request.projection.paths().iter().zip(&mut self.columns) {
-                if path.0.is_empty() {
-                    column.iter_mut().for_each(|record| *record = with_member(*record, key, field, arena));
-                } else if path.column_name() == *key {
-                    column.iter_mut().filter(|value| matches!(value, Value::Missing)).for_each(|value| *value = field);
-                }
-            }
-        }
-    }
-}
-
-fn with_member<'a>(record: Value<'a>, name: &'a str, value: Value<'a>, arena: &'a Arena) -> Value<'a> {
-    match (record, record.member(name)) {
-        (Value::Object(members), Value::Missing) => {
-            let member = |at: usize| members.get(at).copied().unwrap_or((name, value));
-            Value::Object(arena.alloc_slice_fill_with(members.len() + 1, member))
-        }
-        _ => record,
-    }
 }

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::bytes::{self, Decoded, Hashed};
 use super::chunks::{Chunker, Next, TOO_LONG};
 use super::document::Cutter;
+use super::partitions::Contradiction;
 use super::rows::{Flaw, Rows};
 use super::syntax::{Chunk, Parsers, Syntax};
 use super::{Context, Format, Scratch, Sink, csv, lines};
@@ -60,16 +61,18 @@ impl TextReader {
 
     pub fn drain(&self, context: &Context<'_>, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
         let (mut parsers, mut capacity) = (Parsers::default(), 0);
+        let request = context.widened_request();
         while let Some((turn, chunk)) = self.cut(context, &mut scratch.buffer) {
             if let Some(hashing) = &self.hashing {
                 let bytes = chunk.as_ref().map_or(&[][..], |chunk| chunk.bytes);
                 hashing.take(turn.number, |(hashed, start)| hashed.catch_up(*start + turn.offset, bytes));
             }
             scratch.arena.reset();
-            let mut rows = Rows::new(context.request, capacity, &scratch.arena);
+            let mut rows = Rows::new(&request, capacity, &scratch.arena);
             let parsed = chunk.and_then(|chunk| {
-                let parsed = self.syntax.parse(&chunk, context.request, &mut parsers, &mut rows, &scratch.arena);
-                parsed.map_err(Failure::InChunk)
+                let parsed = self.syntax.parse(&chunk, &request, &mut parsers, &mut rows, &scratch.arena);
+                parsed.map_err(Failure::InChunk)?;
+                context.interpret(&mut rows).map_err(Failure::from)
             });
             capacity = rows.positions.len() * 33 / 32 + 1;
             let is_sound = self.place(context, turn, parsed, &mut rows);
@@ -114,6 +117,12 @@ impl TextReader {
     pub fn finish(&self) -> Result<u64> {
         let progress = lock(&self.progress.shared);
         progress.failure.clone().map_or(Ok(progress.records), Err)
+    }
+}
+
+impl From<Contradiction> for Failure {
+    fn from(Contradiction { position, cause }: Contradiction) -> Failure {
+        Failure::InChunk(Flaw { line: position.line, cause, is_cut: false })
     }
 }
 

@@ -7,14 +7,14 @@ use crate::artifact::{Layout, Marker, Pattern};
 use crate::error::Result;
 use crate::expr::parse_path;
 use crate::json::Query;
-use crate::read::{CellRules, CellType, Format, ReadOptions};
+use crate::read::{CellRules, CellType, Format, Marks, ReadOptions};
 use crate::syntax::{Content, Invalid, Mapping, Node, unknown};
 use crate::value::{Path, Step};
 
 #[rustfmt::skip]
-pub const INPUT_KEYS: [&str; 18] = [
+pub const INPUT_KEYS: [&str; 19] = [
     "name", "format", "path", "records", "key", "optional", "nullable", "types", "redact", "allow_empty", "marker",
-    "encoding", "delimiter", "header", "skip_lines", "nulls", "decimal", "empty_rows",
+    "encoding", "delimiter", "header", "skip_lines", "nulls", "decimal", "thousands", "empty_rows",
 ];
 /// What a source takes besides the keys of `input`.
 pub const SOURCE_KEYS: [&str; 2] = ["fixture", "joins_on"];
@@ -112,12 +112,12 @@ fn read_options(keys: &Mapping<'_>) -> Result<ReadOptions, Invalid> {
     {
         return Err(keys.error(key, format!("`{key}` does nothing for this format")));
     }
+    let typed_paths = keys.read("types", typed_paths)?.unwrap_or_default();
     let cells = CellRules {
         nulls: keys.each("nulls", Node::string)?,
-        decimal_comma: keys
-            .read("decimal", |node| choice(node, "decimal mark", &[(".", false), (",", true)]))?
-            .unwrap_or(false),
-        types: keys.read("types", |node| node.entries()?.iter().map(cell_type).collect())?.unwrap_or_default(),
+        marks: marks(keys)?,
+        types: typed_paths.iter().map(|(path, fixed)| (path.column_name(), fixed.clone())).collect(),
+        typed_paths,
         skips_empty_rows: keys
             .read("empty_rows", |node| choice(node, "setting", &[("skip", true), ("keep", false)]))?
             .unwrap_or(false),
@@ -136,20 +136,64 @@ fn read_options(keys: &Mapping<'_>) -> Result<ReadOptions, Invalid> {
     })
 }
 
-fn cell_type((name, node): &(Node, Node)) -> Result<(String, CellType), Invalid> {
-    let time = CellType::Time(None);
+fn marks(keys: &Mapping<'_>) -> Result<Marks, Invalid> {
+    let decimal = keys.read("decimal", |node| choice(node, "decimal mark", &[(".", '.'), (",", ',')]))?;
+    let thousands = keys.read("thousands", thousands)?;
+    if decimal.is_some() && decimal == thousands {
+        return Err(keys.error("thousands", "`thousands` and `decimal` need different marks"));
+    }
+    Ok(Marks { decimal_comma: decimal == Some(',') || thousands == Some('.'), thousands })
+}
+
+fn thousands(node: &Node) -> Result<char, Invalid> {
+    match node.text()? {
+        "," => Ok(','),
+        "." => Ok('.'),
+        " " | "\u{a0}" | "\u{202f}" => Ok(' '),
+        "'" | "’" => Ok('\''),
+        _ => Err(node.span.error(r#"`thousands` is ',', '.', ' ' or "'""#)),
+    }
+}
+
+fn typed_paths(node: &Node) -> Result<Vec<(Path, CellType)>, Invalid> {
+    let mut typed: Vec<(Path, CellType)> = Vec::new();
+    for (name, fixed) in node.entries()? {
+        let field = path(name)?;
+        if field.names().next().is_none() {
+            return Err(name.span.error("`types` takes the name of a field"));
+        }
+        if field.0.iter().any(|step| matches!(step, Step::Index(_))) {
+            let message = "a type is for all of a list's items; write `[*]`, or put a column's whole name in backticks";
+            return Err(name.span.error(message));
+        }
+        if typed.iter().any(|(earlier, _)| earlier.column_name() == field.column_name()) {
+            return Err(name.span.error("this field already has a type"));
+        }
+        typed.push((field, cell_type(fixed)?));
+    }
+    Ok(typed)
+}
+
+fn cell_type(node: &Node) -> Result<CellType, Invalid> {
     let plain = [
         ("string", CellType::String),
         ("number", CellType::Number),
+        ("percent", CellType::Percent),
         ("boolean", CellType::Boolean),
-        ("date", time.clone()),
-        ("timestamp", time),
+        ("date", CellType::Time(None)),
+        ("timestamp", CellType::Time(None)),
     ];
-    let fixed = match node.text()?.split_once(' ') {
-        Some(("date" | "timestamp", format)) => CellType::Time(Some(format.trim().to_owned())),
-        _ => choice(node, "type", &plain)?,
-    };
-    Ok((path(name)?.column_name(), fixed))
+    match node.text()?.split_once(' ') {
+        Some(("date" | "timestamp", format)) => Ok(CellType::Time(Some(format.trim().to_owned()))),
+        Some(("number", unit)) if is_unit(unit.trim()) => Ok(CellType::Quantity(unit.trim().to_owned())),
+        Some(("number", _)) => Err(node.span.error("a unit follows `number`, as in 'number $' or 'number ms'")),
+        _ => choice(node, "type", &plain),
+    }
+}
+
+/// One that starts as a number does could be taken from the number's own digits.
+fn is_unit(unit: &str) -> bool {
+    unit.starts_with(|first: char| !first.is_ascii_digit() && !"+-.,".contains(first))
 }
 
 fn encoding(node: &Node) -> Result<&'static encoding_rs::Encoding, Invalid> {

@@ -2,7 +2,7 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch, new_empty_array};
-use arrow_schema::Fields;
+use arrow_schema::{Field, Fields};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::convert;
@@ -24,7 +24,7 @@ impl Digester {
     pub fn new(fields: &Fields, projection: &Projection) -> Result<Digester, String> {
         let (mut schema, mut columns) = (Digest::default(), Vec::new());
         for (column, field) in fields.iter().enumerate() {
-            convert::values(&new_empty_array(field.data_type()), &Arena::new())?;
+            convert::values(field, &new_empty_array(field.data_type()), &Arena::new())?;
             if !projection.is_undigested(field.name()) {
                 schema = schema.absorb(field.name().as_bytes()).absorb(field.data_type().to_string().as_bytes());
                 columns.push(column);
@@ -38,7 +38,8 @@ impl Digester {
         let width = self.columns.len().max(1);
         let cells = arena.alloc_slice_fill_copy(batch.num_rows() * width, [0; 16]);
         for (index, column) in self.columns.iter().enumerate() {
-            fill_column(batch.column(*column), cells.chunks_exact_mut(width).map(|row| &mut row[index]), arena)?;
+            let places = cells.chunks_exact_mut(width).map(|row| &mut row[index]);
+            fill_column(batch.schema_ref().field(*column), batch.column(*column), places, arena)?;
         }
         Ok(cells.chunks_exact(width).map(|row| self.schema.absorb(row.as_flattened())))
     }
@@ -46,7 +47,12 @@ impl Digester {
 
 type Cell = [u8; 16];
 
-fn fill_column<'c>(array: &dyn Array, cells: impl Iterator<Item = &'c mut Cell>, arena: &Arena) -> Result<(), String> {
+fn fill_column<'c>(
+    field: &Field,
+    array: &dyn Array,
+    cells: impl Iterator<Item = &'c mut Cell>,
+    arena: &Arena,
+) -> Result<(), String> {
     if let Some(texts) = array.as_string_view_opt() {
         // The view of a short text holds its length and all of its bytes.
         let is_short = |view: u128| view as u32 <= 12;
@@ -61,7 +67,7 @@ fn fill_column<'c>(array: &dyn Array, cells: impl Iterator<Item = &'c mut Cell>,
             _ => fill_with_bits(array, cells, data.buffer::<u64>(0)),
         }
     } else {
-        let (values, mut packed) = (convert::values(array, arena)?, Vec::new());
+        let (values, mut packed) = (convert::values(field, array, arena)?, Vec::new());
         fill(array, cells, |row| {
             packed.clear();
             write_value(&values[row], &mut packed);

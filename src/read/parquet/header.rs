@@ -1,7 +1,8 @@
 //! An Arrow schema as a header.
 
-use arrow_schema::{DataType, Fields};
+use arrow_schema::{DataType, Field, Fields};
 
+use super::convert::Meaning;
 use crate::batch::{Header, HeaderColumn, StatedType};
 use crate::value::{Path, Step};
 
@@ -13,21 +14,25 @@ pub fn of_fields(fields: &Fields) -> Header {
 
 fn add_members(parent: &Path, fields: &Fields, header: &mut Header) {
     for field in fields {
-        add_leaves(parent.join(&[Step::Name(field.name().clone())]), field.data_type(), header);
+        add_leaves(parent.join(&[Step::Name(field.name().clone())]), field, header);
     }
 }
 
-fn add_leaves(path: Path, data_type: &DataType, header: &mut Header) {
+fn add_leaves(path: Path, field: &Field, header: &mut Header) {
+    let data_type = field.data_type();
     let stated = match data_type {
         DataType::Struct(fields) => return add_members(&path, fields, header),
-        DataType::List(item) => return add_leaves(path.join(&[Step::All]), item.data_type(), header),
+        DataType::List(item) => return add_leaves(path.join(&[Step::All]), item, header),
+        _ if Meaning::of(field) == Some(Meaning::Bool8) => Some(StatedType::Boolean),
+        _ if matches!(Meaning::of(field), Some(Meaning::Int128 | Meaning::UInt128)) => Some(StatedType::Number),
         DataType::Null => None,
         DataType::Boolean => Some(StatedType::Boolean),
-        DataType::Date32 => Some(StatedType::Date),
+        DataType::Date32 | DataType::Date64 => Some(StatedType::Date),
         DataType::Time32(_) | DataType::Time64(_) => Some(StatedType::TimeOfDay),
         DataType::Timestamp(_, None) => Some(StatedType::NaiveTimestamp),
         DataType::Timestamp(_, Some(_)) => Some(StatedType::ZonedTimestamp),
         DataType::Map(..) => Some(StatedType::Map),
+        DataType::Duration(_) => Some(StatedType::Number),
         _ if data_type.is_numeric() => Some(StatedType::Number),
         _ => Some(StatedType::Text),
     };

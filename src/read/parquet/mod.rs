@@ -3,24 +3,24 @@
 mod convert;
 mod digest;
 mod header;
+mod schema;
+mod written;
 
 use std::io::{self, Read};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, Schema, TimeUnit};
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
-};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelection};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::SchemaDescriptor;
 
 use self::digest::Digester;
+use self::schema::Types;
 use super::bytes::{Compression, Hashed};
+use super::partitions::Contradiction;
 use super::rows::Rows;
 use super::{Context, Request, Scratch, Sink};
 use crate::batch::{Header, Locator, Position, Projection, Stretch};
@@ -79,7 +79,7 @@ fn attempt<T, E: ToString>(context: &Context<'_>, call: impl FnOnce() -> Result<
 
 impl ParquetReader {
     pub fn open(
-        context: &Context<'_>,
+        context: &mut Context<'_>,
         bytes: Bytes,
         compression: Compression,
         hashed: &Hashed,
@@ -93,15 +93,20 @@ impl ParquetReader {
         }
         let source = Source(bytes);
         require_footer(context, &source)?;
-        let metadata = attempt(context, || load_metadata(&source))?;
+        let types = attempt(context, || Types::load(&source))?;
+        let metadata = types.metadata.clone();
         let mut names = std::collections::HashSet::new();
         if !metadata.schema().fields().iter().all(|field| names.insert(field.name())) {
             return Err(context.error(Code::Unreadable, 0, "a column name is repeated"));
         }
-        let projection = context.request.projection;
+        context.watch_partitions(Some(&header::of_fields(metadata.schema().fields())));
+        let projection = context.widened_request().projection;
         let mask = columns_for(projection, metadata.parquet_schema());
-        let digests =
-            projection.has_digest() && metadata.metadata().row_groups().iter().any(|group| group.num_rows() > 0);
+        let has_rows = metadata.metadata().row_groups().iter().any(|group| group.num_rows() > 0);
+        if has_rows && let Some(cause) = types.refusal(&mask) {
+            return Err(context.error(Code::Unreadable, 0, cause));
+        }
+        let digests = projection.has_digest() && has_rows;
         let digester =
             attempt(context, || digests.then(|| Digester::new(metadata.schema().fields(), projection)).transpose())?;
         let (next_task, is_stopped, failure) = Default::default();
@@ -154,11 +159,14 @@ impl ParquetReader {
         let miscounted = || attempt(context, || Err("its footer gives another number of rows than were read"));
         while let Some(batch) = attempt(context, || batches.next().transpose())? {
             arena.reset();
-            let mut rows = attempt(context, || self.to_rows(&batch, context.request, arena))?;
+            let mut rows = attempt(context, || self.to_rows(&batch, &context.widened_request(), arena))?;
             let position = |record| Position { file: context.number, record, ..Position::default() };
             rows.positions.extend(records.by_ref().take(batch.num_rows()).map(position));
             if rows.positions.len() < batch.num_rows() {
                 return miscounted();
+            }
+            if let Err(Contradiction { position, cause }) = context.interpret(&mut rows) {
+                return Err(context.error(Code::Unreadable, 0, format!("record {}: {cause}", position.record)));
             }
             if !context.deliver(rows, sink)? {
                 return Ok(false);
@@ -212,26 +220,6 @@ fn require_footer(context: &Context<'_>, source: &Source) -> Result<()> {
     }
 }
 
-fn load_metadata(source: &Source) -> parquet::errors::Result<ArrowReaderMetadata> {
-    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let loaded = ArrowReaderMetadata::load(source, options.clone())?;
-    // As nanoseconds, an INT96 time such as 9999-12-31 would wrap around unnoticed.
-    let roots = loaded.parquet_schema().root_schema().get_fields();
-    let fields = loaded.schema().fields().iter().zip(roots).map(|(field, root)| match field.data_type() {
-        DataType::Timestamp(..) if root.is_primitive() && root.get_physical_type() == parquet::basic::Type::INT96 => {
-            Arc::new(field.as_ref().clone().with_data_type(DataType::Timestamp(TimeUnit::Microsecond, None)))
-        }
-        // Views point into the page, where plain strings are copied out of it.
-        DataType::Utf8 => Arc::new(field.as_ref().clone().with_data_type(DataType::Utf8View)),
-        _ => field.clone(),
-    });
-    let schema = Schema::new(fields.collect::<Vec<_>>());
-    if schema.fields() == loaded.schema().fields() {
-        return Ok(loaded);
-    }
-    ArrowReaderMetadata::try_new(loaded.metadata().clone(), options.with_schema(Arc::new(schema)))
-}
-
 /// The leaves that each path leads to or, where it leads into a map, all those of its first name.
 fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> ProjectionMask {
     if projection.has_digest() {
@@ -249,11 +237,11 @@ fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> Projection
 }
 
 fn column<'a>(batch: &'a RecordBatch, path: &Path, arena: &'a Arena) -> Result<&'a mut [Value<'a>], String> {
-    let named = |name: &str| batch.column_by_name(name);
+    let named = |name: &str| convert::member(batch.schema_ref().fields(), batch.columns(), name);
     match (path.names().next().map(named), named(&path.column_name())) {
         (None, _) => convert::objects(batch.schema_ref().fields(), batch.columns(), batch.num_rows(), arena),
-        (_, Some(flat)) => convert::values(flat, arena),
-        (Some(Some(nested)), _) => convert::values_at(nested, &path.0[1..], arena),
+        (_, Some((field, flat))) => convert::values(field, flat, arena),
+        (Some(Some((field, nested))), _) => convert::values_at(field, nested, &path.0[1..], arena),
         (Some(None), _) => Ok(convert::all(Value::Missing, batch.num_rows(), arena)),
     }
 }
