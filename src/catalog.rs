@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::artifact::Artifact;
 use crate::artifact::pin::{self, PinnedSuite};
 use crate::error::{Code, Error, Result};
+use crate::report::Redactor;
 use crate::store::Location;
 use crate::suite::Suite;
 
@@ -48,6 +49,16 @@ impl Catalog {
 
     /// The one suite that this output is pinned to.
     pub fn pick(&self, outputs: &[PathBuf]) -> Result<Suite> {
+        let named: Vec<String> = outputs.iter().map(|path| path.display().to_string()).collect();
+        self.pinned_suite(outputs).map_err(|error| self.redactor().error(error, &named))
+    }
+
+    /// Hides what any of the suites redacts, for paths of which it is not yet known whose they are.
+    pub fn redactor(&self) -> Redactor {
+        self.suites.iter().map(|suite| suite.0.redactor()).collect()
+    }
+
+    fn pinned_suite(&self, outputs: &[PathBuf]) -> Result<Suite> {
         let first = outputs
             .first()
             .filter(|path| path.as_os_str() != "-")

@@ -14,7 +14,7 @@ use crate::suite::Suite;
 
 /// One output to be judged by one of the suites that it is pinned to.
 pub struct SweepItem {
-    /// The output's path from the root, or an `--expect` glob that matched nothing.
+    /// The output's path from the root, or an `--expect` glob that matched nothing. It obeys every suite's `redact`.
     pub output: String,
     /// The suite's name, if a pin gives one.
     pub suite: Option<String>,
@@ -42,7 +42,28 @@ impl SweepItem {
 /// Each glob in `expected` has to match under `root`, and all that it matches has to be pinned.
 /// `settings` gives the params and limits. A param goes to the suites that declare it.
 pub fn sweep(suites: &Path, root: &Path, expected: &[String], settings: &Request) -> Result<Vec<SweepItem>> {
-    let (catalog, root) = (Catalog::load(suites)?, Location::parse(root)?);
+    let catalog = Catalog::load(suites)?;
+    let redactor = catalog.redactor();
+    let root_name = root.display().to_string();
+    let found = find_items(&catalog, suites, root, expected, settings);
+    let mut items = found.map_err(|error| redactor.error(error, std::slice::from_ref(&root_name)))?;
+    for item in &mut items {
+        if let Err(error) = &mut item.work {
+            *error = redactor.error(error.clone(), &[root_name.clone(), item.output.clone()]);
+        }
+        item.output = redactor.file(&item.output).into_owned();
+    }
+    Ok(items)
+}
+
+fn find_items(
+    catalog: &Catalog,
+    suites: &Path,
+    root: &Path,
+    expected: &[String],
+    settings: &Request,
+) -> Result<Vec<SweepItem>> {
+    let root = Location::parse(root)?;
     if let Some(name) = settings
         .params
         .keys()
@@ -60,7 +81,7 @@ pub fn sweep(suites: &Path, root: &Path, expected: &[String], settings: &Request
         return Err(Code::PinMissing.because(format!("{root}: there is no pin under this folder")));
     }
     let mut items: Vec<SweepItem> =
-        pins.iter().flat_map(|(pin, output)| pinned_items(&catalog, &root, pin, output, settings)).collect();
+        pins.iter().flat_map(|(pin, output)| pinned_items(catalog, &root, pin, output, settings)).collect();
     let pinned = pins.iter().map(|(_, output)| *output).collect();
     for glob in expected {
         items.extend(unmet_expectations(glob, &root, &paths, &pinned)?);

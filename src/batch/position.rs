@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::value::pack::{Unpacker, write_size};
 
 /// Positions sort in file order, and never depend on how a file was split.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Position {
     /// Counts from 0 over the files of all inputs.
     pub file: u32,

@@ -1,7 +1,7 @@
 //! `fields`: the header, or each record's top-level names.
 
 use super::{Expectation, Notes, Rule, whole_unit};
-use crate::report::{Datum, Example, Redaction};
+use crate::report::{Example, Redactor};
 use crate::syntax::{Content, Invalid, Mapping, Node, Span};
 use crate::value::{Arena, Member, Path, Value};
 
@@ -89,22 +89,21 @@ impl Rule for Fields {
             }
     }
 
-    fn explain<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, example: &mut Example, arena: &'a Arena) {
+    fn explain<'a>(&'a self, arguments: &[Value<'a>], redactor: &Redactor, example: &mut Example, _: &'a Arena) {
         let Value::Object(members) = arguments[0] else { return example.add_note("it is not an object") };
-        let are_content = redaction.paths.contains(&Path::default());
-        let show = |names: Vec<&str>| match are_content {
-            true => Datum::masked(),
-            false => Datum::new(Value::List(arena.alloc_slice_fill_iter(names.into_iter().map(Value::Text)))),
-        };
-        for (label, names) in
-            [("absent", self.absent(members).collect::<Vec<_>>()), ("unexpected", self.unwanted(members).collect())]
-        {
-            if !names.is_empty() {
-                example.observed.insert(label.into(), show(names));
-            }
+        let record = Path::default();
+        let absent: Vec<&str> = self.absent(members).collect();
+        if !absent.is_empty() {
+            // These names are the suite's.
+            example.observed.insert("absent".into(), Redactor::default().members(&record, &absent));
+        }
+        let unexpected: Vec<&str> = self.unwanted(members).collect();
+        if !unexpected.is_empty() {
+            example.observed.insert("unexpected".into(), redactor.members(&record, &unexpected));
         }
         if example.observed.is_empty() {
-            example.observed.insert("fields".into(), show(members.iter().map(|(name, _)| *name).collect()));
+            let names: Vec<&str> = members.iter().map(|(name, _)| *name).collect();
+            example.observed.insert("fields".into(), redactor.members(&record, &names));
             example.add_note("they are in another order");
         }
     }

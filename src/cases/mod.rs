@@ -14,7 +14,7 @@ pub use sorted::OrderKey;
 pub use transitions::Transitions;
 
 use crate::expr::{Anchor, Expr, Side, Written};
-use crate::report::{Example, Redaction};
+use crate::report::{Example, Redactor};
 use crate::syntax::Span;
 use crate::value::{Arena, Path, Value};
 
@@ -39,7 +39,7 @@ pub enum Arrangement {
     /// One row for each group, holding its aggregates.
     Groups,
     /// The records whose key an earlier one has.
-    Repeats(Vec<Expr>),
+    Repeats(Vec<Written>),
     /// Each record beside the one ahead. The expectation sets aside those that have no place in the order.
     Sequence(Option<Expectation>),
     /// Each record beside the baseline's. With a key of its own, the two sides are multisets of that key.
@@ -71,13 +71,13 @@ pub trait Rule: Send + Sync {
     fn holds<'a>(&'a self, arguments: &[Value<'a>], notes: &mut Notes<'_>, arena: &'a Arena) -> bool;
 
     /// Says what was wrong. It runs only for the violations that are shown.
-    fn explain<'a>(&'a self, _: &[Value<'a>], _: &Redaction, _: &mut Example, _: &'a Arena) {}
+    fn explain<'a>(&'a self, _: &[Value<'a>], _: &Redactor, _: &mut Example, _: &'a Arena) {}
 }
 
-/// What a rule may add to as it judges. A rule that does so applies to every row.
+/// What a rule may add to as it judges. It sees the rows that it does not apply to as well, and adds nothing for them.
 pub struct Notes<'n> {
     pub changes: &'n mut Option<unchanged::Summary>,
-    pub redaction: &'n Redaction,
+    pub redactor: &'n Redactor,
 }
 
 /// What is known about the data before it is read.
@@ -91,6 +91,8 @@ pub struct Survey {
     pub has_digests: bool,
     pub has_cells: bool,
     pub mixes_formats: bool,
+    /// The columns in which the headers differ. They are reported once, and not for each record.
+    pub changed_columns: Vec<Path>,
 }
 
 impl Expectation {
@@ -132,11 +134,10 @@ impl Kind {
                 (Arrangement::Malformed, vec![Expectation::condition("every record can be parsed", span, never())])
             }
             Kind::Unique(keys) => {
-                let parts: Vec<Expr> = keys.iter().map(|key| key.expr.clone()).collect();
                 let mut expectation =
                     Expectation::condition(format!("unique: {}", texts(keys)), &keys[0].span, never());
-                expectation.arguments.extend(parts.clone());
-                (Arrangement::Repeats(parts), vec![expectation])
+                expectation.arguments.extend(keys.iter().map(|key| key.expr.clone()));
+                (Arrangement::Repeats(keys.clone()), vec![expectation])
             }
         };
         Lowered { arrangement, expectations }

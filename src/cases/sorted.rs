@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use super::{Arrangement, Expectation, Lowered, Notes, Rule};
 use crate::expr::{self, Expr, Fact, Scope, Written, internal};
-use crate::report::{Example, Redaction};
+use crate::report::{Example, Redactor};
 use crate::syntax::{Invalid, Node};
-use crate::value::compare::order;
+use crate::value::order::order;
 use crate::value::{Arena, Reading, Value};
 
 /// One item of `sorted` or `order_by`.
@@ -70,7 +70,7 @@ impl Rule for Sorted {
         arguments[0].is_true() || self.follows(&arguments[1..]) == Ok(true)
     }
 
-    fn explain<'a>(&'a self, arguments: &[Value<'a>], _: &Redaction, example: &mut Example, _: &'a Arena) {
+    fn explain<'a>(&'a self, arguments: &[Value<'a>], _: &Redactor, example: &mut Example, _: &'a Arena) {
         if let Err(Some(fault)) = self.follows(&arguments[1..]) {
             example.add_note(fault);
         }

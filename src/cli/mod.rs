@@ -65,8 +65,9 @@ fn pin(options: args::Pin) -> Result<u8> {
     let (request, given) = options.context.add_to(options.limits.request(vec![options.output]));
     let suite = given.and_then(|()| Suite::load(&options.suite))?;
     let pinned = describe(&suite);
+    let redactor = suite.0.redactor();
     let location = supervise(request, move |request| crate::pin(&suite, request, options.force))?;
-    print(&format!("pinned {pinned} in {}\n", printable(&location.to_string_lossy()))).map(|()| 0)
+    print(&format!("pinned {pinned} in {}\n", printable(&redactor.file(&location.to_string_lossy())))).map(|()| 0)
 }
 
 fn lint(path: &Path) -> u8 {

@@ -2,13 +2,15 @@
 
 use indexmap::IndexMap;
 
+use super::Job;
+use super::masking::Evidence;
 use super::plan::{Check, Shown, Test};
 use super::worker::Worker;
 use crate::batch::{Batch, Column, Position, Slot, Truths};
 use crate::cases::Notes;
 use crate::error::Result;
 use crate::expr::{Expr, Fact, decide, evaluate};
-use crate::report::{Datum, Example, Place};
+use crate::report::{Datum, Example, Place, Redactor};
 use crate::value::pack::Unpacker;
 use crate::value::{Arena, Truth, Value};
 
@@ -66,7 +68,7 @@ impl Worker<'_> {
             judge(
                 test,
                 batch,
-                &mut Notes { changes: &mut counts[test.expectation].changes, redaction: &check.redaction },
+                &mut Notes { changes: &mut counts[test.expectation].changes, redactor: &check.redactor },
                 arena,
             )
         });
@@ -82,13 +84,9 @@ impl Worker<'_> {
         if violations > 0 && self.job.export.is_some() {
             for row in (0..batch.len()).filter(|row| worst[*row] == BROKEN) {
                 let broken: Vec<&Judged<'a>> = judged.iter().filter(|judged| judged.marks[row] == BROKEN).collect();
-                let example = self.explain(check, &broken, batch, row, arena);
-                self.export(
-                    check.case,
-                    broken.iter().map(|judged| judged.test.expectation),
-                    batch.positions[row],
-                    example,
-                )?;
+                let evidence = self.evidence(check, &broken, &Row { batch, row, arena });
+                let expectations = broken.iter().map(|judged| judged.test.expectation);
+                self.job.export(check.case, expectations, &evidence, &mut self.violations)?;
             }
         }
         Ok(())
@@ -97,10 +95,10 @@ impl Worker<'_> {
     fn tally<'a>(&mut self, check: &'a Check, judged: &Judged<'a>, batch: &Batch<'a>, arena: &'a Arena) {
         let (limit, violations) = (self.job.example_limit(), count(judged.marks, |mark| mark == BROKEN));
         let mut own = std::mem::take(&mut self.state.tallies[check.case].counts[judged.test.expectation]);
-        (own.judged, own.violations) =
-            (own.judged + count(judged.marks, |mark| mark != SKIPPED), own.violations + violations);
+        own.judged += count(judged.marks, |mark| mark != SKIPPED);
+        own.violations += violations;
         if check.judges_groups && check.group.is_empty() {
-            own.whole = Some(self.explain(check, &[judged], batch, 0, arena));
+            own.whole = Some(self.evidence(check, &[judged], &Row { batch, row: 0, arena }));
         }
         for row in memchr::memchr_iter(BROKEN, judged.marks) {
             let position = &batch.positions[row];
@@ -108,92 +106,98 @@ impl Worker<'_> {
                 own.spread.add(position);
             }
             if own.wants(position, limit) {
-                own.keep(*position, self.explain(check, &[judged], batch, row, arena), limit);
+                own.keep(self.evidence(check, &[judged], &Row { batch, row, arena }), limit);
             }
         }
         self.state.tallies[check.case].counts[judged.test.expectation] = own;
     }
 
-    fn explain<'a>(
-        &self,
-        check: &'a Check,
-        broken: &[&Judged<'a>],
-        batch: &Batch<'a>,
-        row: usize,
-        arena: &'a Arena,
-    ) -> Example {
-        let row_of = Row { batch, row, arena };
-        let mut example = if check.judges_groups { Example::default() } else { self.example_at(&batch.positions[row]) };
-        (example.key, example.group) = (row_of.show(&check.key), row_of.show(&check.group));
-        if let Value::Packed(other) = batch.columns[Fact::OtherPosition as Slot].get(row) {
-            let is_pair = matches!(batch.columns[Fact::InBaseline as Slot].get(row), Value::Bool(_));
-            *if is_pair { &mut example.baseline } else { &mut example.first } =
-                Some(self.place(&Position::unpack(&mut Unpacker(other))));
+    fn evidence<'a>(&self, check: &'a Check, broken: &[&Judged<'a>], row: &Row<'a, '_>) -> Evidence {
+        self.job.evidence(row.position(), &check.redactor, |redactor| self.explain(check, broken, row, redactor))
+    }
+
+    fn explain<'a>(&self, check: &'a Check, broken: &[&Judged<'a>], row: &Row<'a, '_>, redactor: &Redactor) -> Example {
+        let position = row.position();
+        let mut example =
+            if check.judges_groups { Example::default() } else { self.job.example_at(&position, redactor) };
+        example.key = row.show(&check.key, redactor);
+        example.group = row.show(&check.group, redactor);
+        if let Value::Packed(other) = row.slot(Fact::OtherPosition as Slot) {
+            let other = Some(self.job.place(&Position::unpack(&mut Unpacker(other)), redactor));
+            let is_pair = matches!(row.slot(Fact::InBaseline as Slot), Value::Bool(_));
+            if is_pair { example.baseline = other } else { example.first = other }
         }
         for judged in broken {
-            self.observe(judged, &row_of, &mut example);
+            self.observe(judged, row, redactor, &mut example);
             if let Some(rule) = &judged.test.rule {
-                rule.explain(judged.values(row, arena), &check.redaction, &mut example, arena);
+                rule.explain(judged.values(row.row, row.arena), redactor, &mut example, row.arena);
             }
         }
         if let Some(list) = &check.list {
             let inside =
                 example.path.take().filter(|path| path != "$").map(|path| format!(".{path}")).unwrap_or_default();
-            example.path = Some(element_path(list, batch.positions[row].element) + &inside);
+            example.path = Some(element_path(list, position.element) + &inside);
         }
         example
     }
 
-    fn observe<'a>(&self, judged: &Judged<'a>, row_of: &Row<'a, '_>, example: &mut Example) {
-        if let Truth::Error(fault) = judged.truths.get(row_of.row) {
+    fn observe<'a>(&self, judged: &Judged<'a>, row: &Row<'a, '_>, redactor: &Redactor, example: &mut Example) {
+        if let Truth::Error(fault) = judged.truths.get(row.row) {
             example.add_note(fault);
         }
-        for shown in &judged.test.shown {
-            let (label, value) = (&shown.label, row_of.value(&shown.expr));
-            example.observed.insert(label.clone(), datum(shown, value));
-            match (value, shown.remark.map(|slot| row_of.batch.columns[slot].get(row_of.row))) {
+        for Shown { label, expr, clearance, remark } in &judged.test.shown {
+            let value = row.value(expr);
+            example.observed.insert(label.clone(), redactor.show(*clearance, value));
+            match (value, remark.map(|slot| row.slot(slot))) {
                 (Value::Missing, _) => example.add_note(format_args!("{label} is missing")),
                 (_, Some(Value::Number(nulls))) => example.add_note(format_args!(
                     "{label} skipped {nulls} null{}",
                     if nulls.equals(1.into()) { "" } else { "s" }
                 )),
                 (_, Some(Value::Packed(first))) => {
-                    example.add_note(format_args!(
-                        "{label} met that first at {}",
-                        self.place(&Position::unpack(&mut Unpacker(first)))
-                    ));
+                    let place = self.job.place(&Position::unpack(&mut Unpacker(first)), redactor);
+                    example.add_note(format_args!("{label} met that first at {place}"));
                 }
                 _ => {}
             }
         }
     }
 
-    fn place(&self, position: &Position) -> Place {
-        let file = self.job.inputs.files[position.file as usize].shown.clone();
-        Place { file, record: position.record, line: Some(position.line).filter(|line| *line > 0) }
-    }
-
-    fn example_at(&self, position: &Position) -> Example {
-        let Place { file, record, line } = self.place(position);
-        Example { file: Some(file), record: Some(record), line, ..Example::default() }
-    }
-
     /// Counts the records of a chunk for a `well_formed` case.
     pub fn check_form(&mut self, check: &Check, records: u64, malformed: &[(Position, String)]) -> Result<()> {
         let limit = self.job.example_limit();
         for (position, cause) in malformed {
-            let example = Example { note: Some(cause.clone()), ..self.example_at(position) };
-            self.export(check.case, [0].into_iter(), *position, example.clone())?;
+            let evidence = self.job.evidence(*position, &check.redactor, |redactor| Example {
+                note: Some(cause.clone()),
+                ..self.job.example_at(position, redactor)
+            });
+            self.job.export(check.case, [0].into_iter(), &evidence, &mut self.violations)?;
             let own = &mut self.state.tallies[check.case].counts[0];
             own.spread.add(position);
             if own.wants(position, limit) {
-                own.keep(*position, example, limit);
+                own.keep(evidence, limit);
             }
         }
         let tally = &mut self.state.tallies[check.case];
-        (tally.examined, tally.violations) = (tally.examined + records, tally.violations + malformed.len() as u64);
-        (tally.counts[0].judged, tally.counts[0].violations) = (tally.examined, tally.violations);
+        tally.examined += records;
+        tally.violations += malformed.len() as u64;
+        tally.counts[0].judged = tally.examined;
+        tally.counts[0].violations = tally.violations;
         Ok(())
+    }
+}
+
+impl Job {
+    pub(super) fn place(&self, position: &Position, redactor: &Redactor) -> Place {
+        // A redactor for the elements of a list knows nothing of the record's own fields.
+        let name = self.inputs.redactor.file(&self.inputs.files[position.file as usize].data.name);
+        let file = if redactor.hides_everything() { redactor.file(&name).into_owned() } else { name.into_owned() };
+        Place { file, record: position.record, line: Some(position.line).filter(|line| *line > 0) }
+    }
+
+    pub(super) fn example_at(&self, position: &Position, redactor: &Redactor) -> Example {
+        let Place { file, record, line } = self.place(position, redactor);
+        Example { file: Some(file), record: Some(record), line, ..Example::default() }
     }
 }
 
@@ -204,20 +208,24 @@ struct Row<'a, 'b> {
 }
 
 impl<'a> Row<'a, '_> {
+    fn position(&self) -> Position {
+        self.batch.positions[self.row]
+    }
+
+    fn slot(&self, slot: Slot) -> Value<'a> {
+        self.batch.columns[slot].get(self.row)
+    }
+
     fn value(&self, expr: &'a Expr) -> Value<'a> {
         match expr {
-            Expr::Slot(slot) => self.batch.columns[*slot].get(self.row),
+            Expr::Slot(slot) => self.slot(*slot),
             _ => evaluate(expr, &self.batch.gather(&[self.row as u32], self.arena), self.arena).get(0),
         }
     }
 
-    fn show(&self, all: &'a [Shown]) -> IndexMap<String, Datum> {
-        all.iter().map(|shown| (shown.label.clone(), datum(shown, self.value(&shown.expr)))).collect()
+    fn show(&self, all: &'a [Shown], redactor: &Redactor) -> IndexMap<String, Datum> {
+        all.iter().map(|shown| (shown.label.clone(), redactor.show(shown.clearance, self.value(&shown.expr)))).collect()
     }
-}
-
-fn datum(shown: &Shown, value: Value<'_>) -> Datum {
-    if shown.is_masked { Datum::masked() } else { Datum::new(value) }
 }
 
 /// `element` counts from 1, and positions in a path from 0.

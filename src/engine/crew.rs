@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::Job;
-use super::inputs::redact_error;
+use super::ledger::Account;
 use super::plan::{Role, Scan, Sieve, Stage};
 use super::reduce::{Buffers, Part};
 use super::scan::Scanner;
@@ -53,7 +53,7 @@ impl<'j> Crew<'j> {
             scanner.work(worker, scans);
             Ok(())
         });
-        scanner.finish().map_err(|error| redact_error(&self.job.suite.0, error)).and(flushed)
+        scanner.finish().map_err(|error| self.job.inputs.redact(error)).and(flushed)
     }
 
     pub fn reduce(&mut self, round: usize, runs: &[Vec<Run>], partitions: std::ops::Range<usize>) -> Result<()> {
@@ -91,12 +91,15 @@ impl<'j> Crew<'j> {
         })
     }
 
-    /// Counts records that met every declared expectation of a case without going through its flows.
+    /// Counts pairs that met every declared expectation of a case without going through its flows.
     pub fn count_as_held(&mut self, case: usize, records: u64) {
-        let (tally, planned) = (&mut self.workers[0].state.tallies[case], &self.job.plan.cases[case].expectations);
+        let planned = &self.job.plan.cases[case];
+        let tally = &mut self.workers[0].state.tallies[case];
         tally.examined += records;
-        let declared = tally.counts.iter_mut().zip(planned).filter(|(_, planned)| planned.role == Role::Declared);
-        declared.for_each(|(count, _)| count.judged += records);
+        let counts = tally.counts.iter_mut().zip(&planned.expectations);
+        counts.filter(|(_, planned)| planned.role == Role::Declared).for_each(|(count, _)| count.judged += records);
+        let entries = tally.ledger.iter_mut().zip(&planned.accounts);
+        entries.filter(|(_, account)| matches!(account, Account::Pairs)).for_each(|(entry, _)| entry.kept += records);
     }
 
     /// Moves the finished runs to the lists of their exchanges.

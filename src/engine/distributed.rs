@@ -10,7 +10,7 @@ use super::crew::Crew;
 use super::state::State;
 use super::{Job, verdict};
 use crate::error::{Code, Error, Result};
-use crate::exchange::{PARTITIONS, Run, Spill};
+use crate::exchange::{PARTITIONS, Run, Sorter, Spill};
 use crate::report::Report;
 
 /// Rows on their way to one partition.
@@ -136,8 +136,9 @@ impl Job {
 
     /// The report, from the states of every scan and reduction.
     pub fn finish(&self, states: &[impl AsRef<[u8]>]) -> Result<Report> {
-        let state = self.merged(states)?;
+        let mut state = self.merged(states)?;
         self.confirm(&state)?;
+        self.compare_headers(&mut state, &mut Sorter::default())?;
         verdict::report(self, &state)
     }
 }

@@ -2,15 +2,17 @@
 
 use foldhash::HashMap;
 
-use super::plan::Folding;
+use super::filter::drop_rows;
+use super::ledger::Entry;
+use super::plan::{Folding, NullAccounts};
 use super::worker::fingerprints;
-use crate::batch::{Batch, Column, Position};
+use crate::batch::{Batch, Column, Position, Truths};
 use crate::exchange::Outbox;
 use crate::expr::{decide, evaluate};
 use crate::fold::Fold;
 use crate::value::key::{self, Fingerprint};
 use crate::value::pack::{write_bytes, write_value};
-use crate::value::{Arena, Value};
+use crate::value::{Arena, Truth, Value};
 
 #[derive(Default)]
 pub struct Groups {
@@ -31,7 +33,7 @@ struct Group {
 }
 
 impl Groups {
-    pub fn add<'a>(&mut self, folding: &'a Folding, batch: &Batch<'a>, arena: &'a Arena) {
+    pub fn add<'a>(&mut self, folding: &'a Folding, batch: &Batch<'a>, ledger: &mut [Entry], arena: &'a Arena) {
         let numbers = self.assign(folding, batch, arena);
         for (index, input) in folding.folds.iter().enumerate() {
             if input.arguments.is_empty() && input.applies.is_none() {
@@ -56,6 +58,9 @@ impl Groups {
                 }
             }
             self.size += growth;
+            for (accounts, values) in input.nulls.iter().zip([first, second]) {
+                account_for_nulls(accounts, values, applies, batch, ledger, arena);
+            }
         }
     }
 
@@ -73,10 +78,7 @@ impl Groups {
             let (position, next) = (batch.positions[row], self.groups.len() as u32);
             let number = *self.numbers.entry(keys[row]).or_insert(next);
             if number == next {
-                // As key text, a label is the same whichever record of the group it comes from.
-                by.iter().for_each(|by| {
-                    write_value(&key::text(by.get(row), arena).map_or(Value::Null, Value::Cell), &mut self.labels)
-                });
+                by.iter().for_each(|by| write_value(&key::label(by.get(row), arena), &mut self.labels));
                 self.open(keys[row], position, folding);
             }
             let first = &mut self.groups[number as usize].first;
@@ -112,4 +114,32 @@ impl Groups {
         self.folds.clear();
         self.size = 0;
     }
+}
+
+/// Counts each null among an argument's values under its causes.
+fn account_for_nulls<'a>(
+    accounts: &'a NullAccounts,
+    values: Column<'a>,
+    applies: Option<Truths<'a>>,
+    batch: &Batch<'a>,
+    ledger: &mut [Entry],
+    arena: &'a Arena,
+) {
+    if !values.stored().iter().any(Value::is_null) {
+        return;
+    }
+    let is_skipped = |row: usize| values.at(row).is_null() && applies.is_none_or(|applies| applies.get(row).is_true());
+    let skipped = Truths::from_fn(batch.len(), arena, is_skipped).rows(batch.len(), Truth::is_true);
+    if skipped.is_empty() {
+        return;
+    }
+    let skipped = batch.gather(&skipped, arena);
+    let mut has_cause = vec![false; skipped.len()];
+    for cause in &accounts.causes {
+        let rows = decide(&cause.expr, &skipped, arena).rows(skipped.len(), Truth::is_true);
+        rows.iter().for_each(|row| has_cause[*row as usize] = true);
+        drop_rows(&mut ledger[cause.account], &skipped, &rows);
+    }
+    let others: Vec<u32> = (0..).zip(has_cause).filter(|(_, has_cause)| !has_cause).map(|(row, _)| row).collect();
+    drop_rows(&mut ledger[accounts.otherwise], &skipped, &others);
 }

@@ -10,7 +10,7 @@ use super::{PinPolicy, Request};
 use crate::artifact::pin::{self, Pin, PinnedInput, PinnedSuite};
 use crate::artifact::{Artifact, DataFile, FileDigest};
 use crate::error::{Code, Error, Result};
-use crate::report::{MASK, PinStatus};
+use crate::report::{PinStatus, Redactor};
 use crate::store::{Location, Stamp};
 use crate::suite::{Definition, InputSpec, Origin, Source};
 use crate::syntax::unknown;
@@ -28,6 +28,9 @@ pub struct Inputs {
     /// The params that were given or pinned.
     pub params: BTreeMap<String, String>,
     pub pin: PinStatus,
+    pub redactor: Redactor,
+    /// For each table, if it is another than `redactor`.
+    view_redactors: BTreeMap<usize, Redactor>,
 }
 
 pub struct Table {
@@ -39,8 +42,9 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn location(&self) -> String {
-        self.locations.iter().map(Location::to_string).collect::<Vec<_>>().join(" ")
+    pub fn location(&self, redactor: &Redactor) -> String {
+        let each = self.locations.iter().map(|location| redactor.file(&location.to_string()).into_owned());
+        each.collect::<Vec<_>>().join(" ")
     }
 
     /// Lists the folders again, since a job may have added or replaced parts while others were read.
@@ -62,8 +66,6 @@ impl Table {
 pub struct InputFile {
     pub data: DataFile,
     pub table: usize,
-    /// Its name in reports.
-    pub shown: String,
     /// Each pin that lists it, and the SHA-256 there.
     pub pinned: Vec<(Location, String)>,
 }
@@ -80,21 +82,22 @@ type Listed<'p> = (&'p Location, &'p [FileDigest]);
 
 impl Inputs {
     pub fn find(suite: &Definition, request: &Request) -> Result<Inputs> {
-        Inputs::gather(suite, request).map_err(|error| redact_error(suite, error))
+        Inputs::gather(suite, request).map_err(|error| suite.redactor().error(error, &request.named_paths()))
     }
 
     fn gather(suite: &Definition, request: &Request) -> Result<Inputs> {
         refuse_undeclared(suite, request)?;
         let given = request.outputs.iter().map(|path| Location::parse(path)).collect::<Result<Vec<_>>>()?;
         let outputs = Artifact::find(&given, "output")?;
-        let (run_id, params) = (request.run_id.clone(), request.params.clone());
         let mut inputs = Inputs {
             tables: Vec::new(),
             files: Vec::new(),
             outputs: outputs.clone(),
-            run_id,
-            params,
+            run_id: request.run_id.clone(),
+            params: request.given_params(),
             pin: PinStatus::Ignored,
+            redactor: suite.redactor(),
+            view_redactors: view_redactors(suite),
         };
         let entries =
             outputs.iter().map(|output| inputs.consult_pin(suite, request, output)).collect::<Result<Vec<_>>>()?;
@@ -108,7 +111,6 @@ impl Inputs {
         let entry = entries.iter().flatten().next();
         inputs.add_baseline(suite, request, entry)?;
         suite.sources.iter().try_for_each(|source| inputs.add_source(source, request, entry))?;
-        inputs.files.iter_mut().for_each(|file| file.shown = hide_redacted_folders(suite, &file.data.name));
         Ok(inputs)
     }
 
@@ -138,7 +140,7 @@ impl Inputs {
                 format!("it is for the run {id}, not {}", self.run_id.as_deref().unwrap_or_default()),
             ));
         }
-        for (name, value) in &pinned.params {
+        for (name, value) in pinned.params.iter().filter(|(_, value)| !value.trim().is_empty()) {
             if self.params.entry(name.clone()).or_insert_with(|| value.clone()) != value {
                 return Err(pin::mismatch(&location, format!("it sets the param {name} to {value}")));
             }
@@ -223,6 +225,26 @@ impl Inputs {
         self.tables[number].as_ref().expect("a case that needs an absent table is blocked before it is planned")
     }
 
+    pub fn redactor_of(&self, table: usize) -> &Redactor {
+        self.view_redactors.get(&table).unwrap_or(&self.redactor)
+    }
+
+    /// The error without the redacted values in its paths.
+    pub fn redact(&self, error: Error) -> Error {
+        let locations = self.tables.iter().flatten().flat_map(|table| &table.locations);
+        self.redactor.error(error, &Vec::from_iter(locations.map(Location::to_string)))
+    }
+
+    /// Whether every file of the output is also the baseline's, by whatever path.
+    pub fn output_is_baseline(&self) -> bool {
+        let identities =
+            |table: usize| self.files[self.table(table).files.clone()].iter().map(|file| file.data.location.identity());
+        let old: HashSet<String> = identities(BASELINE).flatten().collect();
+        !old.is_empty()
+            && identities(OUTPUT).len() > 0
+            && identities(OUTPUT).all(|new| new.is_some_and(|new| old.contains(&new)))
+    }
+
     /// Each param's value, in the suite's order.
     pub fn all_params(&self, suite: &Definition) -> IndexMap<String, String> {
         let values = suite.params.iter().filter_map(|param| {
@@ -230,6 +252,17 @@ impl Inputs {
         });
         values.collect()
     }
+}
+
+/// A view's paths start elsewhere in the output's documents, so neither can tell the other's redacted fields.
+fn view_redactors(suite: &Definition) -> BTreeMap<usize, Redactor> {
+    let views = (FIRST_SOURCE..).zip(&suite.sources).filter(|(_, source)| matches!(source.origin, Origin::View));
+    let mut tables: Vec<usize> = views.clone().map(|(table, _)| table).collect();
+    if views.clone().any(|(_, view)| !view.spec.redact.is_empty()) {
+        tables.extend([OUTPUT, BASELINE]);
+    }
+    let redacts = suite.redactor().clear_all().is_none();
+    tables.into_iter().filter(|_| redacts).map(|table| (table, Redactor::hiding_everything())).collect()
 }
 
 /// An artifact's files, each with the hashes that the pins ask of it.
@@ -243,11 +276,7 @@ fn files_of(artifact: &Artifact, listings: &[Listed<'_>], spec: &InputSpec, tabl
             pin::expected_hashes(pin, listed, &folder, &folder.files(&spec.layout, true)?)?;
         }
     }
-    Ok(files
-        .into_iter()
-        .zip(pinned)
-        .map(|(data, pinned)| InputFile { data, table, shown: String::new(), pinned })
-        .collect())
+    Ok(files.into_iter().zip(pinned).map(|(data, pinned)| InputFile { data, table, pinned }).collect())
 }
 
 /// The files of several artifacts may share a name, so they go by their whole paths.
@@ -260,23 +289,6 @@ fn name_by_location(files: &mut [InputFile]) -> Result<()> {
         data.name = data.location.to_string();
     }
     Ok(())
-}
-
-/// The error without the redacted folder names in its paths.
-pub fn redact_error(suite: &Definition, error: Error) -> Error {
-    match error {
-        Error::NotEvaluated(reason) => reason.code.because(hide_redacted_folders(suite, &reason.message)),
-        other => other,
-    }
-}
-
-/// A path as it may be shown, since a partition folder's name is a field's value.
-pub fn hide_redacted_folders(suite: &Definition, path: &str) -> String {
-    let hide = |name: &str| match name.split_once('=') {
-        Some((key, _)) if suite.redacted_paths().any(|field| field.column_name() == key) => format!("{key}={MASK}"),
-        _ => name.to_owned(),
-    };
-    path.split('/').map(hide).collect::<Vec<_>>().join("/")
 }
 
 fn listing<'p>(pinned: Option<(&'p Entry, &'p PinnedInput)>) -> Option<Listed<'p>> {

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::time::Instant;
 
 use super::crew::Crew;
-use super::inputs::{BASELINE, Inputs, OUTPUT, redact_error};
+use super::inputs::{BASELINE, Inputs, OUTPUT};
+use super::masking::Masking;
 use super::plan::{End, Key, Plan, Scan};
 use super::state::State;
 use super::{PinPolicy, Request, verdict, violations};
@@ -72,14 +73,15 @@ impl Job {
     pub fn run(mut self) -> Result<Report> {
         let counted = self.count(&self.files_to_count())?;
         self.set_counts(&counted);
-        let (state, mut violations) = match self.compute_with_sieve()? {
+        let (mut state, mut violations) = match self.compute_with_sieve()? {
             Some(findings) => findings,
             None => self.compute()?,
         };
+        self.compare_headers(&mut state, &mut violations)?;
         let report = verdict::report(&self, &state)?;
         if let Some((format, path)) = self.export.zip(self.request.violations.as_ref()) {
-            let masks_all = verdict::unmatched_redaction(&self, &state).is_some();
-            let write = |out: &mut dyn Write| violations::write(format, &mut violations, &report, masks_all, out);
+            let masking = Masking::new(&self, &state);
+            let write = |out: &mut dyn Write| violations::write(format, &mut violations, &report, &masking, out);
             write_atomically(path, write)
                 .map_err(|cause| Error::Write(format!("cannot write {}: {cause}", path.display())))?;
         }
@@ -128,7 +130,7 @@ impl Job {
     /// The last part of the gate: every table has records, and nothing has changed since it was listed.
     pub(super) fn confirm(&self, state: &State) -> Result<()> {
         self.may_go_on()?;
-        self.confirm_inputs(state).map_err(|error| redact_error(&self.suite.0, error))
+        self.confirm_inputs(state).map_err(|error| self.inputs.redact(error))
     }
 
     fn confirm_inputs(&self, state: &State) -> Result<()> {
@@ -137,13 +139,14 @@ impl Job {
         }
         for table in self.inputs.tables.iter().flatten() {
             table.confirm_unchanged(&self.inputs.files[table.files.clone()])?;
-            if !table.spec.allow_empty && table.files.clone().all(|file| state.files[&file].0 == 0) {
+            if !table.spec.allow_empty && state.records_in(&table.files) == 0 {
                 let records = if table.spec.read.records.is_some() { " at `input.records`" } else { "" };
                 return Err(Code::Empty.because(format!(
                     "{}: it has no records{records}; if that can be right, set `input.allow_empty`",
-                    table.location()
+                    table.location(&self.inputs.redactor)
                 )));
             }
+            self.refuse_lone_headers(table, state)?;
         }
         Ok(())
     }
@@ -166,7 +169,7 @@ impl Job {
         }
         let mut crew = Crew::new(self)?;
         crew.scan(files, &self.plan.scans.iter().map(|_| Scan::default()).collect::<Vec<_>>(), None)?;
-        Ok(crew.finish().0.files.into_iter().map(|(file, (records, _))| (file, records)).collect())
+        Ok(crew.finish().0.files.into_iter().map(|(number, file)| (number, file.records)).collect())
     }
 
     /// Takes the counts of all of [`Job::files_to_count`], in that order.

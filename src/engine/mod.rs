@@ -3,9 +3,13 @@
 mod check;
 mod crew;
 mod distributed;
+mod filter;
 mod groups;
+mod headers;
 mod inputs;
 mod job;
+mod ledger;
+mod masking;
 mod pinning;
 mod plan;
 mod reduce;

@@ -24,7 +24,10 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
     let pinned = |table: usize, is_elsewhere: bool| {
         let table = job.inputs.tables[table].as_ref()?;
         let location = is_elsewhere.then(|| table.locations[0].relative_to(&output.folder()));
-        Some(PinnedInput { location, files: table.files.clone().map(|file| state.files[&file].1.clone()).collect() })
+        Some(PinnedInput {
+            location,
+            files: table.files.clone().map(|file| state.files[&file].digest.clone()).collect(),
+        })
     };
     let sources =
         suite.0.sources.iter().zip(FIRST_SOURCE..).filter(|(source, _)| !matches!(source.origin, Origin::Fixture(_)));
@@ -33,7 +36,7 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
         name,
         version,
         sha256,
-        params: request.params.clone(),
+        params: request.given_params(),
         files: pinned(OUTPUT, false).map(|input| input.files).unwrap_or_default(),
         baseline: pinned(BASELINE, true),
         sources: sources
@@ -43,7 +46,9 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
             .collect(),
     };
     let location = output.pin_location();
-    combine(&location, Pin::new(request.run_id.clone(), entry), force)?.write(&location)?;
+    let written =
+        combine(&location, Pin::new(request.run_id.clone(), entry), force).and_then(|pin| pin.write(&location));
+    written.map_err(|error| job.inputs.redact(error))?;
     Ok(location.to_string().into())
 }
 

@@ -121,6 +121,18 @@ impl Control {
 }
 
 impl Request {
+    /// An empty value is what a shell makes of a variable that is not set, so it counts as not given.
+    pub(super) fn given_params(&self) -> BTreeMap<String, String> {
+        let mut params = self.params.clone();
+        params.retain(|_, value| !value.trim().is_empty());
+        params
+    }
+
+    pub(crate) fn named_paths(&self) -> Vec<String> {
+        let paths = self.outputs.iter().chain(&self.baseline).chain(self.sources.values());
+        paths.map(|path| path.display().to_string()).collect()
+    }
+
     /// Fails once the run has been cancelled or has had its time.
     pub(super) fn may_go_on(&self, started: Instant) -> Result<()> {
         match self.timeout {

@@ -1,16 +1,18 @@
 //! Reads files on all threads: each takes a file of its own while there is one, and then helps with the others'.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::Job;
 use super::plan::Scan;
+use super::state::FileState;
 use super::worker::Worker;
+use super::{Job, sample};
 use crate::artifact::pin;
-use crate::batch::{Column, Locator, Position};
+use crate::batch::{Column, Header, Locator, Position};
 use crate::error::Result;
 use crate::read::{self, Reader, Rows, Scratch};
+use crate::report::Redactor;
 use crate::sync::{EarliestFailure, lock};
 use crate::value::{Arena, Path, Value};
 
@@ -33,6 +35,8 @@ type Opening<'s> = Mutex<Option<Arc<OpenFile<'s>>>>;
 struct OpenFile<'s> {
     reader: Reader<'s>,
     reported: AtomicU64,
+    /// Whether each probe has found what it looks for.
+    seen: Vec<AtomicBool>,
 }
 
 impl Job {
@@ -70,12 +74,14 @@ impl<'s> Scanner<'s> {
 
     pub fn work(&self, worker: &mut Worker<'_>, scans: &[Scan]) {
         let (mut scratch, mut arena) = (Scratch::default(), Arena::new());
-        while let Some((number, opened)) = self.take_file().or_else(|| self.join_file()) {
+        while let Some((number, opened)) = self.take_file(scans).or_else(|| self.join_file()) {
             let outcome = opened.and_then(|file| {
                 let drained = self.drain(number, &file, worker, scans, &mut scratch, &mut arena);
                 lock(&self.open).remove(&number).into_iter().for_each(|opening| *lock(&opening) = None);
                 // The last thread to let go of a file concludes it.
-                drained.and_then(|()| Arc::into_inner(file).map_or(Ok(()), |file| self.conclude(number, &file, worker)))
+                drained.and_then(|()| {
+                    Arc::into_inner(file).map_or(Ok(()), |file| self.conclude(number, &file, scans, worker))
+                })
             });
             if let Err(error) = outcome {
                 self.failure.note(number, error);
@@ -83,7 +89,7 @@ impl<'s> Scanner<'s> {
         }
     }
 
-    fn take_file(&self) -> Option<(usize, Result<Arc<OpenFile<'s>>>)> {
+    fn take_file(&self, scans: &[Scan]) -> Option<(usize, Result<Arc<OpenFile<'s>>>)> {
         let (opening, mut open) = (Arc::new(Opening::default()), lock(&self.open));
         let number = *self
             .files
@@ -94,7 +100,8 @@ impl<'s> Scanner<'s> {
         drop(open);
         let file = &self.job.inputs.files[number];
         let reader = Reader::open(&file.data, number as u32, self.requests[file.table].as_ref()?);
-        let opened = reader.map(|reader| Arc::new(OpenFile { reader, reported: AtomicU64::new(0) }));
+        let seen = scans[file.table].probes.iter().map(|_| AtomicBool::new(false)).collect();
+        let opened = reader.map(|reader| Arc::new(OpenFile { reader, reported: AtomicU64::new(0), seen }));
         *slot = opened.as_ref().ok().cloned();
         Some((number, opened))
     }
@@ -125,12 +132,16 @@ impl<'s> Scanner<'s> {
             let read = file.reader.bytes_read();
             self.job.request.control.advance(read.saturating_sub(file.reported.fetch_max(read, Ordering::Relaxed)));
             self.job.may_go_on()?;
+            for (probe, seen) in scan.probes.iter().zip(&file.seen).filter(|(_, seen)| !seen.load(Ordering::Relaxed)) {
+                arena.reset();
+                seen.fetch_or(probe.finds_in(rows.columns[probe.column], arena), Ordering::Relaxed);
+            }
             worker.take_rows(scan, rows, arena)?;
             Ok(!self.failure.is_by(number))
         })
     }
 
-    fn conclude(&self, number: usize, file: &OpenFile<'_>, worker: &mut Worker<'_>) -> Result<()> {
+    fn conclude(&self, number: usize, file: &OpenFile<'_>, scans: &[Scan], worker: &mut Worker<'_>) -> Result<()> {
         if self.failure.is_by(number) {
             return Ok(());
         }
@@ -141,12 +152,34 @@ impl<'s> Scanner<'s> {
         if let Some((pin, _)) = input.pinned.iter().find(|(_, pinned)| *pinned != digest.sha256) {
             return Err(pin::mismatch(pin, format!("{} has other bytes than were pinned", input.data.location)));
         }
-        if records == 0 && self.job.inputs.table(input.table).spec.allow_empty {
-            let header = file.reader.header().unwrap_or_default();
+        let header = file.reader.header();
+        if let Some(header) =
+            header.as_ref().filter(|_| records == 0 && self.job.inputs.table(input.table).spec.allow_empty)
+        {
             worker.take_header(&self.job.plan.scans[input.table], number as u32, &Vec::from_iter(header.names()))?;
         }
-        worker.state.files.insert(number, (records, digest));
+        let unseen: BTreeSet<usize> =
+            (0..file.seen.len()).filter(|at| !file.seen[*at].load(Ordering::Relaxed)).collect();
+        let is_unmatched = |(index, probe): (usize, &usize)| {
+            unseen.contains(probe) && !self.has_redacted_field(number, index, header.as_ref())
+        };
+        let has_content = records > 0 || header.is_some();
+        let unmatched_redaction =
+            scans[input.table].redacted.iter().enumerate().position(is_unmatched).filter(|_| has_content);
+        let header = header.map(|header| worker.state.headers.insert_full(header).0);
+        worker.state.files.insert(number, FileState { records, digest, header, unseen, unmatched_redaction });
         Ok(())
+    }
+
+    /// A probe knows one spelling. This looks for the others, in the header and in the first records.
+    fn has_redacted_field(&self, file: usize, index: usize, header: Option<&Header>) -> bool {
+        let inputs = &self.job.inputs;
+        let field = Redactor::new([&inputs.table(inputs.files[file].table).spec.redact[index]]);
+        let folders = inputs.files[file].data.partitions();
+        let in_folders = folders.iter().any(|folder| field.encloses(&Path::name(&folder.key).0));
+        let in_header =
+            || header.iter().flat_map(|header| &header.columns).any(|column| field.encloses(&column.path.0));
+        in_folders || in_header() || sample::paths(inputs, file..file + 1).keys().any(|path| field.encloses(&path.0))
     }
 
     pub fn finish(self) -> Result<()> {
@@ -173,10 +206,6 @@ impl Worker<'_> {
     fn take_rows(&mut self, scan: &Scan, rows: &Rows<'_>, arena: &mut Arena) -> Result<()> {
         self.state.empty_rows += rows.empty_rows;
         scan.well_formed.iter().try_for_each(|check| self.check_form(check, rows.records(), &rows.malformed))?;
-        for probe in &scan.probes {
-            let seen = &mut self.state.seen[probe.number];
-            *seen = *seen || rows.columns[probe.column].iter().any(|value| Path::exists_in(&probe.steps, *value));
-        }
         if let Some(feed) = scan.sieve.as_ref().filter(|_| !rows.positions.is_empty()) {
             arena.reset();
             self.feed_sieve(feed, rows, arena)?;

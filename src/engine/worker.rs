@@ -2,16 +2,16 @@
 
 use super::Job;
 use super::groups::Groups;
-use super::plan::{Check, End, Flow, Key, Level, Send, Step};
+use super::plan::{End, Flow, Key, Send, Step};
 use super::sieve::Sifted;
 use super::state::State;
 use crate::batch::{Batch, Column, Position, Slot};
 use crate::error::Result;
 use crate::exchange::{Outbox, Run, Sorter, Spill};
-use crate::expr::{Expr, decide, evaluate};
+use crate::expr::evaluate;
 use crate::value::key::{self, Fingerprint};
 use crate::value::pack::write_value;
-use crate::value::{Arena, Path, Truth, Value};
+use crate::value::{Arena, Path, Value};
 
 /// An outbox is sorted into a run at this size. Whole records take larger runs, to be read back in larger pieces.
 const RUN_SIZE: usize = 512 << 10;
@@ -78,56 +78,36 @@ impl<'j> Worker<'j> {
             }
             match step {
                 Step::Compute(slot, expr) => batch.columns[*slot] = evaluate(expr, &batch, arena),
-                Step::Select { condition, on_error, counts_as } => {
-                    batch = self.select(condition, on_error.as_ref(), batch, arena)?;
-                    self.state.tallies[flow.case].selected +=
-                        if *counts_as == Some(Level::Filter) { batch.len() as u64 } else { 0 };
-                }
+                Step::Select(filter) => batch = self.select(flow.case, filter, batch, arena)?,
+                Step::Key(guard) => batch = self.guard_key(flow.case, guard, batch, arena)?,
+                Step::Count(counter) => self.count_drops(flow.case, counter, &batch, arena),
                 Step::Explode { list, elements, kept } => {
                     batch = explode(evaluate(list, &batch, arena), elements, kept, &batch, arena);
                     self.state.tallies[flow.case].elements += batch.len() as u64;
                 }
             }
         }
-        if batch.positions.is_empty() { Ok(()) } else { self.end(&flow.end, batch, arena) }
+        if batch.positions.is_empty() { Ok(()) } else { self.end(flow, batch, arena) }
     }
 
-    fn end<'a>(&mut self, end: &'a End, batch: Batch<'a>, arena: &'a Arena) -> Result<()>
+    fn end<'a>(&mut self, flow: &'a Flow, batch: Batch<'a>, arena: &'a Arena) -> Result<()>
     where
         'j: 'a,
     {
-        match end {
+        match &flow.end {
             End::Nothing => Ok(()),
             End::Check(check) => self.check(check, &batch, arena),
             End::Send(send) => self.send(send, &batch, arena),
             End::InOrder { edges, stage } => self.follow_in_order(edges, &self.job.plan.stages[*stage], batch, arena),
             End::Fold(folding) => {
                 let groups = &mut self.groups[folding.exchange];
-                groups.add(folding, &batch, arena);
+                groups.add(folding, &batch, &mut self.state.tallies[flow.case].ledger, arena);
                 if groups.size > GROUPS_SIZE.min(self.job.memory.share()) {
                     groups.send(&mut self.outboxes[folding.exchange]);
                 }
                 self.seal_if_full(folding.exchange)
             }
         }
-    }
-
-    fn select<'a>(
-        &mut self,
-        condition: &'a Expr,
-        on_error: Option<&'a Check>,
-        batch: Batch<'a>,
-        arena: &'a Arena,
-    ) -> Result<Batch<'a>> {
-        let truths = decide(condition, &batch, arena);
-        let (kept, faulty) = (
-            truths.rows(batch.len(), Truth::is_true),
-            truths.rows(batch.len(), |truth| matches!(truth, Truth::Error(_))),
-        );
-        if let Some(check) = on_error.filter(|_| !faulty.is_empty()) {
-            self.check(check, &batch.gather(&faulty, arena), arena)?;
-        }
-        Ok(if kept.len() == batch.len() { batch } else { batch.gather(&kept, arena) })
     }
 
     fn send<'a>(&mut self, send: &'a Send, batch: &Batch<'a>, arena: &'a Arena) -> Result<()> {

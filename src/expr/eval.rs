@@ -47,14 +47,20 @@ impl<'a> Frame<'a, '_> {
             Op::Percent => operand(0).map(arena, |value| percent(value, arena).into()),
             Op::Arithmetic(operator) => self.calculate(*operator, operand(0), operand(1)),
             Op::Call(function, pattern) => self.call(function, pattern.as_deref(), columns),
-            Op::Fold(aggregate) => Column::from_fn(rows_of(columns), arena, |row| {
-                fold_list(aggregate, operand(0).get(row), columns.get(1).map(|setting| setting.get(row)), arena).into()
+            Op::Fold { aggregate, skips_nulls } => Column::from_fn(rows_of(columns), arena, |row| {
+                let setting = columns.get(1).map(|setting| setting.get(row));
+                fold_list(aggregate, *skips_nulls, operand(0).get(row), &Finish { setting, arena }).into()
             }),
+            Op::AsKey(key_type) => operand(0).map(arena, |value| key_type.read(value)),
             Op::List => Column::from_fn(rows_of(columns), arena, |row| {
                 Value::List(arena.alloc_slice_fill_iter(columns.iter().map(|column| column.get(row))))
             }),
             Op::Walk(steps) => operand(0).walk(steps, arena),
-            Op::Query(query) => operand(0).map(arena, |value| Value::List(query.select(value, arena))),
+            Op::Query(query) => operand(0).map(arena, |value| match (value, query.select(value, arena)) {
+                (Value::Error(..), _) => value,
+                (_, (_, Some(fault))) => Value::from(fault),
+                (_, (nodes, None)) => Value::List(nodes),
+            }),
             Op::Position => Column::from_fn(positions.len(), arena, |row| Value::count(positions[row].record)),
             Op::FileName(names) => {
                 Column::from_fn(positions.len(), arena, |row| Value::Text(&names[positions[row].file as usize]))
@@ -85,17 +91,15 @@ fn percent<'a>(value: Value<'a>, arena: &'a Arena) -> Reading<Value<'a>> {
     Ok(Value::Number(value.number()?.times(Number::Small { mantissa: 1, scale: 2 }, arena)?))
 }
 
-fn fold_list<'a>(
-    aggregate: &Aggregate,
-    list: Value<'a>,
-    setting: Option<Value<'a>>,
-    arena: &'a Arena,
-) -> Reading<Value<'a>> {
+fn fold_list<'a>(aggregate: &Aggregate, skips_nulls: bool, list: Value<'a>, finish: &Finish<'a>) -> Reading<Value<'a>> {
     let mut fold = aggregate.kind.start();
-    for item in list.list(arena).map_err(|fault| fault.or(Some(Fault::NotAList)))? {
-        fold.add(aggregate.kind, item, &Value::Missing, &Position::default(), arena);
+    for item in list.list(finish.arena).map_err(|fault| fault.or(Some(Fault::NotAList)))? {
+        fold.add(aggregate.kind, item, &Value::Missing, &Position::default(), finish.arena);
+    }
+    if fold.nulls > 0 && !skips_nulls {
+        return Err(Some(Fault::NullInList));
     }
     fold.settle();
     // Only a fold that was merged can have spilled, so finishing this one reads no file.
-    aggregate.finish(&mut fold, None, &Finish { setting, arena }).map_err(|_| None)
+    aggregate.finish(&mut fold, None, finish).map_err(|_| None)
 }

@@ -7,8 +7,9 @@ use bigdecimal::RoundingMode;
 
 use super::pattern::{Pattern, Searcher};
 use crate::json::{self, Shapes};
-use crate::value::compare::{self, Ordered, Tolerance};
-use crate::value::{Arena, Fault, Number, Reading, Time, Value, key};
+use crate::value::compare::{self, Tolerance};
+use crate::value::order::{Ordered, order};
+use crate::value::{Arena, Fault, Number, Reading, Time, Types, Value, render, set};
 
 const MAX_SIMILARITY_LENGTH: usize = 20_000;
 const MANY: usize = usize::MAX;
@@ -21,11 +22,25 @@ pub struct Function {
     #[cfg_attr(not(test), expect(dead_code, reason = "the manual is checked against it"))]
     pub summary: &'static str,
     pub arity: RangeInclusive<usize>,
-    pub gives_number: bool,
+    pub gives: Gives,
     /// Whether the second argument is a regex.
     pub takes_pattern: bool,
     pub body: Body,
 }
+
+/// What is known of a function's result beforehand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gives {
+    Only(Types),
+    /// One of its arguments, from this one on.
+    Argument(usize),
+    Anything,
+}
+
+const NUMBER: Gives = Gives::Only(Types::NUMBER);
+const TEXT: Gives = Gives::Only(Types::TEXT);
+const BOOLEAN: Gives = Gives::Only(Types::BOOLEAN);
+const TIME: Gives = Gives::Only(Types::TIME);
 
 /// What the rows of one batch share.
 pub struct Call<'a> {
@@ -34,83 +49,111 @@ pub struct Call<'a> {
     pub shapes: Option<Shapes>,
 }
 
-const fn entry(usage: &'static str, summary: &'static str, arity: RangeInclusive<usize>, body: Body) -> Function {
-    Function { usage, summary, arity, gives_number: false, takes_pattern: false, body }
-}
-
-const fn numeric(usage: &'static str, summary: &'static str, arity: RangeInclusive<usize>, body: Body) -> Function {
-    Function { gives_number: true, ..entry(usage, summary, arity, body) }
+const fn entry(
+    usage: &'static str,
+    summary: &'static str,
+    arity: RangeInclusive<usize>,
+    gives: Gives,
+    body: Body,
+) -> Function {
+    Function { usage, summary, arity, gives, takes_pattern: false, body }
 }
 
 #[rustfmt::skip]
 pub static FUNCTIONS: [Function; 28] = [
-    numeric("abs(x)", "The size of a number", 1..=1,
-        |args, call| Ok(Value::Number(args[0].number()?.abs(call.arena)?))),
-    numeric("floor(x)", "Rounds down", 1..=1, |args, call| round(args, RoundingMode::Floor, call)),
-    numeric("ceil(x)", "Rounds up", 1..=1, |args, call| round(args, RoundingMode::Ceiling, call)),
-    numeric("round(x[, places])", "Rounds half away from zero", 1..=2,
-        |args, call| round(args, RoundingMode::HalfUp, call)),
-    numeric("mod(a, b)", "The remainder, with the sign of `a`", 2..=2,
-        |args, call| Ok(Value::Number(args[0].number()?.modulo(args[1].number()?, call.arena)?))),
-    entry("least(a, b, …)", "The least of its arguments", 2..=MANY, |args, _| extreme(args, Ordering::Less)),
-    entry("greatest(a, b, …)", "The greatest of its arguments", 2..=MANY, |args, _| extreme(args, Ordering::Greater)),
-    numeric("len(x)", "The characters of a text, or the items of a list or object", 1..=1, len),
-    entry("lower(text)", "In lower case", 1..=1, |args, call| respell(args[0], call, str::to_lowercase)),
-    entry("upper(text)", "In upper case", 1..=1, |args, call| respell(args[0], call, str::to_uppercase)),
-    entry("trim(text)", "Without white space at its ends", 1..=1,
-        |args, call| Ok(Value::Text(args[0].text(call.arena)?.trim()))),
-    entry("starts_with(text, start)", "Whether it starts so", 2..=2,
-        |args, call| Ok(Value::Bool(args[0].text(call.arena)?.starts_with(args[1].text(call.arena)?)))),
-    entry("ends_with(text, end)", "Whether it ends so", 2..=2,
-        |args, call| Ok(Value::Bool(args[0].text(call.arena)?.ends_with(args[1].text(call.arena)?)))),
-    entry("concat(a, b, …)", "The texts joined", 1..=MANY, concat),
-    entry("replace(text, old, new)", "With every `old` replaced", 3..=3, replace),
-    Function { takes_pattern: true, ..entry("extract(text, regex)",
-        "Group 1, or else the match; null if there is none", 2..=2,
-        |args, call| search(args, call, |searcher, text| searcher.extract(text).map_or(Value::Null, Value::Text))) },
-    entry("coalesce(a, b, …)", "The first argument that is not null", 2..=MANY,
-        |args, _| Ok(args.iter().copied().find(|value| !value.is_null()).unwrap_or(Value::Null))),
-    entry("if(cond, a, b)", "`a` if the condition is true, `b` if it is false, and otherwise unknown", 3..=3, choose),
-    numeric("number(x)", "Text read as a number", 1..=1, number),
-    entry("text(x)", "Any value as text", 1..=1, |args, call| as_text(args[0], call.arena).map(Value::Text)),
-    entry("same(a, b)", "`=` with null as a value", 2..=2,
-        |args, call| compare::same(args[0], args[1], &Tolerance::NONE, call.arena).map(Value::Bool)),
+    entry("abs(x)", "The size of a number",
+        1..=1, NUMBER, |args, call| Ok(Value::Number(args[0].number()?.abs(call.arena)?))),
+    entry("floor(x)", "Rounds down",
+        1..=1, NUMBER, |args, call| round(args, RoundingMode::Floor, call)),
+    entry("ceil(x)", "Rounds up",
+        1..=1, NUMBER, |args, call| round(args, RoundingMode::Ceiling, call)),
+    entry("round(x[, places])", "Rounds half away from zero",
+        1..=2, NUMBER, |args, call| round(args, RoundingMode::HalfUp, call)),
+    entry("mod(a, b)", "The remainder, with the sign of `a`",
+        2..=2, NUMBER, |args, call| Ok(Value::Number(args[0].number()?.modulo(args[1].number()?, call.arena)?))),
+    entry("least(a, b, …)", "The least of its arguments",
+        2..=MANY, Gives::Argument(0), |args, _| extreme(args, Ordering::Less)),
+    entry("greatest(a, b, …)", "The greatest of its arguments",
+        2..=MANY, Gives::Argument(0), |args, _| extreme(args, Ordering::Greater)),
+    entry("len(x)", "The characters of a text, or the items of a list or object",
+        1..=1, NUMBER, len),
+    entry("lower(text)", "In lower case",
+        1..=1, TEXT, |args, call| respell(args[0], call, str::to_lowercase)),
+    entry("upper(text)", "In upper case",
+        1..=1, TEXT, |args, call| respell(args[0], call, str::to_uppercase)),
+    entry("trim(text)", "Without white space at its ends",
+        1..=1, TEXT, |args, call| Ok(derived(args[0], args[0].text(call.arena)?.trim()))),
+    entry("starts_with(text, start)", "Whether it starts so",
+        2..=2, BOOLEAN, |args, call| Ok(Value::Bool(args[0].text(call.arena)?.starts_with(args[1].text(call.arena)?)))),
+    entry("ends_with(text, end)", "Whether it ends so",
+        2..=2, BOOLEAN, |args, call| Ok(Value::Bool(args[0].text(call.arena)?.ends_with(args[1].text(call.arena)?)))),
+    entry("concat(a, b, …)", "The texts joined",
+        1..=MANY, TEXT, concat),
+    entry("replace(text, old, new)", "With every `old` replaced",
+        3..=3, TEXT, replace),
+    Function { takes_pattern: true, ..entry("extract(text, regex)", "Group 1, or else the match; null if there is none",
+        2..=2, TEXT, extract) },
+    entry("coalesce(a, b, …)", "The first argument that is not null",
+        2..=MANY, Gives::Argument(0), |args, _| Ok(*args.iter().find(|value| !value.is_null()).ok_or(None)?)),
+    entry("if(cond, a, b)", "`a` if the condition is true, `b` if it is false, and otherwise unknown",
+        3..=3, Gives::Argument(1), |args, _| Ok(if args[0].boolean()? { args[1] } else { args[2] })),
+    entry("number(x)", "Text read as a number",
+        1..=1, NUMBER, number),
+    entry("text(x)", "Any value as text, which is ordered by code point",
+        1..=1, TEXT, |args, call| as_text(args[0], call.arena).map(Value::Verbatim)),
+    entry("same(a, b)", "`=` with null as a value",
+        2..=2, BOOLEAN, |args, call| compare::same(args[0], args[1], &Tolerance::NONE, call.arena).map(Value::Bool)),
     entry("time(x[, format])", "An instant, from ISO 8601 or by a strftime format (`'%s'` reads epoch seconds)",
-        1..=2, time),
-    numeric("minutes(n)", "So many minutes, in seconds", 1..=1, |args, call| scale(args[0], 60, call)),
-    numeric("hours(n)", "So many hours, in seconds", 1..=1, |args, call| scale(args[0], 3_600, call)),
-    numeric("days(n)", "So many days, in seconds", 1..=1, |args, call| scale(args[0], 86_400, call)),
-    entry("json(text)", "The JSON in a text. A path can follow, as in `json(answer).label`", 1..=1, parse_json),
-    numeric("similarity(a, b)", "1 − Levenshtein distance / longer length", 2..=2, similarity),
-    numeric("cosine(a, b)", "The cosine between two lists of numbers", 2..=2, cosine),
+        1..=2, TIME, time),
+    entry("minutes(n)", "So many minutes, in seconds",
+        1..=1, NUMBER, |args, call| scale(args[0], 60, call)),
+    entry("hours(n)", "So many hours, in seconds",
+        1..=1, NUMBER, |args, call| scale(args[0], 3_600, call)),
+    entry("days(n)", "So many days, in seconds",
+        1..=1, NUMBER, |args, call| scale(args[0], 86_400, call)),
+    entry("json(text)", "The JSON in a text. A path can follow, as in `json(answer).label`",
+        1..=1, Gives::Anything, parse_json),
+    entry("similarity(a, b)", "1 − Levenshtein distance / longer length",
+        2..=2, NUMBER, similarity),
+    entry("cosine(a, b)", "The cosine between two lists of numbers",
+        2..=2, NUMBER, cosine),
 ];
 
 /// Functions that a suite cannot name.
 pub mod internal {
-    use super::{Fault, Function, MANY, Ordered, Value, choose, entry, search};
+    use super::{BOOLEAN, Fault, Function, Gives, MANY, NUMBER, Ordered, Value, entry, relax, search};
 
     pub static MATCHES: Function = Function {
         takes_pattern: true,
-        ..entry("", "", 2..=2, |args, call| search(args, call, |searcher, text| Value::Bool(searcher.is_match(text))))
+        ..entry("", "", 2..=2, BOOLEAN, |args, call| {
+            search(args, call, |searcher, text| Value::Bool(searcher.is_match(text)))
+        })
     };
 
-    pub static IS_TRUE: Function = entry("", "", 1..=1, |args, _| Ok(Value::Bool(args[0].is_true())));
-
-    pub static CHOOSE: Function = entry("", "", 3..=3, choose);
+    pub static IS_TRUE: Function = entry("", "", 1..=1, BOOLEAN, |args, _| Ok(Value::Bool(args[0].is_true())));
 
     /// The first argument unless it is missing, and then the second.
-    pub static PRESENT: Function =
-        entry("", "", 2..=2, |args, _| Ok(if matches!(args[0], Value::Missing) { args[1] } else { args[0] }));
+    pub static PRESENT: Function = entry("", "", 2..=2, Gives::Argument(0), |args, _| {
+        Ok(if matches!(args[0], Value::Missing) { args[1] } else { args[0] })
+    });
 
     /// True if every argument has a place in an order, and otherwise an error.
-    pub static ORDERABLE: Function = entry("", "", 1..=MANY, |args, _| {
+    pub static ORDERABLE: Function = entry("", "", 1..=MANY, BOOLEAN, |args, _| {
         let fault = args.iter().find_map(|value| Ordered::of(*value).err());
         fault.map_or(Ok(Value::Bool(true)), |fault| Err(fault.or(Some(Fault::NullInOrder))))
     });
 
     /// The first error among the arguments, and otherwise the last argument.
-    pub static UNLESS_ERROR: Function = entry("", "", 1..=MANY, |args, _| {
+    pub static UNLESS_ERROR: Function = entry("", "", 1..=MANY, Gives::Argument(0), |args, _| {
         Ok(args.iter().copied().find(|value| matches!(value, Value::Error(..))).unwrap_or(args[args.len() - 1]))
+    });
+
+    /// A text, or the texts of a list, in lower case and without outer spaces.
+    pub static RELAXED: Function = entry("", "", 1..=1, Gives::Argument(0), |args, call| Ok(relax(args[0], call)));
+
+    /// How many nulls a list has.
+    pub static NULLS: Function = entry("", "", 1..=1, NUMBER, |args, call| {
+        Ok(Value::count(args[0].list(call.arena)?.iter().filter(|item| item.is_null()).count()))
     });
 }
 
@@ -130,22 +173,40 @@ fn round<'a>(args: &[Value<'a>], mode: RoundingMode, call: &Call<'a>) -> Outcome
 }
 
 fn extreme<'a>(args: &[Value<'a>], wanted: Ordering) -> Outcome<'a> {
-    args[1..]
-        .iter()
-        .try_fold(args[0], |best, next| Ok(if compare::order(next, &best)? == wanted { *next } else { best }))
+    args[1..].iter().try_fold(args[0], |best, next| Ok(if order(next, &best)? == wanted { *next } else { best }))
 }
 
 fn len<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
     Ok(Value::count(match args[0] {
         Value::List(items) => items.len(),
         Value::Object(members) => members.len(),
-        Value::Set(keys) => keys.len(),
+        Value::Set(members) => set::distinct(members, call.arena).len(),
         other => other.text(call.arena)?.chars().count(),
     }))
 }
 
+/// Text that is made from a declared string is one too.
+fn derived<'a>(source: Value<'_>, text: &'a str) -> Value<'a> {
+    if matches!(source, Value::Verbatim(_)) { Value::Verbatim(text) } else { Value::Text(text) }
+}
+
+fn relax<'a>(value: Value<'a>, call: &Call<'a>) -> Value<'a> {
+    match value {
+        Value::List(items) => {
+            Value::List(call.arena.alloc_slice_fill_iter(items.iter().map(|item| relax(*item, call))))
+        }
+        _ if let Some(text) = value.as_str() => Value::Cell(lower_case(text.trim(), call.arena)),
+        _ => value,
+    }
+}
+
+fn lower_case<'a>(text: &'a str, arena: &'a Arena) -> &'a str {
+    let is_already = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    if is_already { text } else { arena.alloc_str(&text.to_lowercase()) }
+}
+
 fn respell<'a>(value: Value<'a>, call: &Call<'a>, change: fn(&str) -> String) -> Outcome<'a> {
-    Ok(Value::Text(call.arena.alloc_str(&change(value.text(call.arena)?))))
+    Ok(derived(value, call.arena.alloc_str(&change(value.text(call.arena)?))))
 }
 
 fn concat<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
@@ -158,7 +219,7 @@ fn concat<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
 
 fn replace<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
     let (text, old, new) = (args[0].text(call.arena)?, args[1].text(call.arena)?, args[2].text(call.arena)?);
-    Ok(Value::Text(if old.is_empty() { text } else { call.arena.alloc_str(&text.replace(old, new)) }))
+    Ok(derived(args[0], if old.is_empty() { text } else { call.arena.alloc_str(&text.replace(old, new)) }))
 }
 
 #[inline(always)]
@@ -174,8 +235,8 @@ fn search<'a>(
     }
 }
 
-fn choose<'a>(args: &[Value<'a>], _: &mut Call<'a>) -> Outcome<'a> {
-    Ok(if args[0].boolean()? { args[1] } else { args[2] })
+fn extract<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
+    search(args, call, |searcher, text| searcher.extract(text).map_or(Value::Null, |found| derived(args[0], found)))
 }
 
 fn number<'a>(args: &[Value<'a>], _: &mut Call<'a>) -> Outcome<'a> {
@@ -186,7 +247,7 @@ fn number<'a>(args: &[Value<'a>], _: &mut Call<'a>) -> Outcome<'a> {
 fn as_text<'a>(value: Value<'a>, arena: &'a Arena) -> Reading<&'a str> {
     match value {
         Value::Error(fault, _) => Err(Some(fault)),
-        _ => key::text(value, arena).ok_or(None),
+        _ => render::plain(value, arena).ok_or(None),
     }
 }
 

@@ -11,23 +11,26 @@ mod parser;
 mod pattern;
 mod prepare;
 mod reads;
+mod relax;
+mod tautology;
 mod types;
 
 use std::sync::Arc;
 
 pub use conditions::decide;
 pub use eval::evaluate;
-pub use functions::{FUNCTIONS, Function, internal};
+pub use functions::{FUNCTIONS, Function, Gives, internal};
 use interval::Interval;
 pub use parser::{Scope, parse, parse_path};
 pub use pattern::Pattern;
 use prepare::TextSet;
-pub use reads::Read;
+pub use reads::{Anchors, Beyond, Read};
 pub use types::{TESTS, Test};
 
 use crate::batch::{Column, Slot};
 use crate::fold::Aggregate;
 use crate::json::Query;
+use crate::value::key::KeyType;
 use crate::value::pack::Owned;
 use crate::value::{Arena, Path, Step, Value};
 
@@ -140,8 +143,13 @@ pub enum Op {
     Arithmetic(Arithmetic),
     /// With its second argument compiled, if that is a constant regex.
     Call(&'static Function, Option<Arc<Pattern>>),
-    /// An aggregate over one list.
-    Fold(&'static Aggregate),
+    /// An aggregate over one list. Unless it may skip nulls, one of those is an error.
+    Fold {
+        aggregate: &'static Aggregate,
+        skips_nulls: bool,
+    },
+    /// Its operand as a part of a key.
+    AsKey(KeyType),
     /// `any`, or `all` if true.
     Quantify {
         all: bool,
@@ -166,6 +174,23 @@ impl Expr {
 
     pub fn call(function: &'static Function, arguments: Vec<Expr>) -> Expr {
         Expr::Apply(Op::Call(function, None), arguments)
+    }
+
+    /// `first` if the condition is true, and `second` if it is false.
+    pub fn choose(self, first: Expr, second: Expr) -> Expr {
+        Expr::call(Function::named("if").expect("this function exists"), vec![self, first, second])
+    }
+
+    pub fn is(self, test: Test) -> Expr {
+        self.then(Op::Is { test, negated: false })
+    }
+
+    /// The arguments, if this is a call of the function with that name.
+    pub fn arguments_of(&self, name: &str) -> Option<&[Expr]> {
+        match self.bare() {
+            Expr::Apply(Op::Call(function, _), arguments) if function.name() == name => Some(arguments),
+            _ => None,
+        }
     }
 
     pub fn then(self, op: Op) -> Expr {

@@ -138,6 +138,7 @@ impl Parser<'_> {
                 let arguments = self.list(")")?;
                 self.check_arity(start, function.usage, &function.arity, &arguments)?;
                 let call = self.checked_call(start, function, arguments)?;
+                self.refuse_self_comparison(start, &call)?;
                 let steps = self.lexer.steps()?;
                 Ok(if steps.is_empty() { call } else { self.shown_unless_item(start, call.walk(&steps)) })
             }
@@ -209,6 +210,13 @@ impl Parser<'_> {
         Ok(Expr::Apply(Op::Quantify { all }, vec![list, condition]))
     }
 
+    /// An expression with its text, by which a note can name it.
+    fn labelled_expression(&mut self) -> Parsed<Expr> {
+        let start = self.lexer.start();
+        let expr = self.expression()?;
+        Ok(self.shown(start, expr))
+    }
+
     fn aggregate(&mut self, start: usize, side: Side, aggregate: &'static Aggregate) -> Parsed<Expr> {
         let over_records = side != Side::Own || self.scope.is_overall && !self.has_item;
         let (scope, has_item) = (self.scope, self.has_item);
@@ -218,6 +226,8 @@ impl Parser<'_> {
         }
         let arguments = if aggregate.name() == "count" && self.lexer.symbol("*") {
             self.lexer.expect(")").map(|()| Vec::new())
+        } else if over_records {
+            self.list_of(")", Parser::labelled_expression)
         } else {
             self.list(")")
         }?;
@@ -226,9 +236,13 @@ impl Parser<'_> {
         if let Some(message) = misuse(&side, aggregate, &arguments, over_records) {
             return self.lexer.fail(start, message);
         }
+        self.refuse_self_comparison(start, &Expr::Aggregate(side.clone(), aggregate, arguments.clone()))?;
         Ok(match over_records {
             true => self.shown(start, Expr::Aggregate(side, aggregate, arguments)),
-            false => self.shown_unless_item(start, Expr::Apply(Op::Fold(aggregate), arguments)),
+            false => {
+                let fold = Op::Fold { aggregate, skips_nulls: aggregate.accounted_arguments == 0 };
+                self.shown_unless_item(start, Expr::Apply(fold, arguments))
+            }
         })
     }
 }

@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use super::{Arithmetic, Comparison};
-use crate::value::compare::{Tolerance, equal, order};
-use crate::value::{Arena, Fault, Fixed, Number, Reading, Small, Time, TimeKind, Truth, Value, key};
+use crate::value::compare::{Tolerance, equal};
+use crate::value::order::order;
+use crate::value::{Arena, Fault, Fixed, Number, Reading, Small, Time, TimeKind, Truth, Value, set};
 
 /// `or` if `decisive` is true, and `and` if it is false. An error outranks an unknown.
 #[inline(always)]
@@ -35,10 +36,7 @@ pub fn compare<'a>(
     tolerance: &Tolerance<'a>,
     arena: &'a Arena,
 ) -> Reading<bool> {
-    let or_near = |ordered: bool| {
-        let has_tolerance = tolerance.absolute.is_some() || tolerance.relative.is_some();
-        ordered || has_tolerance && equal(left, right, tolerance, arena) == Ok(true)
-    };
+    let or_near = |ordered: bool| ordered || !tolerance.is_exact() && equal(left, right, tolerance, arena) == Ok(true);
     match comparison {
         Comparison::Equal => equal(left, right, tolerance, arena),
         Comparison::NotEqual => equal(left, right, tolerance, arena).map(|equal| !equal),
@@ -71,11 +69,9 @@ pub fn between(value: &Value<'_>, low: &Value<'_>, high: &Value<'_>) -> Truth {
 pub fn is_in<'a>(value: Value<'a>, list: Value<'a>, arena: &'a Arena) -> Reading<bool> {
     match (value, list) {
         (Value::Error(fault, _), _) => Err(Some(fault)),
-        (_, Value::List(items)) if !value.is_null() => {
-            any_of(items.iter().map(|item| equal(&value, item, &Tolerance::NONE, arena)), true)
-        }
-        (_, Value::List(_)) => Err(None),
-        (_, Value::Set(keys)) => Ok(keys.binary_search(&key::text(value, arena).ok_or(None)?).is_ok()),
+        (_, Value::List(_) | Value::Set(_)) if value.is_null() => Err(None),
+        (_, Value::List(items)) => any_of(items.iter().map(|item| equal(&value, item, &Tolerance::NONE, arena)), true),
+        (_, Value::Set(members)) => Ok(set::contains(members, value, arena)),
         _ => Err(list.obstacle(Fault::NotAList)),
     }
 }

@@ -138,6 +138,7 @@ impl Parser<'_> {
             return Ok(left);
         };
         self.refuse_mistaken(start, &relation)?;
+        self.refuse_self_comparison(start, &relation)?;
         Ok(if negated { relation.then(Op::Not) } else { relation })
     }
 
@@ -208,10 +209,13 @@ impl Parser<'_> {
     }
 
     fn chain(&mut self, operators: [(&str, Arithmetic); 2], part: impl Fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
-        let (depth, mut left) = (self.depth, part(self)?);
+        let start = self.lexer.start();
+        let depth = self.depth;
+        let mut left = part(self)?;
         while let Some((_, operator)) = operators.iter().find(|(symbol, _)| self.lexer.symbol(symbol)) {
             self.deepen()?;
             left = Expr::Apply(Op::Arithmetic(*operator), vec![left, part(self)?]);
+            self.refuse_self_comparison(start, &left)?;
         }
         self.depth = depth;
         Ok(left)
@@ -227,12 +231,16 @@ impl Parser<'_> {
 
     /// Reads expressions between commas, up to and including `closer`.
     pub fn list(&mut self, closer: &str) -> Parsed<Vec<Expr>> {
+        self.list_of(closer, Parser::expression)
+    }
+
+    pub fn list_of(&mut self, closer: &str, item: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Vec<Expr>> {
         let mut items = Vec::new();
         while !self.lexer.symbol(closer) {
             if !items.is_empty() && !self.lexer.symbol(",") {
                 return self.lexer.fail_here(format!("expected `,` or `{closer}`"));
             }
-            items.push(self.expression()?);
+            items.push(item(self)?);
         }
         Ok(items)
     }

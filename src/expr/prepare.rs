@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Arithmetic, Comparison, Expr, Interval, Op, Pattern, evaluate};
+use super::{Arithmetic, Comparison, Expr, Gives, Interval, Op, Pattern, evaluate};
 use crate::batch::{Batch, Position};
-use crate::value::{Arena, Time, Value};
+use crate::value::{Arena, Time, Types, Value};
 
 /// A longer list is looked up by hash.
 const SHORT_LIST: usize = 6;
@@ -32,7 +32,7 @@ impl Expr {
         is_known.then(|| evaluate(self, &Batch::new(arena.alloc([Position::default()]), 0), arena).get(0))
     }
 
-    fn gives_number(&self) -> bool {
+    pub(super) fn gives_number(&self) -> bool {
         match self.bare() {
             Expr::Literal(value) => match value.get(&Arena::new()) {
                 Value::List(items) => items.iter().all(|item| matches!(item, Value::Number(_))),
@@ -42,8 +42,8 @@ impl Expr {
                 true
             }
             Expr::Apply(Op::Arithmetic(_), operands) => operands.iter().all(Expr::gives_number),
-            Expr::Apply(Op::Call(function, _), _) => function.gives_number,
-            Expr::Apply(Op::Fold(aggregate), _) => aggregate.gives_number(),
+            Expr::Apply(Op::Call(function, _), _) => function.gives == Gives::Only(Types::NUMBER),
+            Expr::Apply(Op::Fold { aggregate, .. }, _) => aggregate.gives_number(),
             _ => false,
         }
     }

@@ -9,50 +9,142 @@ pub struct Read {
     /// The table that the record is in. `Side::Previous` stays as it is.
     pub side: Side,
     pub path: Path,
-    /// False if the path leads only to something that holds the field.
-    pub is_exact: bool,
+    pub beyond: Beyond,
     pub is_tested_for_absence: bool,
+}
+
+/// What is read past the point up to which a plain path leads.
+#[derive(Clone, PartialEq)]
+pub enum Beyond {
+    Nothing,
+    /// These steps, in the JSON that the text there holds.
+    Json(Vec<Step>),
+    /// Members with these names, at any depth.
+    Names(Vec<String>),
+    /// Members with these names, in JSON that is computed from the text there.
+    Words(Vec<String>),
 }
 
 /// What the anchors stand for.
 #[derive(Clone)]
-struct Anchors<'e> {
+pub struct Anchors<'e> {
     own: Side,
     unit: Option<&'e Read>,
     item: Option<Read>,
 }
 
+impl<'e> Anchors<'e> {
+    /// `unit` is where the elements of `for` are, and `item` where those of the innermost `any` or `all` are.
+    pub fn new(unit: Option<&'e Read>, item: Option<Read>) -> Self {
+        Anchors { own: Side::Own, unit, item }
+    }
+
+    fn place(&self, field: &Field) -> Option<Read> {
+        let side = if field.side == Side::Own { self.own.clone() } else { field.side.clone() };
+        let start = match (field.anchor, &field.side, self.unit) {
+            (Anchor::Item, ..) => self.item.clone()?,
+            (Anchor::Unit, Side::Own | Side::Previous, Some(unit)) => Read { side, ..unit.clone() },
+            _ => Read::of_record(side),
+        };
+        Some(start.below(&field.path.0))
+    }
+}
+
+impl Read {
+    pub fn of_record(side: Side) -> Read {
+        Read { side, path: Path::default(), beyond: Beyond::Nothing, is_tested_for_absence: false }
+    }
+
+    /// Stands for the elements of a list that is computed from several fields, which may lie anywhere.
+    pub fn anywhere() -> Read {
+        Read { beyond: Beyond::Words(Vec::new()), ..Read::of_record(Side::Own) }
+    }
+
+    pub fn below(mut self, steps: &[Step]) -> Read {
+        match &mut self.beyond {
+            Beyond::Nothing => self.path = self.path.join(steps),
+            Beyond::Json(inner) => inner.extend_from_slice(steps),
+            Beyond::Names(names) | Beyond::Words(names) => {
+                names.extend(Path(steps.to_vec()).names().map(str::to_owned))
+            }
+        }
+        self
+    }
+
+    /// The same field, when it is no longer known where in it what follows lies.
+    fn loosened(self, is_parsed: bool) -> Read {
+        let is_in_text = is_parsed || matches!(self.beyond, Beyond::Json(_) | Beyond::Words(_));
+        let beyond = if is_in_text { Beyond::Words(Vec::new()) } else { Beyond::Names(Vec::new()) };
+        Read { beyond, ..self }
+    }
+
+    /// Whether [`Read::field`] leads to the very value.
+    pub fn is_exact(&self) -> bool {
+        matches!(self.beyond, Beyond::Nothing | Beyond::Json(_))
+    }
+
+    /// The path by which `input.optional` and `input.nullable` name what is read.
+    pub fn field(&self) -> Path {
+        match &self.beyond {
+            Beyond::Nothing => self.path.clone(),
+            Beyond::Json(steps) => self.path.join(steps),
+            Beyond::Names(names) | Beyond::Words(names) => {
+                self.path.join(&Vec::from_iter(names.iter().cloned().map(Step::Name)))
+            }
+        }
+    }
+}
+
 impl Expr {
     /// Every field read. `unit` is where the elements of `for` are.
     pub fn reads(&self, unit: Option<&Read>) -> Vec<Read> {
+        self.reads_from(&Anchors::new(unit, None))
+    }
+
+    pub fn reads_from(&self, anchors: &Anchors<'_>) -> Vec<Read> {
         let mut reads = Vec::new();
-        self.collect_reads(&Anchors { own: Side::Own, unit, item: None }, &mut reads);
+        self.collect_reads(anchors, &mut reads);
         reads
     }
 
-    /// Where the elements of this list are.
-    pub fn items(&self) -> Option<Read> {
-        self.items_from(&Anchors { own: Side::Own, unit: None, item: None })
+    /// Where this value is, if it comes from one field.
+    fn place(&self, anchors: &Anchors<'_>) -> Option<Read> {
+        match self.bare() {
+            Expr::Field(field) => anchors.place(field),
+            Expr::Apply(Op::Walk(steps), operands) => Some(operands[0].place(anchors)?.below(steps)),
+            _ if let Some([Expr::Field(field)]) = self.arguments_of("json").map(|text| [text[0].bare()])
+                && let Some(text) = anchors.place(field).filter(|text| text.beyond == Beyond::Nothing) =>
+            {
+                Some(Read { beyond: Beyond::Json(Vec::new()), ..text })
+            }
+            computed => {
+                let mut reads = computed.reads_from(anchors).into_iter();
+                let first = reads.next()?;
+                let is_parsed = computed.any(&|part| part.arguments_of("json").is_some());
+                reads
+                    .all(|other| other.side == first.side && other.path == first.path)
+                    .then(|| first.loosened(is_parsed))
+            }
+        }
     }
 
-    fn items_from(&self, anchors: &Anchors<'_>) -> Option<Read> {
-        let below = |read: Read, steps: Option<&[Step]>| match steps {
-            Some(steps) if read.is_exact => Read { path: read.path.join(steps), ..read },
-            _ => Read { is_exact: false, ..read },
-        };
+    /// Where the elements of this list are, if it comes from one field.
+    pub fn items(&self, anchors: &Anchors<'_>) -> Option<Read> {
         match self.bare() {
-            Expr::Field(field) if field.path.0.contains(&Step::All) => anchors.place(field),
-            Expr::Field(field) => Some(below(anchors.place(field)?, Some(&[Step::All]))),
             Expr::Apply(Op::Query(query), operands) => {
-                let Expr::Field(field) = &operands[0] else { return None };
-                Some(below(anchors.place(field)?, query.widened().as_ref().map(|path| path.0.as_slice())))
+                let root = operands[0].place(anchors)?;
+                Some(query.widened().map_or_else(|| root.clone().loosened(false), |path| root.clone().below(&path.0)))
             }
-            _ => None,
+            Expr::Field(Field { path: Path(steps), .. }) | Expr::Apply(Op::Walk(steps), _)
+                if steps.contains(&Step::All) =>
+            {
+                self.place(anchors)
+            }
+            _ => Some(self.place(anchors)?.below(&[Step::All])),
         }
     }
 
     fn collect_reads(&self, anchors: &Anchors<'_>, reads: &mut Vec<Read>) {
-        let start = reads.len();
         match self {
             Expr::Field(field) => reads.extend(anchors.place(field)),
             Expr::Aggregate(side, aggregate, arguments) => {
@@ -64,22 +156,29 @@ impl Expr {
             }
             Expr::Apply(Op::Quantify { .. }, operands) => {
                 operands[0].collect_reads(anchors, reads);
-                operands[1].collect_reads(&Anchors { item: operands[0].items_from(anchors), ..anchors.clone() }, reads);
+                operands[1].collect_reads(&Anchors { item: operands[0].items(anchors), ..anchors.clone() }, reads);
+            }
+            Expr::Apply(Op::Walk(_), operands) => {
+                operands[0].collect_reads(anchors, reads);
+                reads.extend(self.place(anchors));
+            }
+            Expr::Apply(Op::Query(query), operands) => {
+                let Some(root) = operands[0].place(anchors) else { return };
+                let (paths, names) = query.named();
+                reads.push(root.clone());
+                reads.extend(paths.iter().map(|path| root.clone().below(&path.0)));
+                reads.extend(names.into_iter().map(|name| Read { beyond: Beyond::Names(vec![name]), ..root.clone() }));
+            }
+            Expr::Apply(Op::Is { test: Test::Missing, .. }, operands) => {
+                let mut tested = operands[0].reads_from(anchors);
+                // The test of a member of some JSON says nothing of the field that holds the text.
+                let is_member = matches!(operands[0].bare(), Expr::Apply(Op::Walk(_), _));
+                for read in &mut tested {
+                    read.is_tested_for_absence = !is_member || read.beyond != Beyond::Nothing;
+                }
+                reads.extend(tested);
             }
             _ => self.operands().iter().for_each(|operand| operand.collect_reads(anchors, reads)),
-        }
-        match (self, reads.get(start).cloned()) {
-            (Expr::Apply(Op::Is { test: Test::Missing, .. }, _), _) => {
-                reads[start..].iter_mut().for_each(|read| read.is_tested_for_absence = true);
-            }
-            (Expr::Apply(Op::Query(query), operands), Some(root))
-                if matches!(operands[0], Expr::Field(_)) && root.is_exact =>
-            {
-                reads.extend(
-                    query.named_paths().iter().map(|path| Read { path: root.path.join(&path.0), ..root.clone() }),
-                );
-            }
-            _ => {}
         }
     }
 
@@ -125,33 +224,5 @@ impl Expr {
             !matches!(part, Expr::Literal(_) | Expr::Param(_) | Expr::Apply(..))
                 || matches!(part, Expr::Apply(Op::Position | Op::FileName(_), _))
         })
-    }
-}
-
-impl Anchors<'_> {
-    fn place(&self, field: &Field) -> Option<Read> {
-        let side = if field.side == Side::Own { self.own.clone() } else { field.side.clone() };
-        let (side, base) = match (field.anchor, &field.side) {
-            (Anchor::Item, _) => (self.item.as_ref()?.side.clone(), self.item.as_ref()),
-            (Anchor::Unit, Side::Own | Side::Previous) => (side, self.unit),
-            _ => (side, None),
-        };
-        let (path, is_exact) = match base {
-            None => (field.path.clone(), true),
-            Some(base) if base.is_exact => (base.path.join(&field.path.0), true),
-            Some(base) => (base.path.clone(), false),
-        };
-        Some(Read { side, path, is_exact, is_tested_for_absence: false })
-    }
-}
-
-impl Read {
-    /// Stands for the elements of a list that is computed, which lie somewhere in what it reads.
-    pub fn unknown(list: &Expr) -> Read {
-        let path = match list.reads(None).as_slice() {
-            [only] => only.path.clone(),
-            _ => Path::default(),
-        };
-        Read { side: Side::Own, path, is_exact: false, is_tested_for_absence: false }
     }
 }

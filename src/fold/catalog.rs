@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::{Fold, Kind, State, drift, scores};
 use crate::error::Result;
 use crate::value::pack::Owned;
-use crate::value::{Arena, Fault, Number, Value};
+use crate::value::{Arena, Fault, Number, Value, set};
 
 pub struct Aggregate {
     pub usage: &'static str,
@@ -13,6 +13,8 @@ pub struct Aggregate {
     pub summary: &'static str,
     pub arity: RangeInclusive<usize>,
     pub kind: Kind,
+    /// How many of its first arguments could hide something by being null. Their nulls have to be accounted for.
+    pub accounted_arguments: usize,
     finish: Finisher,
 }
 
@@ -37,23 +39,29 @@ const fn entry(
     kind: Kind,
     finish: Finisher,
 ) -> Aggregate {
-    Aggregate { usage, summary, arity, kind, finish }
+    let accounted_arguments = if matches!(kind, Kind::Classes) { 2 } else { 1 };
+    Aggregate { usage, summary, arity, kind, accounted_arguments, finish }
+}
+
+/// For an aggregate to which a null in its last argument is evidence: it is counted, an error, or beside the point.
+const fn judging_nulls(aggregate: Aggregate) -> Aggregate {
+    Aggregate { accounted_arguments: aggregate.accounted_arguments - 1, ..aggregate }
 }
 
 use Finisher::{AgainstBaseline, Always, OfValues};
 
 #[rustfmt::skip]
 pub static AGGREGATES: [Aggregate; 17] = [
-    entry("count([x])", "The number of records, or of values that are not null",
-        0..=1, Kind::Count, Always(|fold, _| Ok(Value::count(fold.count)))),
-    entry("count_if(cond)", "How many times the condition is true",
-        1..=1, Kind::Truths, Always(|fold, _| Ok(Value::count(truths(fold))))),
-    entry("rate(cond)", "The share for which the condition is true",
-        1..=1, Kind::Truths, OfValues(|fold, finish| Ok(per_value(Number::from(truths(fold)), fold, finish)))),
-    entry("distinct(x)", "How many different values there are",
-        1..=1, Kind::Keys, Always(distinct)),
-    entry("values(x)", "The different values. The result equals a list as a set",
-        1..=1, Kind::KeyTexts, Always(values)),
+    judging_nulls(entry("count([x])", "The number of records, or of values that are not null",
+        0..=1, Kind::Count, Always(|fold, _| Ok(Value::count(fold.count))))),
+    judging_nulls(entry("count_if(cond)", "How many times the condition is true",
+        1..=1, Kind::Truths, Always(|fold, _| Ok(Value::count(truths(fold)))))),
+    judging_nulls(entry("rate(cond)", "The share for which the condition is true",
+        1..=1, Kind::Truths, OfValues(|fold, finish| Ok(per_value(Number::from(truths(fold)), fold, finish))))),
+    judging_nulls(entry("distinct(x)", "How many different values there are",
+        1..=1, Kind::Keys, Always(distinct))),
+    judging_nulls(entry("values(x)", "The different values. The result equals a list as a set",
+        1..=1, Kind::KeyTexts, Always(values))),
     entry("sum(x)", "The exact sum: 0 over nothing, unknown over only nulls",
         1..=1, Kind::Sum, Always(sum)),
     entry("mean(x)", "The mean",
@@ -70,14 +78,14 @@ pub static AGGREGATES: [Aggregate; 17] = [
         1..=1, Kind::Moments, OfValues(stddev)),
     entry("precision(actual, predicted[, class])", "Precision for one class, or the macro average",
         2..=3, Kind::Classes, OfValues(|fold, finish| scores::finish(fold, finish, scores::PRECISION))),
-    entry("recall(actual, predicted[, class])", "Recall for one class, or the macro average",
-        2..=3, Kind::Classes, OfValues(|fold, finish| scores::finish(fold, finish, scores::RECALL))),
+    judging_nulls(entry("recall(actual, predicted[, class])", "Recall for one class, or the macro average",
+        2..=3, Kind::Classes, OfValues(|fold, finish| scores::finish(fold, finish, scores::RECALL)))),
     entry("f1(actual, predicted[, class])", "F1 for one class, or the macro average",
         2..=3, Kind::Classes, OfValues(|fold, finish| scores::finish(fold, finish, scores::F1))),
     entry("ks(x)", "The Kolmogorov-Smirnov distance from the baseline",
         1..=1, Kind::Numbers, AgainstBaseline(drift::ks)),
-    entry("psi(x)", "The population stability index against the baseline",
-        1..=1, Kind::Distribution, AgainstBaseline(drift::psi)),
+    judging_nulls(entry("psi(x)", "The population stability index against the baseline",
+        1..=1, Kind::Distribution, AgainstBaseline(drift::psi))),
 ];
 
 impl Aggregate {
@@ -137,10 +145,12 @@ fn distinct<'a>(fold: &mut Fold, _: &Finish<'a>) -> Result<Value<'a>> {
 }
 
 fn values<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
-    let texts = fold.bags()[1].counts().map(|item| Ok(&*finish.arena.alloc_str(&item?.0.tail.unwrap_or_default())));
-    let mut texts = texts.collect::<Result<Vec<&str>>>()?;
-    texts.sort_unstable();
-    Ok(Value::Set(finish.arena.alloc_slice_copy(&texts)))
+    let mut members = Vec::new();
+    for counted in fold.bags()[1].counts() {
+        let spelled = counted?.0.tail.unwrap_or_default();
+        members.push(set::member(finish.arena.alloc_str(&spelled)));
+    }
+    Ok(Value::Set(set::of(&members, finish.arena)))
 }
 
 fn extreme<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {

@@ -16,10 +16,12 @@ use sum::Sum;
 use crate::batch::Position;
 use crate::error::Result;
 use crate::exchange::Memory;
-use crate::value::compare::{Ordered, unpadded_number};
+use crate::value::compare::cell_number;
+use crate::value::key::Fingerprint;
+use crate::value::order::Ordered;
 use crate::value::ordinal::Ordinal;
 use crate::value::pack::Owned;
-use crate::value::{Arena, Fault, Number, Reading, Value, key};
+use crate::value::{Arena, Fault, Number, Reading, Value, key, set};
 
 /// What a fold has to remember.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +64,11 @@ pub struct Fold {
 impl Kind {
     pub fn reads_numbers(self) -> bool {
         matches!(self, Kind::Sum | Kind::Moments | Kind::Numbers | Kind::Least | Kind::Greatest)
+    }
+
+    /// Whether the values are counted by their keys.
+    pub fn reads_keys(self) -> bool {
+        matches!(self, Kind::Keys | Kind::Distribution)
     }
 
     pub fn start(self) -> Fold {
@@ -163,7 +170,8 @@ impl Fold {
 
     /// Takes in a settled fold of the same kind.
     pub fn merge(&mut self, other: Fold, memory: &Memory, arena: &Arena) -> Result<()> {
-        (self.count, self.nulls) = (self.count + other.count, self.nulls + other.nulls);
+        self.count += other.count;
+        self.nulls += other.nulls;
         other.fault.into_iter().for_each(|fault| self.note_fault(*fault));
         match (&mut self.state, other.state) {
             (State::Truths(own), State::Truths(other)) => *own += other,
@@ -220,18 +228,21 @@ fn add_to_bags<'a>(
     arena: &'a Arena,
 ) -> Reading<usize> {
     let [numbers, keys] = bags;
-    if let (Kind::Classes, Value::Error(fault, _)) = (kind, second) {
-        return Err(Some(fault));
+    let counted = |key: Fingerprint, tail| Ordinal { head: key as i128, tail };
+    match (kind, value) {
+        (Kind::Classes, _) => scores::add(keys, value, second, arena),
+        (Kind::Distribution, Value::Number(_)) => Ok(numbers.add(Ordinal::of_number(real(value)?))),
+        (Kind::Distribution, Value::Cell(cell)) if cell_number(cell).is_some() => {
+            Ok(numbers.add(Ordinal::of_number(real(value)?)))
+        }
+        // Null is a bin of its own.
+        (Kind::Distribution, _) if value.is_null() => Ok(keys.add(counted(key::of_value(value, arena), None))),
+        (Kind::KeyTexts, _) => {
+            let spelled = set::spell(usable(value)?, arena);
+            Ok(keys.add(counted(key::of_text(&spelled), Some(spelled.into()))))
+        }
+        _ => Ok(keys.add(counted(key::of_value(usable(value)?, arena), None))),
     }
-    let key = key::of_value(usable(value)?, arena);
-    let is_number =
-        || matches!(value, Value::Number(_)) || matches!(value, Value::Cell(cell) if unpadded_number(cell).is_some());
-    Ok(match kind {
-        Kind::Classes => scores::add(keys, scores::class(value, arena), scores::class(usable(second)?, arena)),
-        Kind::KeyTexts => keys.add(Ordinal { head: key as i128, tail: key::text(value, arena).map(Box::from) }),
-        Kind::Distribution if is_number() => numbers.add(Ordinal::of_number(real(value)?)),
-        _ => keys.add(Ordinal { head: key as i128, tail: None }),
-    })
 }
 
 #[inline]
@@ -240,6 +251,7 @@ fn keep_extreme(best: &mut [Option<Owned>; 3], greatest: bool, value: Value<'_>,
     let (place, value) = match ordered {
         Ordered::Number(number) => (&mut best[0], Value::Number(number)),
         Ordered::Time(_) => (&mut best[1], value),
+        Ordered::Text(_) if matches!(value, Value::Verbatim(_)) => (&mut best[2], value),
         Ordered::Text(text) => (&mut best[2], Value::Text(text)),
     };
     let order = place.as_ref().and_then(|old| ordered.compare(Ordered::of(old.get(arena)).ok()?));

@@ -1,13 +1,15 @@
 //! RFC 9535 JSONPath over our values, so that numbers stay exact and nothing is copied.
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 
 use regex::Regex;
 
 use super::path_syntax::{self, translate_regex};
 use crate::value::compare::{self, Tolerance};
+use crate::value::order::{Ordered, order};
 use crate::value::pack::Owned;
-use crate::value::{Arena, ArenaVec, Path, Step, Value, walk};
+use crate::value::{Arena, ArenaVec, Fault, Path, Step, Value, walk};
 
 #[derive(Clone, Debug)]
 pub struct Query {
@@ -99,25 +101,31 @@ impl Query {
         (Path(names), rest)
     }
 
-    /// The paths that the query takes for granted: those that it follows, and those that it compares.
-    pub fn named_paths(&self) -> Vec<Path> {
-        let (mut path, mut compared) = (Path::default(), Vec::new());
-        for segment in &self.segments {
-            match (segment.step(), segment.selectors.as_slice()) {
-                (Some(step), _) => path.0.push(step.clone()),
-                (None, [Selector::Filter(filter)]) if !segment.descends => {
-                    path.0.push(Step::All);
-                    compared.extend(filter.compared().into_iter().map(|steps| path.join(steps)));
-                }
-                (None, [Selector::Slice(..)]) if !segment.descends => path.0.push(Step::All),
-                _ => break,
+    /// What the query takes for granted: the paths that it follows or compares, and the names past a `..` or a union.
+    pub fn named(&self) -> (Vec<Path>, Vec<String>) {
+        let mut followed = Path::default();
+        let mut paths = Vec::new();
+        let mut segments = self.segments.iter().peekable();
+        while let Some(segment) = segments.next_if(|segment| !segment.descends && segment.selectors.len() == 1) {
+            followed.0.push(segment.step().cloned().unwrap_or(Step::All));
+            if let Selector::Filter(filter) = &segment.selectors[0] {
+                paths.extend(filter.compared().into_iter().map(|steps| followed.join(steps)));
             }
         }
-        while path.0.last() == Some(&Step::All) {
-            path.0.pop();
+        while followed.0.last() == Some(&Step::All) {
+            followed.0.pop();
         }
-        compared.push(path);
-        compared
+        paths.push(followed);
+
+        let mut further = Path::default();
+        for selector in segments.flat_map(|segment| &segment.selectors) {
+            match selector {
+                Selector::Step(step) => further.0.push(step.clone()),
+                Selector::Filter(filter) => further.0.extend(filter.compared().concat()),
+                Selector::Slice(..) => {}
+            }
+        }
+        (paths, further.names().map(str::to_owned).collect())
     }
 
     /// A plain path to the nodes that the query picks from, if there is one.
@@ -130,21 +138,25 @@ impl Query {
         self.segments.iter().map(step).collect::<Option<_>>().map(Path)
     }
 
-    pub fn select<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> &'a [Value<'a>] {
-        Search { root, arena }.nodes(&self.segments, root)
+    /// The nodes as the RFC has them, and the first error that it had a filter pass over.
+    pub fn select<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> (&'a [Value<'a>], Option<Fault>) {
+        let search = Search { root, arena, fault: arena.alloc(Cell::new(None)) };
+        (search.nodes(&self.segments, root), search.fault.get())
     }
 
-    /// The same nodes, or `None` if there are none because the way to them is not there, and not because a list is
-    /// empty or a filter lets nothing through.
+    /// The same nodes, or `None` if a way to them is not there. An empty list or a strict filter is no such case.
     pub fn select_if_present<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> Option<&'a [Value<'a>]> {
-        let search = Search { root, arena };
+        let search = Search { root, arena, fault: arena.alloc(Cell::new(None)) };
         let mut nodes: &[Value<'a>] = std::slice::from_ref(arena.alloc(root));
+        let mut has_descended = false;
         for segment in &self.segments {
-            let found = search.below(segment, nodes);
-            if found.is_empty() {
-                return nodes.iter().any(|node| segment.ranges_over(*node)).then_some(found);
+            has_descended |= segment.descends;
+            let leads_on = |node: &Value<'a>| segment.ranges_over(*node) || !search.below(segment, &[*node]).is_empty();
+            let is_present = if has_descended { nodes.iter().any(leads_on) } else { nodes.iter().all(leads_on) };
+            if !is_present && !nodes.is_empty() {
+                return None;
             }
-            nodes = found;
+            nodes = search.below(segment, nodes);
         }
         Some(nodes)
     }
@@ -173,6 +185,7 @@ type Nodes<'a> = ArenaVec<'a, Value<'a>>;
 struct Search<'a> {
     root: Value<'a>,
     arena: &'a Arena,
+    fault: &'a Cell<Option<Fault>>,
 }
 
 fn children(node: Value<'_>) -> impl Iterator<Item = Value<'_>> {
@@ -235,10 +248,7 @@ impl<'a> Search<'a> {
                 (Value::Missing, other) | (other, Value::Missing) => matches!(other, Value::Missing),
                 (left, right) => compare::same(left, right, &Tolerance::NONE, self.arena) == Ok(true),
             },
-            Filter::Less(left, right) => match (self.operand(left, current), self.operand(right, current)) {
-                (Value::Text(left), Value::Text(right)) => left < right,
-                (left, right) => compare::order(&left, &right) == Ok(Ordering::Less),
-            },
+            Filter::Less(left, right) => self.is_less(value(left), value(right)),
             Filter::Matches { text, pattern, whole, compiled } => {
                 let Ok(text) = value(text).text(self.arena) else { return false };
                 let from_data = || translate_regex(value(pattern).text(self.arena).ok()?, *whole);
@@ -250,11 +260,37 @@ impl<'a> Search<'a> {
     }
 
     #[inline(always)]
+    fn is_less(self, left: Value<'a>, right: Value<'a>) -> bool {
+        match order(&left, &right) {
+            Ok(order) if !matches!((left, right), (Value::Text(_), Value::Text(_))) => order.is_lt(),
+            _ => self.is_less_by_code_point(left, right),
+        }
+    }
+
+    /// The RFC orders all text so, and calls a mix of types false. For a quantity that is an accident.
+    #[inline(never)]
+    fn is_less_by_code_point(self, left: Value<'a>, right: Value<'a>) -> bool {
+        let has_null = left.is_null() || right.is_null();
+        for text in [left, right].into_iter().filter(|value| value.as_str().is_some() && !has_null) {
+            self.note(Ordered::of(text).err().flatten());
+        }
+        left.as_str().zip(right.as_str()).is_some_and(|(left, right)| left < right)
+    }
+
+    fn note(self, fault: Option<Fault>) {
+        self.fault.set(self.fault.get().or(fault));
+    }
+
+    #[inline(always)]
     fn operand(self, operand: &'a Operand, current: Value<'a>) -> Value<'a> {
         match operand {
             Operand::Literal(literal) => literal.get(self.arena),
             Operand::Field { from_root, steps } => {
-                walk(if *from_root { self.root } else { current }, steps, self.arena)
+                let value = walk(if *from_root { self.root } else { current }, steps, self.arena);
+                if let Value::Error(fault, _) = value {
+                    self.note(Some(fault));
+                }
+                value
             }
             _ => self.function(operand, current),
         }

@@ -69,7 +69,7 @@ fn jsonpath_compliance() {
     let fails = |case: &&Value<'_>| match Query::parse(case.member("selector").text(&arena).unwrap()) {
         Err(_) => !case.member("invalid_selector").is_true(),
         Ok(query) => {
-            let found = Value::List(query.select(case.member("document"), &arena));
+            let found = Value::List(query.select(case.member("document"), &arena).0);
             let mut allowed =
                 case.member("results").list(&arena).unwrap_or_default().iter().copied().chain([case.member("result")]);
             !allowed.any(|expected| same(found, expected, &Tolerance::NONE, &arena) == Ok(true))

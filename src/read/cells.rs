@@ -157,8 +157,7 @@ fn convert<'a>(value: Value<'a>, fixed: &CellType, arena: &'a Arena) -> Value<'a
 
 fn written<'a>(value: Value<'a>, arena: &'a Arena) -> &'a str {
     match value {
-        Value::Number(number) => bumpalo::format!(in arena, "{}", number).into_bump_str(),
-        Value::Time(time) => bumpalo::format!(in arena, "{}", time).into_bump_str(),
+        Value::Number(_) | Value::Time(_) => render::plain(value, arena).unwrap_or_default(),
         _ => {
             let mut json = String::new();
             render::write_json(value, usize::MAX, &mut json);

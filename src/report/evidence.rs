@@ -8,33 +8,32 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::redactor::MASK;
+use crate::value::Value;
 use crate::value::render::{write_json, write_string};
-use crate::value::{Path, Value};
 
 /// Longer values are cut, in bytes.
 const MAX_DATUM: usize = 300;
 const CUT_MARK: &str = "… [cut]";
-pub const MASK: &str = "[redacted]";
 
 /// An observed value as JSON text, in which a number keeps all of its digits.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
 pub struct Datum(#[schemars(with = "serde_json::Value")] String);
 
 impl Datum {
-    pub(crate) fn new(value: Value<'_>) -> Datum {
+    /// Only the redactor calls this.
+    pub(super) fn new(value: Value<'_>) -> Datum {
+        let value = if matches!(value, Value::Error(_, "")) { value } else { value.as_written() };
         let mut json = String::new();
         write_json(value, MAX_DATUM + 1, &mut json);
-        let whole = match value {
-            Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) => text,
-            _ => &json,
-        };
+        let whole = value.as_str().unwrap_or(&json);
         if whole.len() <= MAX_DATUM {
             return Datum(json);
         }
         Datum::text(&format!("{}{CUT_MARK}", &whole[..whole.floor_char_boundary(MAX_DATUM)]))
     }
 
-    pub(crate) fn text(text: &str) -> Datum {
+    fn text(text: &str) -> Datum {
         let mut json = String::new();
         write_string(text, &mut json);
         Datum(json)
@@ -42,6 +41,14 @@ impl Datum {
 
     pub(crate) fn masked() -> Datum {
         Datum::text(MASK)
+    }
+
+    pub(crate) fn missing() -> Datum {
+        Datum::text("(missing)")
+    }
+
+    pub(crate) fn null() -> Datum {
+        Datum::new(Value::Null)
     }
 
     /// The JSON text.
@@ -160,12 +167,6 @@ impl Example {
             None => self.note = Some(note),
         }
     }
-
-    pub(crate) fn mask_all(&mut self) {
-        let values = self.key.values_mut().chain(self.group.values_mut()).chain(self.observed.values_mut());
-        values.for_each(|value| *value = Datum::masked());
-        self.differences.iter_mut().for_each(Difference::mask);
-    }
 }
 
 /// A field that differs from the baseline's.
@@ -188,13 +189,6 @@ pub struct Difference {
 /// Keeps a null apart from a value that is left out.
 fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Datum>, D::Error> {
     Datum::deserialize(deserializer).map(Some)
-}
-
-impl Difference {
-    pub(crate) fn mask(&mut self) {
-        self.old.iter_mut().chain(&mut self.new).for_each(|value| *value = Datum::masked());
-        self.edits.clear();
-    }
 }
 
 /// A stretch of a text diff.
@@ -221,8 +215,15 @@ pub struct Changes {
     pub new: u64,
     /// Records of the output that repeat a key.
     pub duplicate: u64,
+    /// Columns that only one side's header has, or whose stated type has changed. Each is one violation.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub columns: u64,
     /// The fields that changed, the commonest first.
     pub fields: IndexMap<String, FieldChanges>,
+}
+
+pub(super) fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// How one field changed.
@@ -248,27 +249,4 @@ pub struct Flip {
     pub new: Datum,
     /// How often.
     pub count: u64,
-}
-
-/// The fields whose values no report may show.
-#[derive(Clone, Debug, Default)]
-pub struct Redaction {
-    pub paths: Vec<Path>,
-    /// Set where it cannot be told which values are those fields.
-    pub everything: bool,
-}
-
-impl Redaction {
-    /// Whether the value at `path` is, holds or lies within a redacted field.
-    pub fn covers(&self, path: &Path) -> bool {
-        self.everything || self.paths.iter().any(|redacted| redacted.overlaps(path))
-    }
-
-    /// The path as far as it may be shown, since the names inside a redacted field are its content.
-    pub fn visible(&self, path: &Path) -> Path {
-        let is_redacted = |part: &Path| self.paths.iter().any(|redacted| part.is_within(redacted));
-        let mut starts =
-            (0..path.0.len()).filter(|_| !self.paths.is_empty()).map(|length| Path(path.0[..length].to_vec()));
-        starts.find(is_redacted).unwrap_or_else(|| path.clone())
-    }
 }

@@ -56,13 +56,14 @@ pub fn render(report: &Report) -> String {
     let noted =
         |case: &CaseResult| format!("- {}: {}\n", code(&case.id), code(case.note.as_deref().unwrap_or_default()));
     let digests = [format!("{}  (suite)", report.suite.sha256)].into_iter().chain(words::file_digests(report));
-    let lists: [(&str, Vec<String>); 4] = [
+    let lists: [(&str, Vec<String>); 5] = [
         ("Blocked", with(Outcome::Blocked).map(noted).collect()),
         ("Not applicable", with(Outcome::NotApplicable).map(noted).collect()),
         (
             "Passed within their allowance",
             with(Outcome::Passed).filter(|case| case.violations > 0).map(|allowed| case(report, allowed)).collect(),
         ),
+        ("Passed with a note", report.passed_with_note().map(noted).collect()),
         ("SHA-256", vec![block(digests)]),
     ];
     for (heading, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {

@@ -8,13 +8,14 @@ mod junit;
 mod markdown;
 mod model;
 mod prometheus;
+mod redactor;
 mod text;
+mod text_diff;
 pub(crate) mod words;
 
 use std::path::Path;
 
 pub use evidence::{Changes, Datum, Difference, Edit, Example, FieldChanges, Flip, Place};
-pub(crate) use evidence::{MASK, Redaction};
 pub(crate) use export::Export;
 pub use history::{CaseHistory, History, HistoryRun, Trend};
 pub(crate) use model::FORMAT;
@@ -22,6 +23,7 @@ pub use model::{
     CaseResult, ExpectationResult, Failure, Input, Labels, Outcome, PinStatus, Report, Run, Spread, SuiteIdentity,
     Summary, Verdict,
 };
+pub(crate) use redactor::{Clearance, Redactor};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

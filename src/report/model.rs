@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::evidence::is_zero;
 use super::{Changes, Datum, Example};
 use crate::artifact::FileDigest;
 
@@ -171,7 +172,10 @@ pub struct CaseResult {
     /// Its `allow`, as written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allow: Option<String>,
-    /// Why it is blocked or does not apply, or what may lie behind its failure.
+    /// How many nulls its aggregates skipped.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub skipped_nulls: u64,
+    /// Why it is blocked or does not apply, what may lie behind its failure, or what it was allowed to leave out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// Those in the suite, and then any that `when`, `find`, `for` or an order implies and that were broken.

@@ -61,6 +61,11 @@ pub fn render<'r>(report: &'r Report) -> String {
             counted().map(|case| (of_case(case), case.violations)),
         ),
         gauge("case_examined", "What each case examined.", counted().map(|case| (of_case(case), case.examined))),
+        gauge(
+            "case_skipped_nulls",
+            "The nulls that the aggregates of each case skipped.",
+            report.cases.iter().map(|case| (of_case(case), case.skipped_nulls)),
+        ),
     ];
     gauges.concat()
 }

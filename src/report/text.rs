@@ -96,9 +96,9 @@ impl Page {
     }
 
     /// Cases that share their reason share a line.
-    fn unjudged(&mut self, report: &Report, outcome: Outcome, word: &str) {
+    fn notes<'r>(&mut self, cases: impl Iterator<Item = &'r CaseResult>, word: &str) {
         let mut by_note: indexmap::IndexMap<&str, Vec<&str>> = indexmap::IndexMap::new();
-        for case in report.cases.iter().filter(|case| case.outcome == outcome) {
+        for case in cases {
             by_note.entry(case.note.as_deref().unwrap_or_default()).or_default().push(&case.id);
         }
         by_note.iter().for_each(|(note, ids)| self.line(0, &[(YELLOW, word), (BOLD, &ids.join(", ")), (PLAIN, note)]));
@@ -109,8 +109,8 @@ pub fn render(report: &Report) -> String {
     let mut page = Page::default();
     page.line(0, &[(BOLD, &words::identity(report))]);
     page.line(0, &[(DIM, &words::inputs(report))]);
-    let has_details =
-        report.summary.passed < report.cases.len() || !report.allowed.is_empty() || !report.notes.is_empty();
+    let has_notes = !report.notes.is_empty() || report.passed_with_note().next().is_some();
+    let has_details = report.summary.passed < report.cases.len() || !report.allowed.is_empty() || has_notes;
     if has_details {
         page.gap();
         details(&mut page, report);
@@ -133,7 +133,9 @@ fn details(page: &mut Page, report: &Report) {
     for case in report.cases.iter().filter(|case| case.outcome == Outcome::Passed && case.violations > 0) {
         page.case(report, case, (YELLOW, "ALLOWED"));
     }
-    page.unjudged(report, Outcome::Blocked, "BLOCKED");
-    page.unjudged(report, Outcome::NotApplicable, "NOT APPLICABLE");
+    let with = |outcome| report.cases.iter().filter(move |case| case.outcome == outcome);
+    page.notes(with(Outcome::Blocked), "BLOCKED");
+    page.notes(with(Outcome::NotApplicable), "NOT APPLICABLE");
+    page.notes(report.passed_with_note(), "NOTE");
     report.notes.iter().for_each(|note| page.line(0, &[(YELLOW, "NOTE"), (PLAIN, note)]));
 }

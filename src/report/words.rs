@@ -132,7 +132,10 @@ pub fn example(example: &Example) -> String {
 pub fn changes(changes: &Changes) -> String {
     let kinds =
         [(changes.changed, "changed"), (changes.lost, "lost"), (changes.new, "new"), (changes.duplicate, "duplicate")];
-    join(kinds.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{} {kind}", number(*count))), ", ")
+    let records =
+        kinds.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{} {kind}", number(*count)));
+    let columns = (changes.columns > 0).then(|| counted(changes.columns, "changed column"));
+    join(columns.into_iter().chain(records), ", ")
 }
 
 /// How a field changed, after its count.
@@ -242,6 +245,11 @@ impl Report {
     /// The unmet expectations of a case, whether they failed it or were allowed.
     pub(super) fn unmet<'r>(&'r self, case: &'r CaseResult) -> impl Iterator<Item = &'r Failure> {
         self.failures.iter().chain(&self.allowed).filter(|failure| failure.case == case.id)
+    }
+
+    /// The cases that passed with no violation, and were allowed to leave something out.
+    pub(super) fn passed_with_note(&self) -> impl Iterator<Item = &CaseResult> {
+        self.cases.iter().filter(|case| case.outcome == Outcome::Passed && case.violations == 0 && case.note.is_some())
     }
 
     /// The failed cases by section and then by severity, each in the order that the suite first has it.

@@ -25,6 +25,16 @@ pub fn entry(metadata: &Metadata) -> Entry {
     })
 }
 
+pub fn identity(path: &Path) -> Option<String> {
+    #[cfg(unix)]
+    return fs::metadata(path).ok().filter(Metadata::is_file).map(|metadata| {
+        use std::os::unix::fs::MetadataExt;
+        format!("{}:{}", metadata.dev(), metadata.ino())
+    });
+    #[cfg(not(unix))]
+    return fs::canonicalize(path).ok().map(|real| real.display().to_string());
+}
+
 pub fn stat(path: &Path) -> io::Result<Option<Entry>> {
     match fs::metadata(path) {
         Ok(metadata) => Ok(Some(entry(&metadata))),

@@ -132,6 +132,15 @@ impl Location {
         .map_err(|cause| Error::Write(format!("cannot write {self}: {cause}")))
     }
 
+    /// The same for all paths that lead to one file. A pipe has none.
+    pub fn identity(&self) -> Option<String> {
+        match self {
+            Location::Local(path) => local::identity(path),
+            Location::Remote(remote) => Some(remote.to_string().replacen("s3a://", "s3://", 1)),
+            Location::Spooled { name, .. } => local::identity(Path::new("/dev/stdin")).filter(|_| name == "-"),
+        }
+    }
+
     /// Whether some process holds the file open for writing, as far as can be told.
     pub fn is_being_written(&self) -> bool {
         matches!(self, Location::Local(path) if local::is_being_written(path))

@@ -133,6 +133,28 @@ impl Case {
         matches!(self.kind, Kind::Unchanged(_)) || self.written().any(|written| written.expr.reads_pair())
     }
 
+    /// Whether it compares the records as multisets, with no key.
+    pub fn is_multiset(&self) -> bool {
+        matches!(&self.kind, Kind::Unchanged(options) if options.any_order)
+    }
+
+    pub fn reads_baseline(&self) -> bool {
+        self.is_paired() || self.folds_baseline()
+    }
+
+    /// Whether an example of it shows values of one record only.
+    pub fn stays_within_record(&self) -> bool {
+        let reads_others = |part: &Expr| match part {
+            Expr::Field(field) => field.side != Side::Own,
+            _ => matches!(part, Expr::Aggregate(..)),
+        };
+        let has_groups = self.find.is_some() && !self.by.is_empty();
+        !has_groups
+            && !self.is_paired()
+            && !self.is_sequence()
+            && !self.written().any(|written| written.expr.any(&reads_others))
+    }
+
     /// Whether it folds the baseline under its own `when` and `by`.
     pub fn folds_baseline(&self) -> bool {
         let folds = |part: &Expr| match part {

@@ -17,8 +17,9 @@ pub use input::{InputSpec, Origin, Source};
 
 use crate::error::{Code, Result};
 use crate::expr::Scope;
-use crate::report::SuiteIdentity;
+use crate::report::{Redactor, SuiteIdentity};
 use crate::syntax::{Content, Document, Invalid, Mapping, Node};
+use crate::value::Path as FieldPath;
 
 const SUITE_KEYS: [&str; 10] =
     ["suite", "version", "description", "input", "params", "baseline", "sources", "include", "require_pin", "cases"];
@@ -178,8 +179,23 @@ impl Definition {
         spec
     }
 
-    /// A field that is redacted in one table is redacted in all.
-    pub fn redacted_paths(&self) -> impl Iterator<Item = &crate::value::Path> {
-        self.input.redact.iter().chain(self.sources.iter().flat_map(|source| &source.spec.redact))
+    /// A field that is redacted in one table is redacted in all, and so is a key that it is joined with.
+    pub fn redactor(&self) -> Redactor {
+        let specs = self.sources.iter().map(|source| &source.spec).chain([&self.input]);
+        let mut redacted: Vec<&FieldPath> = specs.flat_map(|spec| &spec.redact).collect();
+        let joins = self.sources.iter().flat_map(|source| source.spec.key.iter().zip(&source.joins_on));
+        let mut joins: Vec<(&FieldPath, &FieldPath)> = joins.flat_map(|(key, on)| [(key, on), (on, key)]).collect();
+        while let Some(at) = joins.iter().position(|(field, _)| may_be_redacted(field, &redacted)) {
+            redacted.push(joins.swap_remove(at).1);
+        }
+        Redactor::new(redacted)
     }
+}
+
+/// Under `for`, a join reads its field from the element, so the end of a redacted path counts too.
+fn may_be_redacted(field: &FieldPath, redacted: &[&FieldPath]) -> bool {
+    let ends =
+        redacted.iter().flat_map(|path| (0..path.0.len().max(1)).map(|start| FieldPath(path.0[start..].to_vec())));
+    let ends: Vec<FieldPath> = ends.filter(|end| end.0.is_empty() || end.names().next().is_some()).collect();
+    Redactor::new(&ends).clear(field).is_none()
 }

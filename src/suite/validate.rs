@@ -24,6 +24,9 @@ pub fn case(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
             .span
             .error("pairing with the baseline does not combine with `previous.`, `sorted` or `transitions`"));
     }
+    if let Some(written) = case.written().find(|written| case.is_multiset() && written.expr.reads_pair()) {
+        return Err(written.span.error("with `any_order`, records are selected before they are paired"));
+    }
     let folds_source = |part: &Expr| matches!(part, Expr::Aggregate(Side::Source(_), ..));
     if case.by.iter().any(|by| by.expr.reads_pair()) && case.written().any(|written| written.expr.any(&folds_source)) {
         return Err(keys.error("by", "a source is folded under this `by`, and its records have no baseline to read"));
@@ -89,7 +92,7 @@ pub fn suite(suite: &Definition) -> Result<(), Invalid> {
         if numbers.insert(case.id.as_str(), number).is_some() {
             return Err(case.span.error(format!("the case id `{}` is repeated", case.id)));
         }
-        if case.source.is_some() && case.source != suite.input.name && (case.is_paired() || case.folds_baseline()) {
+        if case.source.is_some() && case.source != suite.input.name && case.reads_baseline() {
             return Err(case
                 .span
                 .error("the baseline is an earlier main output, so a case on a source cannot read it"));

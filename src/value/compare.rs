@@ -1,8 +1,8 @@
-//! Equality, order and tolerance.
+//! The one rule for equality, and tolerance. Keys, sets and `unchanged` are built on it.
 
 use std::cmp::Ordering;
 
-use super::{Arena, Fault, Member, Number, Reading, Small, Time, Value, key};
+use super::{Arena, Fault, Member, Number, Reading, Small, Time, Value, set};
 
 /// How far apart two numbers or times may be and still count as equal. Either bound suffices.
 #[derive(Clone, Copy, Default)]
@@ -17,9 +17,13 @@ impl<'a> Tolerance<'a> {
     pub const NONE: Tolerance<'static> = Tolerance { absolute: None, relative: None, numbers_only: false };
 
     #[inline(always)]
+    pub fn is_exact(&self) -> bool {
+        self.absolute.is_none() && self.relative.is_none()
+    }
+
+    #[inline(always)]
     fn joins(&self, left: Number<'a>, right: Number<'a>, arena: &'a Arena) -> bool {
-        let exact = self.absolute.is_none() && self.relative.is_none();
-        if exact || !left.is_finite() || !right.is_finite() {
+        if self.is_exact() || !left.is_finite() || !right.is_finite() {
             return left.equals(right);
         }
         let Ok(gap) = left.minus(right, arena).and_then(|gap| gap.abs(arena)) else { return false };
@@ -40,7 +44,7 @@ impl<'a> Tolerance<'a> {
         }
     }
 
-    fn seconds(&self) -> Option<Number<'a>> {
+    pub fn seconds(&self) -> Option<Number<'a>> {
         self.absolute.filter(|_| !self.numbers_only)
     }
 
@@ -83,8 +87,8 @@ fn equal_in_general<'a>(
             Ok(a.len() == b.len() && parts_equal(a.iter().copied().zip(b.iter().copied()), tolerance, arena)?)
         }
         (Object(a), Object(b)) => objects_equal(a, b, tolerance, arena),
-        (Set(a), Set(b)) => Ok(a == b),
-        (Set(set), List(items)) | (List(items), Set(set)) => Ok(set == key::set_of(items, arena)),
+        (Set(a), Set(b)) => Ok(set::are_equal(a, b, arena)),
+        (Set(own), List(items)) | (List(items), Set(own)) => Ok(set::are_equal(own, set::of(items, arena), arena)),
         _ => Err(mismatch(left, right)),
     }
 }
@@ -92,8 +96,7 @@ fn equal_in_general<'a>(
 /// Whether two texts that differ stand for the same number or, under a tolerance, the same time.
 fn texts_join<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> bool {
     if let (Value::Cell(left), Value::Cell(right)) = (left, right)
-        && let Some(left) = unpadded_number(left)
-        && let Some(right) = unpadded_number(right)
+        && let Some((left, right)) = as_numbers(left, right, tolerance)
     {
         return tolerance.joins(left, right, arena);
     }
@@ -101,15 +104,32 @@ fn texts_join<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, 
         && matches!((left.time(), right.time()), (Ok(left), Ok(right)) if tolerance.joins_times(left, right, arena))
 }
 
-/// Whether leading zeros mark a cell as a code.
-#[inline(always)]
-pub fn is_padded(cell: &str) -> bool {
-    matches!(cell.trim_ascii_start().as_bytes(), [b'0', b'0'..=b'9', ..])
+/// Two cells as numbers. A tolerance shows that a `+` is a sign: on both cells, or on either if it is for this field.
+fn as_numbers<'a>(left: &'a str, right: &'a str, tolerance: &Tolerance<'_>) -> Option<(Number<'a>, Number<'a>)> {
+    let both_have_plus = left.starts_with('+') && right.starts_with('+');
+    let plus_is_sign = !tolerance.is_exact() && (both_have_plus || !tolerance.numbers_only);
+    let number = |cell: &'a str| cell_number(cell.strip_prefix('+').filter(|_| plus_is_sign).unwrap_or(cell));
+    number(left).zip(number(right))
 }
 
+/// Whether a cell that reads as a number is spelled as no program writes one: `007`, `+15551234567` or `0e11`.
+#[inline(always)]
+pub fn is_code(cell: &str) -> bool {
+    match cell.trim_ascii().as_bytes() {
+        [b'+', ..] | [b'0', b'0'..=b'9', ..] | [b'-', b'0', b'0'..=b'9', ..] => true,
+        // `1e3` is a number, but the same shape with more digits is a short hash.
+        [b'1'..=b'9', b'e' | b'E', b'1'..=b'9', ..] => false,
+        bytes => {
+            let digits = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            matches!(bytes[digits..], [b'e' | b'E', b'0'..=b'9', ..])
+        }
+    }
+}
+
+/// The number that a cell stands for when nothing asks it to be one.
 #[inline]
-pub fn unpadded_number(cell: &str) -> Option<Number<'_>> {
-    Number::from_cell(cell).filter(|_| !is_padded(cell))
+pub fn cell_number(cell: &str) -> Option<Number<'_>> {
+    Number::from_cell(cell).filter(|_| !is_code(cell))
 }
 
 /// Inside lists and objects null is a value. Different types are an error, unless another part plainly differs.
@@ -154,80 +174,11 @@ pub fn same<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, ar
     }
 }
 
-fn mismatch(left: Value<'_>, right: Value<'_>) -> Option<Fault> {
+pub(super) fn mismatch(left: Value<'_>, right: Value<'_>) -> Option<Fault> {
     match (left, right) {
         (Value::Error(fault, _), _) | (_, Value::Error(fault, _)) => Some(fault),
         _ if left.is_null() || right.is_null() => None,
         (Value::Cell(cell), _) | (_, Value::Cell(cell)) => Some(Fault::DifferentTypes.refine(cell)),
         _ => Some(Fault::DifferentTypes),
     }
-}
-
-/// A value as what it is ordered as.
-#[derive(Clone, Copy)]
-pub enum Ordered<'a> {
-    Number(Number<'a>),
-    Time(Time),
-    Text(&'a str),
-}
-
-impl<'a> Ordered<'a> {
-    #[inline]
-    pub fn of(value: Value<'a>) -> Reading<Self> {
-        match value {
-            Value::Number(Number::NaN) => Err(Some(Fault::NaN)),
-            Value::Number(number) => Ok(Ordered::Number(number)),
-            Value::Time(time) => Ok(Ordered::Time(time)),
-            Value::Text(text) | Value::Cell(text) => Ordered::of_text(text, matches!(value, Value::Cell(_))),
-            Value::Verbatim(text) => Ok(Ordered::Text(text)),
-            _ => Err(value.obstacle(Fault::Unordered)),
-        }
-    }
-
-    fn of_text(text: &'a str, is_cell: bool) -> Reading<Self> {
-        if let Some(time) = Time::parse(text) {
-            return Ok(Ordered::Time(time));
-        }
-        if is_cell && let Some(number) = Number::from_cell(text) {
-            return Ordered::of(Value::Number(number));
-        }
-        match Fault::of_spelling(text) {
-            Some(fault) if is_cell || fault == Fault::DateSpelling => Err(Some(fault)),
-            _ => Ok(Ordered::Text(text)),
-        }
-    }
-
-    /// `None` for a mix of kinds.
-    #[inline]
-    pub fn compare(self, other: Ordered<'_>) -> Option<Ordering> {
-        match (self, other) {
-            (Ordered::Number(left), Ordered::Number(right)) => left.compare(right),
-            (Ordered::Time(left), Ordered::Time(right)) => Some(left.nanos().cmp(&right.nanos())),
-            (Ordered::Text(left), Ordered::Text(right)) => Some(left.cmp(right)),
-            _ => None,
-        }
-    }
-}
-
-/// The order behind `<`, `between` and `sorted`.
-#[inline(always)]
-pub fn order(left: &Value<'_>, right: &Value<'_>) -> Reading<Ordering> {
-    let quickly = left.small().zip(right.small()).and_then(|(left, right)| left.compare(right));
-    quickly.map_or_else(|| order_in_general(*left, *right), Ok)
-}
-
-#[inline(never)]
-fn order_in_general(left: Value<'_>, right: Value<'_>) -> Reading<Ordering> {
-    match (left, right) {
-        _ if left.is_null() || right.is_null() => Err(mismatch(left, right)),
-        (Value::Cell(_), Value::Number(_)) | (Value::Number(_), Value::Cell(_)) => {
-            left.number()?.compare(right.number()?).ok_or(Some(Fault::NaN))
-        }
-        (Value::Cell(a), Value::Text(b)) | (Value::Text(a), Value::Cell(b)) if are_plain_texts(a, b) => Ok(a.cmp(b)),
-        _ => Ordered::of(left)?.compare(Ordered::of(right)?).ok_or_else(|| mismatch(left, right)),
-    }
-}
-
-fn are_plain_texts(left: &str, right: &str) -> bool {
-    [left, right].iter().all(|text| matches!(Ordered::of_text(text, false), Ok(Ordered::Text(_))))
 }

@@ -1,9 +1,8 @@
 //! The errors that an expression can end in. They never quote data, so they need no redaction.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+use super::spelling;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error)]
 pub enum Fault {
@@ -43,58 +42,53 @@ pub enum Fault {
     DifferentLengths,
     #[error("a text is longer than the limit of 20,000 characters for similarity()")]
     TooLongForSimilarity,
-    #[error("a cell has a comma among its digits; if that is a decimal comma, set `input.decimal: ','`")]
-    DecimalComma,
+    #[error("the list holds a null; to let the aggregate skip it, list its field under `input.nullable`")]
+    NullInList,
+    #[error("the actual and the predicted class are of different types, as true and 1 are; convert one with if()")]
+    ClassesOfTwoTypes,
     #[error("a cell holds a word for null; if it means null, list it under `input.nulls`")]
     NullWord,
     #[error(
-        "a date is not ISO 8601; give its format, as in `input.types: {{day: 'date %d/%m/%Y'}}` or time(day, '%d/%m/%Y')"
+        "text spells a number; read it with `input.types: {{x: number}}` or number(x), and write a number in the \
+         suite with no quotes; an id that goes by code point is declared with `input.types: {{x: string}}`"
+    )]
+    NumberAsText,
+    #[error(
+        "a value has separators among its digits; name them in `input.thousands: ','` or `input.decimal: ','`; \
+         an id that goes by code point is declared with `input.types: {{x: string}}`"
+    )]
+    Separators,
+    #[error("text spells a percentage; read it with `input.types: {{x: percent}}`")]
+    Percentage,
+    #[error(
+        "text spells an amount with a unit; read it as in `input.types: {{x: 'number $'}}`; an id that goes by code \
+         point is declared with `input.types: {{x: string}}`"
+    )]
+    Unit,
+    #[error(
+        "a date is not ISO 8601; give its format, as in `input.types: {{day: 'date %d/%m/%Y'}}` or \
+         time(day, '%d/%m/%Y'); a zone is read from an offset (%z) or a name such as Europe/Paris (%Q)"
     )]
     DateSpelling,
-}
-
-const NULL_WORDS: [&str; 8] = ["na", "n/a", "#n/a", "null", "none", "nil", "\\n", "-"];
-
-static COMMA_NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[-+]?[0-9][0-9.]*,[0-9][0-9,.]*$"));
-static SPELLED_DATE: LazyLock<Regex> = LazyLock::new(|| {
-    let month = "(?i-u:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*";
-    let numeric =
-        r"[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{4}|[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}|[0-9]{4}[/-][0-9]{1,2}[/-][0-9]{1,2}";
-    let named = format!(r"[0-9]{{1,2}}[ -]{month}[ -][0-9]{{2,4}}|{month} [0-9]{{1,2}},? [0-9]{{4}}");
-    pattern(&format!("^({numeric}|{named})($|,? [0-9]{{1,2}}:)"))
-});
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is fixed")
+    #[error(
+        "text spells a time of day; give its format, as in `input.types: {{t: 'timestamp %H:%M'}}`; a zone is read \
+         from an offset (%z)"
+    )]
+    ClockSpelling,
 }
 
 impl Fault {
     /// Names the way of saving a file that would explain this fault on `cell`, if there is one.
     #[cold]
     pub fn refine(self, cell: &str) -> Fault {
-        let cell = cell.trim_ascii();
         match self {
             Fault::NotANumber | Fault::NotATime | Fault::NotABoolean | Fault::DifferentTypes
-                if NULL_WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word)) =>
+                if spelling::is_null_word(cell) =>
             {
                 Fault::NullWord
             }
-            Fault::NotANumber | Fault::NotATime | Fault::DifferentTypes => Fault::of_spelling(cell).unwrap_or(self),
+            Fault::NotANumber | Fault::NotATime | Fault::DifferentTypes => spelling::of_local(cell).unwrap_or(self),
             _ => self,
-        }
-    }
-
-    /// Spots a number or date in a local spelling, which would go wrong if ordered as text.
-    pub fn of_spelling(text: &str) -> Option<Fault> {
-        let ends_in_digit = text.ends_with(|last: char| last.is_ascii_digit() || last == 'M');
-        let starts_like_one =
-            text.starts_with(|first: char| first.is_ascii_digit() || "+-".contains(first)) || text.contains(' ');
-        if !ends_in_digit || !starts_like_one || text.len() > 40 {
-            None
-        } else if COMMA_NUMBER.is_match(text) {
-            Some(Fault::DecimalComma)
-        } else {
-            SPELLED_DATE.is_match(text).then_some(Fault::DateSpelling)
         }
     }
 }

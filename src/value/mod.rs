@@ -7,15 +7,19 @@ mod float;
 pub mod key;
 mod number;
 mod numeral;
+pub mod order;
 pub mod ordinal;
 pub mod pack;
 mod path;
 pub mod render;
+pub mod set;
 mod small;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod time;
 mod truth;
+mod types;
 
 pub use arithmetic::Fixed;
 pub use fault::Fault;
@@ -25,6 +29,7 @@ pub use path::{Path, Step, Walker, walk};
 pub use small::Small;
 pub use time::{Time, TimeKind};
 pub use truth::Truth;
+pub use types::Types;
 
 /// Holds whatever the values of one batch borrow.
 pub type Arena = bumpalo::Bump;
@@ -53,8 +58,8 @@ pub enum Value<'a> {
     Time(Time),
     List(&'a [Value<'a>]),
     Object(&'a [Member<'a>]),
-    /// The result of `values()`: key texts, sorted and without repeats.
-    Set(&'a [&'a str]),
+    /// The result of `values()`; see [`set`].
+    Set(&'a [Value<'a>]),
     /// Bytes that only the check which made them can read.
     Packed(&'a [u8]),
 }
@@ -152,7 +157,7 @@ impl<'a> Value<'a> {
     pub fn list(self, arena: &'a Arena) -> Reading<&'a [Value<'a>]> {
         match self {
             Value::List(items) => Ok(items),
-            Value::Set(keys) => Ok(arena.alloc_slice_fill_iter(keys.iter().map(|key| Value::Cell(key)))),
+            Value::Set(members) => Ok(set::distinct(members, arena)),
             _ => Err(self.obstacle(Fault::NotAList)),
         }
     }

@@ -3,7 +3,7 @@
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, Signed};
 
-use super::compare::Ordered;
+use super::order::Ordered;
 use super::pack::Unpacker;
 use super::{Arena, Fixed, Number};
 

@@ -118,13 +118,9 @@ fn write_rarer_value(value: Value<'_>, out: &mut Vec<u8>) {
             }
             None => write_tagged(BIG, number.to_string().as_bytes(), out),
         },
-        Value::List(items) => {
-            write_head(LIST, items.len(), out);
+        Value::List(items) | Value::Set(items) => {
+            write_head(if matches!(value, Value::Set(_)) { SET } else { LIST }, items.len(), out);
             items.iter().for_each(|item| write_value(item, out));
-        }
-        Value::Set(keys) => {
-            write_head(SET, keys.len(), out);
-            keys.iter().for_each(|key| write_bytes(key.as_bytes(), out));
         }
         Value::Object(members) => {
             write_head(OBJECT, members.len(), out);
@@ -264,12 +260,11 @@ impl<'a> Unpacker<'a> {
                 let time = Time::from_nanos(i128::from_le_bytes(self.array()), TIME_KINDS[usize::from(kind)]);
                 Value::Time(time.expect(INTACT))
             }
-            LIST => {
+            LIST | SET => {
                 let items = arena.alloc_slice_fill_with(self.size() as usize, |_| Value::Missing);
                 items.iter_mut().for_each(|item| self.value_into(item, arena));
-                Value::List(items)
+                if tag == SET { Value::Set(items) } else { Value::List(items) }
             }
-            SET => Value::Set(arena.alloc_slice_fill_with(self.size() as usize, |_| self.text())),
             OBJECT => {
                 Value::Object(arena.alloc_slice_fill_with(self.size() as usize, |_| (self.text(), self.value(arena))))
             }

@@ -1,8 +1,21 @@
-//! Values as strict JSON text.
+//! Values as plain text, and as strict JSON.
 
 use std::fmt::Write;
 
-use super::{Number, Value};
+use super::{Arena, Number, Value, key, set};
+
+/// Text as it is written, and any other value in its usual spelling. Null has none.
+#[inline]
+pub fn plain<'a>(value: Value<'a>, arena: &'a Arena) -> Option<&'a str> {
+    match value {
+        Value::Missing | Value::Null | Value::Blank | Value::Packed(_) => None,
+        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) | Value::Error(_, text) => Some(text),
+        Value::Bool(truth) => Some(if truth { "true" } else { "false" }),
+        Value::Number(number) => Some(bumpalo::format!(in arena, "{}", number).into_bump_str()),
+        Value::Time(time) => Some(bumpalo::format!(in arena, "{}", time).into_bump_str()),
+        Value::List(_) | Value::Set(_) | Value::Object(_) => key::text(value, arena),
+    }
+}
 
 /// Appends `value` to `out`, and stops soon after `out` passes `limit` bytes.
 pub fn write_json(value: Value<'_>, limit: usize, out: &mut String) {
@@ -17,7 +30,11 @@ pub fn write_json(value: Value<'_>, limit: usize, out: &mut String) {
             write_string(&text[..text.ceil_char_boundary(limit)], out)
         }
         Value::List(items) => write_each("[]", items, limit, out, |item, out| write_json(*item, limit, out)),
-        Value::Set(keys) => write_each("[]", keys, limit, out, |key, out| write_string(key, out)),
+        Value::Set(members) => {
+            let arena = Arena::new();
+            let write = |member: &Value<'_>, out: &mut String| write_string(plain(*member, &arena).unwrap_or(""), out);
+            write_each("[]", set::distinct(members, &arena), limit, out, write);
+        }
         Value::Object(members) => write_each("{}", members, limit, out, |(name, member), out| {
             write_string(name, out);
             out.push(':');

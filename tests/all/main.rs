@@ -2,9 +2,11 @@
 
 mod corpora;
 mod docs;
+mod evidence;
 mod folder;
 mod formats;
 mod parquet;
 mod properties;
+mod redaction;
 mod sieve;
 mod support;

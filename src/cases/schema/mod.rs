@@ -27,7 +27,7 @@ use source::{Compiled, Source};
 
 use super::{Expectation, Notes, Rule, whole_unit};
 use crate::error::Result;
-use crate::report::{Datum, Example, Redaction};
+use crate::report::{Example, Redactor};
 use crate::syntax::{Node, Span};
 use crate::value::{Arena, Fault, Member, Path, Step, Value, walk};
 
@@ -73,7 +73,6 @@ impl Schema {
     }
 
     /// The top-level names under `properties`, sorted. There are none if the schema also judges members of other names.
-    #[allow(dead_code)]
     pub fn properties(&self) -> &[String] {
         &self.properties
     }
@@ -116,35 +115,41 @@ impl Schema {
     }
 }
 
-/// A cell that is not of its declared type.
-fn misfit(record: Value<'_>) -> Option<(&str, Fault)> {
-    let Value::Object(members) = record else { return None };
-    members
-        .iter()
-        .find_map(|(name, value)| if let Value::Error(fault, _) = value { Some((*name, *fault)) } else { None })
+/// The first value that is not of its declared type, and the steps to it from the last to the first.
+fn misfit(value: &Value<'_>) -> Option<(Fault, Vec<Step>)> {
+    let below = |step: &dyn Fn() -> Step, value: &Value<'_>| {
+        let may_hold_one = matches!(value, Value::Error(..) | Value::Object(_) | Value::List(_));
+        let (fault, mut steps) = may_hold_one.then(|| misfit(value))??;
+        steps.push(step());
+        Some((fault, steps))
+    };
+    match value {
+        Value::Error(fault, _) => Some((*fault, Vec::new())),
+        Value::Object(members) => members.iter().find_map(|(name, value)| below(&|| Step::Name((*name).into()), value)),
+        Value::List(items) => (0..).zip(*items).find_map(|(index, item)| below(&|| Step::Index(index), item)),
+        _ => None,
+    }
 }
 
 impl Rule for Schema {
     fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &mut Notes<'_>, arena: &'a Arena) -> bool {
         let (validator, record) = self.prepare(arguments[0], arena);
-        misfit(arguments[0]).is_none() && validator.is_valid(instance::Instance(&record))
+        misfit(&arguments[0]).is_none() && validator.is_valid(instance::Instance(&record))
     }
 
-    fn explain<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, example: &mut Example, arena: &'a Arena) {
-        if let Some((name, fault)) = misfit(arguments[0]) {
-            return example.add_note(format!("{name} does not fit `input.types`: {fault}"));
+    fn explain<'a>(&'a self, arguments: &[Value<'a>], redactor: &Redactor, example: &mut Example, arena: &'a Arena) {
+        if let Some((fault, mut steps)) = misfit(&arguments[0]) {
+            steps.reverse();
+            return example.add_note(format!("{} does not fit `input.types`: {fault}", redactor.field(&Path(steps))));
         }
         let (validator, record) = self.prepare(arguments[0], arena);
         for error in validator.iter_errors(instance::Instance(&record)).take(MAX_ERRORS_SHOWN) {
             let path = path_of(record, error.instance_path().as_str(), arena);
-            let label = redaction.visible(&path).to_string();
-            let is_secret = redaction.everything || redaction.paths.iter().any(|redacted| path.is_within(redacted));
-            example.add_note(format!("{label} breaks {}", describe(&error, is_secret)));
+            let label = redactor.path(&path);
+            example.add_note(format!("{label} breaks {}", describe(&error, &path, redactor)));
             example.path.get_or_insert_with(|| label.clone());
             if !path.0.is_empty() || !matches!(record, Value::Object(_)) {
-                let value =
-                    if redaction.covers(&path) { Datum::masked() } else { Datum::new(walk(record, &path.0, arena)) };
-                example.observed.insert(label, value);
+                example.observed.insert(label, redactor.value(&path, walk(record, &path.0, arena)));
             }
         }
     }
@@ -160,12 +165,14 @@ fn path_of<'a>(record: Value<'a>, pointer: &str, arena: &'a Arena) -> Path {
 }
 
 /// The keyword, and what it asks for. The value itself is never quoted.
-fn describe(error: &ValidationError<'_>, is_secret: bool) -> String {
+fn describe(error: &ValidationError<'_>, path: &Path, redactor: &Redactor) -> String {
     let detail = match error.kind() {
-        _ if is_secret => return format!("`{}`", error.kind().keyword()),
+        _ if redactor.encloses(&path.0) => return format!("`{}`", error.kind().keyword()),
         ValidationErrorKind::AdditionalProperties { unexpected }
         | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
-            format!("{} is not allowed", unexpected.join(", "))
+            let inside = redactor.below(path, true);
+            let names: Vec<String> = unexpected.iter().map(|name| inside.field(&Path::name(name))).collect();
+            format!("{} is not allowed", names.join(", "))
         }
         ValidationErrorKind::PropertyNames { .. } => "a name is not allowed".to_owned(),
         _ => error.masked_with("it").to_string(),

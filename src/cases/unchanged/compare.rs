@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Continue};
 
 use super::options::{Bound, Options};
 use super::rules::{Cursor, Rules};
-use super::{Survey, canonical};
+use super::{Survey, multiset};
 use crate::value::compare::{self, Tolerance};
 use crate::value::{Arena, ArenaVec, Member, Path, Small, Step, Value};
 
@@ -53,7 +53,7 @@ impl Comparison {
     pub fn new(options: &Options, survey: &Survey) -> Comparison {
         let all_numbers = options.within.iter().rfind(|(path, _)| path.is_none()).map(|(_, bound)| bound.clone());
         Comparison {
-            rules: Rules::new(options),
+            rules: Rules::new(options, &survey.changed_columns),
             all_numbers,
             has_cells: survey.has_cells,
             mixes_formats: survey.mixes_formats,
@@ -86,7 +86,7 @@ impl Comparison {
         FieldTest { comparison: self, cursor, tolerance: self.tolerance(cursor, arena) }
     }
 
-    fn tolerance<'a>(&'a self, cursor: Cursor<'a>, arena: &'a Arena) -> Tolerance<'a> {
+    pub fn tolerance<'a>(&'a self, cursor: Cursor<'a>, arena: &'a Arena) -> Tolerance<'a> {
         match (cursor.bound, &self.all_numbers) {
             (Some(bound), _) => bound.tolerance(false, arena),
             (None, Some(bound)) => bound.tolerance(true, arena),
@@ -143,7 +143,7 @@ fn are_near_numbers(new: &Value<'_>, old: &Value<'_>, tolerance: &Tolerance<'_>)
 #[inline(always)]
 fn as_small(value: &Value<'_>) -> Option<Small> {
     match value {
-        Value::Cell(cell) if !compare::is_padded(cell) => Small::parse(cell),
+        Value::Cell(cell) if !compare::is_code(cell) => Small::parse(cell),
         _ => value.small(),
     }
 }
@@ -159,9 +159,8 @@ impl<'a> Walk<'a, '_> {
         let members = |value: Value<'a>| if let Value::Object(members) = value { members } else { &[] };
         let items = |value: Value<'a>| if let Value::List(items) = value { items } else { &[] };
         let is_same = match (new, old) {
-            (Value::List(_), Value::List(_)) if cursor.is_unordered() => {
-                let fingerprint = |list| canonical::fingerprint(self.comparison, cursor, list, self.arena);
-                fingerprint(new) == fingerprint(old)
+            (Value::List(new), Value::List(old)) if cursor.is_unordered() => {
+                cursor.item(None).is_none_or(|items| multiset::are_equal(self.comparison, items, new, old, self.arena))
             }
             (Value::Object(new), Value::Object(old)) => return self.objects(cursor, trail, new, old),
             (Value::List(new), Value::List(old)) => return self.lists(cursor, trail, new, old),
@@ -184,9 +183,7 @@ impl<'a> Walk<'a, '_> {
             (Value::Error(_, new), Value::Error(_, old)) => new == old,
             (Value::Missing, Value::Missing) | (Value::Null, Value::Null) => true,
             (Value::Cell(new) | Value::Text(new), Value::Cell(old) | Value::Text(old)) if new == old => true,
-            (Value::Cell(cell), Value::Number(_)) | (Value::Number(_), Value::Cell(cell))
-                if compare::is_padded(cell) =>
-            {
+            (Value::Cell(cell), Value::Number(_)) | (Value::Number(_), Value::Cell(cell)) if compare::is_code(cell) => {
                 false
             }
             _ => {

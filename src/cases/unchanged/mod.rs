@@ -1,27 +1,29 @@
 //! `unchanged`: the output equals the baseline.
 
-mod canonical;
+mod columns;
 mod compare;
 mod leeway;
+mod multiset;
 mod options;
 mod rules;
 mod snapshot;
 mod summary;
-mod text_diff;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub use columns::column_changes;
 pub use compare::FieldTest;
 use compare::{Change, Comparison};
 pub use leeway::Leeway;
+pub use multiset::SPELLING_BITS;
 pub use options::Options;
 use snapshot::Snapshots;
 pub use summary::Summary;
 
 use super::{Arrangement, Expectation, Lowered, Notes, Rule, Survey};
 use crate::expr::{Anchor, Expr, Fact, Field, Op, Side};
-use crate::report::{Datum, Difference, Example, Redaction};
+use crate::report::{Datum, Difference, Example, Redactor};
 use crate::value::{Arena, Path, Value};
 
 const MAX_DIFFERENCES_SHOWN: usize = 10;
@@ -39,14 +41,28 @@ impl Options {
             })
         };
         let arguments = vec![snapshot(Side::Own), snapshot(Side::Baseline), Expr::Fact(Fact::Repeats)];
-        let canonical = Op::Transform(Arc::new(canonical::Canonical(comparison.clone())));
+        let record_key = Op::Transform(Arc::new(multiset::RecordKey(comparison.clone())));
         let multiset_key =
-            self.any_order.then(|| Expr::field(Side::Own, Anchor::Record, Path::default()).then(canonical));
+            self.any_order.then(|| Expr::field(Side::Own, Anchor::Record, Path::default()).then(record_key));
         let rule = Unchanged { options: self.clone(), comparison, snapshots };
+        let mut expectation = Expectation::rule(self.describe(), &self.span, rule, arguments);
+        expectation.applies = self.examined_rows();
         Lowered {
             arrangement: Arrangement::Pairs { multiset_key, named: self.named_paths() },
-            expectations: vec![Expectation::rule(self.describe(), &self.span, rule, arguments)],
+            expectations: vec![expectation],
         }
+    }
+
+    /// A record that is allowed to be new or lost is not examined, so it does not dilute a share under `allow`.
+    fn examined_rows(&self) -> Option<Expr> {
+        let is_not_new = self.allows_new.then(|| Expr::Fact(Fact::InBaseline).or(Expr::Fact(Fact::Repeats)));
+        let is_not_lost = self.allows_lost.then_some(Expr::Fact(Fact::InOutput));
+        is_not_new.into_iter().chain(is_not_lost).reduce(Expr::and)
+    }
+
+    /// Whether anything in this column is compared.
+    pub fn compares(&self, column: &Path) -> bool {
+        rules::Rules::new(self, &[]).start().reaches(&column.0)
     }
 }
 
@@ -90,15 +106,17 @@ impl Unchanged {
 
     /// Adds a pair's changes to the summary, and says whether there were any.
     fn note_changes<'a>(&'a self, new: &'a [u8], old: &'a [u8], notes: &mut Notes<'_>, arena: &'a Arena) -> bool {
-        let (redaction, mut is_changed) = (notes.redaction, false);
+        let redactor = notes.redactor;
+        let mut is_changed = false;
         let _ = self.for_each_change(new, old, arena, |change| {
-            let (summary, values) = (notes.changes.get_or_insert_default(), (change.old, change.new));
-            summary.changed += u64::from(!std::mem::replace(&mut is_changed, true));
-            match change.top_level_name().filter(|_| redaction.paths.is_empty() && !redaction.everything) {
-                Some(name) => summary.add(name, Some(values), arena),
-                None => {
+            let summary = notes.changes.get_or_insert_default();
+            summary.changed += u64::from(!is_changed);
+            is_changed = true;
+            match (change.top_level_name(), redactor.clear_all()) {
+                (Some(name), clearance @ Some(_)) => summary.add(name, clearance, &change, arena),
+                _ => {
                     let path = change.path(false);
-                    summary.add(&label(&redaction.visible(&path)), (!redaction.covers(&path)).then_some(values), arena);
+                    summary.add(&redactor.field(&path), redactor.clear(&path), &change, arena);
                 }
             }
             ControlFlow::Continue(())
@@ -107,37 +125,30 @@ impl Unchanged {
     }
 
     /// With no key to name it by, a record that is on one side only is shown itself.
-    fn show_record(&self, snapshot: &[u8], redaction: &Redaction, example: &mut Example, arena: &Arena) {
+    fn show_record(&self, snapshot: &[u8], redactor: &Redactor, example: &mut Example, arena: &Arena) {
         for (name, value) in self.snapshots.members(snapshot, arena).into_iter().take(MAX_DIFFERENCES_SHOWN) {
             let path = name.map(Path::name).unwrap_or_default();
-            example.observed.insert(
-                label(&path),
-                if redaction.covers(&path) { Datum::masked() } else { Datum::new(value.as_written()) },
-            );
+            example.observed.insert(redactor.field(&path), redactor.value(&path, value));
         }
     }
 }
 
-/// A top-level name stands as it is, as in a header.
-fn label(path: &Path) -> String {
-    if path.0.len() == 1 && path.names().count() == 1 { path.column_name() } else { path.to_string() }
-}
-
-fn difference(change: &Change<'_, '_>, redaction: &Redaction) -> Difference {
-    let (path, datum) = (change.path(true), |value| (!matches!(value, Value::Missing)).then(|| Datum::new(value)));
-    let edits = text_diff::edits(change.old, change.new);
-    let mut difference =
-        Difference { path: label(&redaction.visible(&path)), old: datum(change.old), new: datum(change.new), edits };
-    if redaction.covers(&path) {
-        difference.mask();
+fn difference(change: &Change<'_, '_>, redactor: &Redactor) -> Difference {
+    let path = change.path(true);
+    let clearance = redactor.clear(&path);
+    let datum = |value| (!matches!(value, Value::Missing)).then(|| redactor.show(clearance, value));
+    Difference {
+        path: redactor.field(&path),
+        old: datum(change.old),
+        new: datum(change.new),
+        edits: clearance.map(|clearance| clearance.edits(change.old, change.new)).unwrap_or_default(),
     }
-    difference
 }
 
 impl Rule for Unchanged {
     fn holds<'a>(&'a self, arguments: &[Value<'a>], notes: &mut Notes<'_>, arena: &'a Arena) -> bool {
         let count: fn(&mut Summary) -> &mut u64 = match Pair::of(arguments) {
-            Pair::Both { new, old } => return self.options.any_order || !self.note_changes(new, old, notes, arena),
+            Pair::Both { new, old } => return !self.note_changes(new, old, notes, arena),
             Pair::New(_) if self.options.allows_new => return true,
             Pair::Lost(_) if self.options.allows_lost => return true,
             Pair::New(_) => |summary| &mut summary.new,
@@ -148,7 +159,7 @@ impl Rule for Unchanged {
         false
     }
 
-    fn explain<'a>(&'a self, arguments: &[Value<'a>], redaction: &Redaction, example: &mut Example, arena: &'a Arena) {
+    fn explain<'a>(&'a self, arguments: &[Value<'a>], redactor: &Redactor, example: &mut Example, arena: &'a Arena) {
         let pair = Pair::of(arguments);
         example.add_note(match pair {
             Pair::Both { .. } => "changed",
@@ -158,18 +169,18 @@ impl Rule for Unchanged {
         });
         match pair {
             Pair::New(only) | Pair::Lost(only) if example.key.is_empty() || self.options.any_order => {
-                self.show_record(only, redaction, example, arena)
+                self.show_record(only, redactor, example, arena)
             }
             Pair::Both { new, old } => {
                 let _ = self.for_each_change(new, old, arena, |change| {
-                    let difference = difference(&change, redaction);
+                    let difference = difference(&change, redactor);
                     let sides = [
                         (difference.path.clone(), &difference.new),
                         (format!("baseline.{}", difference.path), &difference.old),
                     ];
-                    example.observed.extend(
-                        sides.map(|(label, value)| (label, value.clone().unwrap_or_else(|| Datum::new(Value::Null)))),
-                    );
+                    example
+                        .observed
+                        .extend(sides.map(|(label, value)| (label, value.clone().unwrap_or_else(Datum::null))));
                     example.differences.push(difference);
                     if example.differences.len() < MAX_DIFFERENCES_SHOWN {
                         ControlFlow::Continue(())

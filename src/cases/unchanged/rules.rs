@@ -14,11 +14,11 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn new(options: &Options) -> Rules {
+    pub fn new(options: &Options, also_except: &[Path]) -> Rules {
         let mut rules = Rules { is_chosen: options.only.is_empty(), ..Rules::default() };
         let mut mark = |path: &Path, change: &dyn Fn(&mut Rules)| rules.mark(&split_at_dots(path), &change);
         options.only.iter().for_each(|path| mark(path, &|rules| rules.is_chosen = true));
-        options.except.iter().for_each(|path| mark(path, &|rules| rules.is_excepted = true));
+        options.except.iter().chain(also_except).for_each(|path| mark(path, &|rules| rules.is_excepted = true));
         for path in &options.unordered {
             mark(&Path(path.0.strip_suffix(&[Step::All]).unwrap_or(&path.0).to_vec()), &|rules| {
                 rules.is_unordered = true
@@ -93,6 +93,20 @@ impl<'r> Cursor<'r> {
     pub fn item(self, index: Option<usize>) -> Option<Cursor<'r>> {
         let own = |rules: &'r Rules| rules.find(|step| index.is_some_and(|index| *step == Step::Index(index as i64)));
         self.enter(self.rules.and_then(|rules| own(rules).or_else(|| rules.find(|step| *step == Step::All))))
+    }
+
+    /// Whether anything at or below these steps is compared.
+    pub fn reaches(self, steps: &[Step]) -> bool {
+        let Some((step, rest)) = steps.split_first() else { return true };
+        let leads_on = |cursor: Option<Cursor<'r>>| cursor.is_some_and(|cursor| cursor.reaches(rest));
+        match step {
+            Step::Name(name) => leads_on(self.member(name)),
+            Step::Index(_) | Step::All => {
+                let children = self.rules.iter().flat_map(|rules| &rules.children);
+                let mut named = children.filter(|(step, _)| matches!(step, Step::Index(_)));
+                leads_on(self.item(None)) || named.any(|(_, rules)| leads_on(self.enter(Some(rules))))
+            }
+        }
     }
 
     pub fn is_unordered(self) -> bool {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Changes, Datum, FieldChanges, Flip};
+use super::compare::Change;
+use crate::report::{Changes, Clearance, Datum, FieldChanges, Flip};
 use crate::value::pack::Owned;
 use crate::value::{Arena, Number, Value};
 
@@ -19,6 +20,7 @@ pub struct Summary {
     pub(super) lost: u64,
     pub(super) new: u64,
     pub(super) duplicate: u64,
+    pub columns: u64,
     fields: BTreeMap<String, Field>,
 }
 
@@ -27,7 +29,8 @@ struct Field {
     count: u64,
     /// The number of the changed record that was counted last, so that a record counts once.
     last_record: u64,
-    deviation: Option<Owned>,
+    /// The widest gap, and how it is shown.
+    deviation: Option<(Owned, Datum)>,
     /// Sorted by old and new value. `None` once there are too many.
     flips: Option<Vec<Flip>>,
 }
@@ -48,24 +51,22 @@ impl Field {
         }
     }
 
-    fn add_deviation(&mut self, gap: Number<'_>, arena: &Arena) {
-        let widest = self.deviation.as_ref().and_then(|widest| widest.get(arena).number().ok());
-        if !matches!(gap, Number::NaN)
-            && widest.is_none_or(|widest| gap.compare(widest).is_some_and(|order| order.is_gt()))
-        {
-            self.deviation = Some(Owned::new(Value::Number(gap)));
-        }
+    fn is_widest(&self, gap: Number<'_>, arena: &Arena) -> bool {
+        let widest = self.deviation.as_ref().and_then(|(widest, _)| widest.get(arena).number().ok());
+        let exceeds = |widest| gap.compare(widest).is_some_and(|order| order.is_gt());
+        !matches!(gap, Number::NaN) && widest.is_none_or(exceeds)
     }
 
-    fn add_values<'a>(&mut self, old: Value<'a>, new: Value<'a>, arena: &'a Arena) {
+    fn add_values<'a>(&mut self, old: Value<'a>, new: Value<'a>, clearance: Clearance, arena: &'a Arena) {
         if let (Value::Number(old), Value::Number(new)) = (old.as_numeric(), new.as_numeric())
             && let Ok(gap) = new.minus(old, arena).and_then(|gap| gap.abs(arena))
+            && self.is_widest(gap, arena)
         {
-            self.add_deviation(gap, arena);
+            let gap = Value::Number(gap);
+            self.deviation = Some((Owned::new(gap), clearance.show(gap)));
         }
         if self.flips.is_some() {
-            let datum =
-                |value| if matches!(value, Value::Missing) { Datum::text("(missing)") } else { Datum::new(value) };
+            let datum = |value| if matches!(value, Value::Missing) { Datum::missing() } else { clearance.show(value) };
             self.add_flip(Flip { old: datum(old), new: datum(new), count: 1 });
         }
     }
@@ -73,13 +74,21 @@ impl Field {
 
 impl Summary {
     /// Notes a change in the current record, with its old and new value unless they are redacted.
-    pub(super) fn add<'a>(&mut self, name: &str, values: Option<(Value<'a>, Value<'a>)>, arena: &'a Arena) {
+    pub(super) fn add<'a>(
+        &mut self,
+        name: &str,
+        clearance: Option<Clearance>,
+        change: &Change<'a, '_>,
+        arena: &'a Arena,
+    ) {
         let field = match self.fields.get_mut(name) {
             Some(field) => field,
             None => self.fields.entry(name.to_owned()).or_default(),
         };
         field.count += u64::from(std::mem::replace(&mut field.last_record, self.changed) != self.changed);
-        values.into_iter().for_each(|(old, new)| field.add_values(old, new, arena));
+        if let Some(clearance) = clearance {
+            field.add_values(change.old, change.new, clearance, arena);
+        }
         self.trim();
     }
 
@@ -90,17 +99,20 @@ impl Summary {
     }
 
     pub fn merge(&mut self, other: Summary) {
-        (self.changed, self.lost) = (self.changed + other.changed, self.lost + other.lost);
-        (self.new, self.duplicate) = (self.new + other.new, self.duplicate + other.duplicate);
+        self.changed += other.changed;
+        self.lost += other.lost;
+        self.new += other.new;
+        self.duplicate += other.duplicate;
+        self.columns += other.columns;
         let arena = Arena::new();
         for (name, other) in other.fields {
             let field = self.fields.entry(name).or_default();
             field.count += other.count;
-            other
-                .deviation
-                .iter()
-                .filter_map(|gap| gap.get(&arena).number().ok())
-                .for_each(|gap| field.add_deviation(gap, &arena));
+            let is_widest =
+                |(gap, _): &(Owned, _)| gap.get(&arena).number().is_ok_and(|gap| field.is_widest(gap, &arena));
+            if other.deviation.as_ref().is_some_and(is_widest) {
+                field.deviation = other.deviation;
+            }
             match other.flips {
                 Some(flips) => flips.into_iter().for_each(|flip| field.add_flip(flip)),
                 None => field.flips = None,
@@ -109,13 +121,12 @@ impl Summary {
         self.trim();
     }
 
-    pub fn finish(&self, shows_values: bool) -> Changes {
-        let arena = Arena::new();
-        let fields = self.fields.iter().map(|(name, field)| {
-            let mut flips = field.flips.clone().filter(|_| shows_values).unwrap_or_default();
+    /// With `is_masked`, the fields are left out, since even their names may be redacted data.
+    pub fn finish(&self, is_masked: bool) -> Changes {
+        let fields = self.fields.iter().filter(|_| !is_masked).map(|(name, field)| {
+            let mut flips = field.flips.clone().unwrap_or_default();
             flips.sort_by_key(|flip| Reverse(flip.count));
-            let largest_deviation =
-                field.deviation.as_ref().filter(|_| shows_values).map(|gap| Datum::new(gap.get(&arena)));
+            let largest_deviation = field.deviation.as_ref().map(|(_, shown)| shown.clone());
             (name.clone(), FieldChanges { count: field.count, largest_deviation, flips })
         });
         let mut changes = Changes {
@@ -123,6 +134,7 @@ impl Summary {
             lost: self.lost,
             new: self.new,
             duplicate: self.duplicate,
+            columns: self.columns,
             fields: fields.collect(),
         };
         changes.fields.sort_by_key(|_, field| Reverse(field.count));

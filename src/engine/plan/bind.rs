@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use super::case::Context;
 use super::folds::Wanted;
+use super::keys::KeyPart;
 use super::stream::{Filler, Lookup, Stream};
-use super::{Check, FACT_SLOTS, Planned, Role, Shown};
+use super::{Check, FACT_SLOTS, Join, Planned, Role, Shown};
 use crate::batch::Slot;
 use crate::cases::Expectation;
-use crate::expr::{Anchor, Expr, Fact, Field, Op, Read, Side, Transform, internal};
+use crate::engine::ledger::{Account, AccountNumber};
+use crate::expr::{Anchor, Anchors, Expr, Fact, Field, Op, Read, Side, Test, Transform, internal};
+use crate::report::{Clearance, Redactor};
 use crate::suite::Case;
 use crate::value::{Path, Value};
 
@@ -29,10 +32,20 @@ pub struct Pipe {
     /// How the records are named, grouped and joined.
     pub view: View,
     pub has_elements: bool,
-    /// The tables that are joined in, and the number of each lookup.
-    pub joined: Vec<(usize, usize)>,
+    pub joined: Vec<Joined>,
+    /// The values of `by` as a key, once the rows that have none are taken out.
+    pub by: Option<Vec<Expr>>,
     /// If the rows will be groups, the aggregates that are asked of them.
     pub wanted: Option<Vec<Wanted>>,
+}
+
+/// A table that is joined to the rows by its key.
+#[derive(Clone, Copy)]
+pub struct Joined {
+    pub table: usize,
+    pub lookup: usize,
+    /// The table's slot that is true in each of its rows.
+    pub mark: Slot,
 }
 
 impl Pipe {
@@ -43,6 +56,7 @@ impl Pipe {
             view: View::Own,
             has_elements: false,
             joined: Vec::new(),
+            by: None,
             wanted: None,
         }
     }
@@ -55,7 +69,12 @@ pub struct Builder<'b> {
     /// The case's number in the plan.
     pub index: usize,
     pub unit: Option<Read>,
+    /// Where the elements are that the `any` or `all` which is being bound looks at.
+    item: Option<Read>,
     pub fillers: Vec<Filler>,
+    pub accounts: Vec<Account>,
+    /// How each part of `by` is read, which is the same in all tables.
+    pub by_parts: Option<Vec<KeyPart>>,
     pub expectations: Vec<Planned>,
     pub transform: Option<Arc<dyn Transform>>,
     /// What the expressions that were bound last will show as observed.
@@ -65,14 +84,18 @@ pub struct Builder<'b> {
 
 impl<'b> Builder<'b> {
     pub fn new(context: &'b Context<'b>, case: &'b Case, index: usize) -> Self {
-        let unit = case.elements.as_ref().map(|list| list.expr.items().unwrap_or_else(|| Read::unknown(&list.expr)));
+        let from_record = Anchors::new(None, None);
+        let unit = case.elements.as_ref().map(|list| list.expr.items(&from_record).unwrap_or_else(Read::anywhere));
         let fillers = vec![Filler::Stage; FACT_SLOTS];
         Builder {
             context,
             case,
             index,
             unit,
+            item: None,
             fillers,
+            accounts: Vec::new(),
+            by_parts: None,
             expectations: Vec::new(),
             transform: None,
             shown: Vec::new(),
@@ -86,6 +109,21 @@ impl<'b> Builder<'b> {
             self.fillers.push(filler);
             self.fillers.len() - 1
         })
+    }
+
+    pub fn open(&mut self, account: Account) -> AccountNumber {
+        self.accounts.push(account);
+        self.accounts.len() - 1
+    }
+
+    /// What the names in an expression about these rows stand for.
+    pub fn anchors(&self, pipe: &Pipe) -> Anchors<'_> {
+        let has_units = pipe.has_elements || pipe.wanted.is_some();
+        Anchors::new(self.unit.as_ref().filter(|_| has_units), self.item.clone())
+    }
+
+    pub fn table_of(&self, pipe: &Pipe, side: &Side) -> usize {
+        if matches!(side, Side::Own | Side::Previous) { pipe.table } else { self.context.table_of(self.case, side) }
     }
 
     pub fn next_lookup(&mut self) -> usize {
@@ -105,10 +143,21 @@ impl<'b> Builder<'b> {
         match expr {
             Expr::Param(name) => self.context.param(name),
             Expr::Field(field) => self.field(pipe, field, view),
-            Expr::Aggregate(..) => Expr::Slot(self.aggregate(pipe, expr)),
+            Expr::Aggregate(..) => Expr::Slot(self.aggregate(pipe, "", expr)),
             Expr::Fact(Fact::File) => Expr::Apply(Op::FileName(self.context.file_names.clone()), Vec::new()),
             Expr::Fact(fact) => Expr::Slot(*fact as Slot),
             Expr::Apply(Op::Shown(label), operands) => self.bind_shown(pipe, label, &operands[0], view),
+            Expr::Apply(op @ Op::Quantify { .. }, operands) => {
+                let list = self.bind(pipe, &operands[0], view);
+                let item = operands[0].items(&self.anchors(pipe));
+                let outer = std::mem::replace(&mut self.item, item);
+                let condition = self.bind(pipe, &operands[1], view);
+                self.item = outer;
+                Expr::prepared(op, vec![list, condition])
+            }
+            Expr::Apply(Op::Fold { aggregate, skips_nulls: false }, operands) => {
+                self.fold_of_list(pipe, aggregate, operands, view)
+            }
             Expr::Apply(op, operands) => self.membership(pipe, op, operands, view).unwrap_or_else(|| {
                 Expr::prepared(op, operands.iter().map(|operand| self.bind(pipe, operand, view)).collect())
             }),
@@ -122,24 +171,24 @@ impl<'b> Builder<'b> {
         if let Some(known) = known.filter(|_| is_aggregate) {
             return known.expr.clone();
         }
-        let (is_new, expr) = (known.is_none(), self.bind(pipe, inner, view));
-        let remark = if let (Expr::Slot(slot), true) = (&expr, is_aggregate) { Some(slot + 1) } else { None };
+        let is_new = known.is_none();
+        let slot = is_aggregate.then(|| self.aggregate(pipe, label, inner));
+        let expr = slot.map_or_else(|| self.bind(pipe, inner, view), Expr::Slot);
         if is_new {
-            self.shown.push(Shown {
-                label: label.to_owned(),
-                expr: expr.clone(),
-                is_masked: self.is_secret(inner),
-                remark,
-            });
+            let clearance = self.clearance(pipe, inner);
+            let remark = slot.map(|slot| slot + 1);
+            self.shown.push(Shown { label: label.to_owned(), expr: expr.clone(), clearance, remark });
         }
         expr
     }
 
-    pub fn is_secret(&self, expr: &Expr) -> bool {
-        let names_file = self.context.hides_folders && expr.any(&|part| matches!(part, Expr::Fact(Fact::File)));
-        let is_secret =
-            |read: &Read| self.context.redaction(self.context.table_of(self.case, &read.side)).covers(&read.path);
-        names_file || expr.reads(self.unit.as_ref()).iter().any(is_secret)
+    /// What an expression gives may be shown if all that it reads may be.
+    pub fn clearance(&self, pipe: &Pipe, expr: &Expr) -> Option<Clearance> {
+        if self.context.hides_folders && expr.any(&|part| matches!(part, Expr::Fact(Fact::File))) {
+            return None;
+        }
+        let clear = |read: &Read| self.context.inputs.redactor_of(self.table_of(pipe, &read.side)).clear(&read.path);
+        Redactor::clear_together(expr.reads_from(&self.anchors(pipe)).iter().map(clear))
     }
 
     fn field(&mut self, pipe: &mut Pipe, field: &Field, view: View) -> Expr {
@@ -154,9 +203,7 @@ impl<'b> Builder<'b> {
             self.transform = Some(transform.clone());
             own = self.slot(Filler::Transformed(own));
         }
-        let choose = |fact: Fact, first, second| {
-            Expr::call(&internal::CHOOSE, [fact as Slot, first, second].map(Expr::Slot).to_vec())
-        };
+        let choose = |fact: Fact, first, second| Expr::Slot(fact as Slot).choose(Expr::Slot(first), Expr::Slot(second));
         let value = match (&field.side, view) {
             (Side::Own, View::Own) => Expr::Slot(own),
             (Side::Own, View::NewFirst) => choose(Fact::InOutput, own, self.slot(Filler::Old(own))),
@@ -164,7 +211,7 @@ impl<'b> Builder<'b> {
             (Side::Previous, _) => Expr::Slot(self.slot(Filler::Previous(own))),
             (Side::Baseline, _) => Expr::Slot(self.slot(Filler::Old(own))),
             (Side::Source(_), _) => {
-                let lookup = self.join(pipe, self.context.table_of(self.case, &field.side));
+                let lookup = self.join(pipe, &field.side);
                 Expr::Slot(self.slot(Filler::Joined(lookup, own)))
             }
         };
@@ -176,29 +223,54 @@ impl<'b> Builder<'b> {
     }
 
     /// Joins a table to the rows by its key, once, and returns the lookup's number.
-    fn join(&mut self, pipe: &mut Pipe, table: usize) -> usize {
-        if let Some((_, number)) = pipe.joined.iter().find(|(joined, _)| *joined == table) {
-            return *number;
+    fn join(&mut self, pipe: &mut Pipe, side: &Side) -> usize {
+        let context = self.context;
+        let table = context.table_of(self.case, side);
+        if let Some(known) = pipe.joined.iter().find(|joined| joined.table == table) {
+            return known.lookup;
         }
-        let (context, number, mut other) = (self.context, self.next_lookup(), Pipe::scan(table));
-        pipe.joined.push((table, number));
-        let row_key = context.joins_on(table).iter().map(|path| {
-            let of_record = self.record_field(pipe, Side::Own, path, pipe.view);
-            let of_unit = self.bind(pipe, &Expr::field(Side::Own, Anchor::Unit, path.clone()), pipe.view);
-            if pipe.has_elements { Expr::call(&internal::PRESENT, vec![of_unit, of_record]) } else { of_record }
-        });
-        let row_key = row_key.collect();
-        let found = context.inputs.table(table);
-        let table_key =
-            found.spec.key.iter().map(|path| self.record_field(&mut other, Side::Own, path, View::Own)).collect();
-        let on_repeat = Some(self.repeat_check(pipe, table, &Side::Source(found.name.clone())));
-        let table = other.stream;
+        let number = self.next_lookup();
+        let mark = self.slot(Filler::Stage);
+        pipe.joined.push(Joined { table, lookup: number, mark });
+
+        let has_elements = pipe.has_elements;
+        let of_row = |path: &Path| {
+            let of_record = labelled(Anchor::Record, path);
+            if has_elements {
+                Expr::call(&internal::PRESENT, vec![labelled(Anchor::Unit, path), of_record])
+            } else {
+                of_record
+            }
+        };
+        let key = &context.inputs.table(table).spec.key;
+        let own_fields: Vec<Expr> = context.joins_on(table).iter().map(of_row).collect();
+        let other_fields: Vec<Expr> = key.iter().map(|path| labelled(Anchor::Record, path)).collect();
+        let mut other = Pipe::scan(table);
+        let mut parts = Vec::new();
+        for ((path, own), theirs) in key.iter().zip(&own_fields).zip(&other_fields) {
+            let types = self.types_of_key(pipe, own) | self.types_of_key(&other, theirs);
+            parts.push(self.key_part(path.to_string(), types));
+        }
+        let word = format!("the key of {}", context.inputs.table(table).name);
+        let row_key = self.keyed(pipe, &word, &own_fields, &parts);
+        let table_key = self.keyed(&mut other, &word, &other_fields, &parts);
+
+        let account = self.open(Account::Lookup { table, selects: self.selects_by(side) });
+        let join = Some(Join { on_repeat: self.repeat_check(pipe, table, side), account });
+        let table = Stream::Mark { rows: other.stream.into(), slot: mark };
         pipe.stream.wrap(|rows| {
-            Stream::Lookup(
-                Lookup { number, rows: *rows, row_key, table, table_key, absent: Vec::new(), on_repeat }.into(),
-            )
+            Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent: Vec::new(), join }.into())
         });
         number
+    }
+
+    /// Whether `when` reads a field of this source, and does not show that a record may have no match there.
+    fn selects_by(&self, source: &Side) -> bool {
+        let is_field_of_it = |part: &Expr| matches!(part, Expr::Field(field) if field.side == *source);
+        let tests_for_absence = |part: &Expr| {
+            matches!(part, Expr::Apply(Op::Is { test: Test::Missing, .. }, _)) && part.any(&is_field_of_it)
+        };
+        self.case.when.as_ref().is_some_and(|when| when.expr.any(&is_field_of_it) && !when.expr.any(&tests_for_absence))
     }
 
     /// The check that takes the records of `table` which repeat a key. `side` is how the rows read that table.
@@ -214,11 +286,21 @@ impl<'b> Builder<'b> {
     pub fn key(&mut self, pipe: &mut Pipe, table: usize, side: &Side) -> Vec<Shown> {
         let context = self.context;
         let parts = context.inputs.table(table).spec.key.iter().map(|path| Shown {
-            label: if path.0.len() == 1 { path.column_name() } else { path.to_string() },
+            label: label(path),
             expr: self.record_field(pipe, side.clone(), path, pipe.view),
-            is_masked: context.redaction(table).covers(path),
+            clearance: context.inputs.redactor_of(table).clear(path),
             remark: None,
         });
         parts.collect()
     }
+}
+
+/// A field of a key, as a report names it.
+pub fn label(path: &Path) -> String {
+    if path.0.len() == 1 { path.column_name() } else { path.to_string() }
+}
+
+/// A field that a setting names, to be shown like one that an expression names.
+pub fn labelled(anchor: Anchor, path: &Path) -> Expr {
+    Expr::field(Side::Own, anchor, path.clone()).then(Op::Shown(label(path)))
 }

@@ -1,5 +1,7 @@
 //! Plans one case, from its kind's arrangement and the keys around it.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::bind::{Builder, Pipe, View};
@@ -7,12 +9,12 @@ use super::compile::Compiler;
 use super::{CasePlan, Check, Plan, Role, Test};
 use crate::cases::{Arrangement, Expectation, Kind, Lowered, Survey, unchanged};
 use crate::engine::inputs::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT};
+use crate::engine::ledger::Account;
 use crate::error::{Error, Result};
 use crate::expr::{self, Comparison, Expr, Fact, Op, Side, Written, internal};
 use crate::fold::Aggregate;
-use crate::report::Redaction;
-use crate::suite::{Case, Definition, Origin};
-use crate::value::{Number, Path, Value};
+use crate::suite::{Case, Definition};
+use crate::value::{Number, Path, Types, Value};
 
 /// What all cases are planned against.
 pub struct Context<'c> {
@@ -21,17 +23,14 @@ pub struct Context<'c> {
     pub file_names: Arc<[String]>,
     pub hides_folders: bool,
     pub survey: Survey,
-    /// For tables, and for views, whose paths start elsewhere in the same document.
-    redactions: [Redaction; 2],
+    pub sampled_types: RefCell<BTreeMap<(usize, Path), Types>>,
 }
 
 impl<'c> Context<'c> {
     pub fn new(suite: &'c Definition, inputs: &'c Inputs, survey: Survey) -> Self {
-        let paths: Vec<Path> = suite.redacted_paths().cloned().collect();
-        let redactions = [false, !paths.is_empty()].map(|everything| Redaction { paths: paths.clone(), everything });
-        let file_names = inputs.files.iter().map(|file| file.data.name.clone()).collect();
-        let hides_folders = inputs.files.iter().any(|file| file.shown != file.data.name);
-        Context { suite, inputs, file_names, hides_folders, survey, redactions }
+        let file_names: Arc<[String]> = inputs.files.iter().map(|file| file.data.name.clone()).collect();
+        let hides_folders = file_names.iter().any(|name| inputs.redactor.file(name) != *name);
+        Context { suite, inputs, file_names, hides_folders, survey, sampled_types: RefCell::default() }
     }
 
     fn table_named(&self, name: Option<&String>) -> usize {
@@ -48,15 +47,6 @@ impl<'c> Context<'c> {
             Side::Baseline => BASELINE,
             Side::Source(name) => self.table_named(Some(name)),
         }
-    }
-
-    pub fn redaction(&self, table: usize) -> &Redaction {
-        let is_view = |source: &crate::suite::Source| matches!(source.origin, Origin::View);
-        let shares_a_document = match table.checked_sub(FIRST_SOURCE) {
-            Some(source) => is_view(&self.suite.sources[source]),
-            None => self.suite.sources.iter().any(|source| is_view(source) && !source.spec.redact.is_empty()),
-        };
-        &self.redactions[usize::from(shares_a_document)]
     }
 
     pub fn joins_on(&self, table: usize) -> &'c [Path] {
@@ -79,22 +69,34 @@ impl<'c> Context<'c> {
         }
     }
 
+    /// Every table that the case reads.
+    fn tables_of(&self, case: &Case) -> Vec<usize> {
+        let mut tables = BTreeSet::from([self.table_of(case, &Side::Own)]);
+        tables.extend(case.reads_baseline().then_some(BASELINE));
+        for written in case.written() {
+            written.expr.visit(&mut |part| {
+                if let Expr::Field(expr::Field { side, .. }) | Expr::Aggregate(side, ..) = part {
+                    tables.insert(self.table_of(case, side));
+                }
+            });
+        }
+        tables.into_iter().collect()
+    }
+
     /// What the case needs and was not given.
     pub fn lack(&self, case: &Case) -> Option<String> {
-        let (mut sides, mut params) = (vec![Side::Own], Vec::new());
-        sides.extend((case.is_paired() || case.folds_baseline()).then_some(Side::Baseline));
+        let mut params = Vec::new();
         for written in case.written() {
-            written.expr.visit(&mut |part| match part {
-                Expr::Param(name) => params.push(name.as_str()),
-                Expr::Field(expr::Field { side, .. }) | Expr::Aggregate(side, ..) => sides.push(side.clone()),
-                _ => {}
+            written.expr.visit(&mut |part| {
+                if let Expr::Param(name) = part {
+                    params.push(name.as_str());
+                }
             });
         }
         if let Kind::Unchanged(options) = &case.kind {
             params.extend(options.params());
         }
-        let absent =
-            sides.iter().map(|side| self.table_of(case, side)).find(|table| self.inputs.tables[*table].is_none());
+        let absent = self.tables_of(case).into_iter().find(|table| self.inputs.tables[*table].is_none());
         match absent.map(|table| table.checked_sub(FIRST_SOURCE).map(|source| &self.suite.sources[source].name)) {
             Some(None) => Some("it needs a baseline; give one with --baseline".into()),
             Some(Some(name)) => Some(format!("it needs the source {name}; give it with --source {name}=PATH")),
@@ -123,11 +125,14 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
     let (blocked, table) = (context.lack(case), context.table_of(case, &Side::Own));
     let lowered = context.lower(case, blocked.is_some())?;
     let mut builder = Builder::new(context, case, plan.cases.len());
-    let (mut watches, mut prefixes) = (Vec::new(), Vec::new());
+    let tables = context.tables_of(case);
+    let mut prefixes = Vec::new();
     if blocked.is_some() {
         lowered.expectations.iter().for_each(|expectation| _ = builder.register(expectation, Role::Declared));
     } else {
-        (watches, prefixes) = (builder.watches(plan, &lowered.arrangement), builder.prefixes(plan));
+        builder.accounts.extend(case.reads_baseline().then_some(Account::Baseline));
+        builder.watch_fields(plan, &lowered.arrangement, &tables);
+        prefixes = builder.prefixes(plan);
         builder.presence(plan, table);
         builder.judge(plan, table, lowered);
         if matches!(case.kind, Kind::Fields(_)) && case.written().next().is_none() {
@@ -139,9 +144,10 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
         number,
         slots: builder.fillers.len(),
         expectations: builder.expectations,
-        watches,
+        accounts: builder.accounts,
         prefixes,
         table,
+        tables,
         blocked,
     })
 }
@@ -162,42 +168,45 @@ impl Builder<'_> {
     }
 
     fn own_view(&self) -> View {
-        if self.case.is_paired() { View::NewFirst } else { View::Own }
+        if self.case.is_paired() && !self.case.is_multiset() { View::NewFirst } else { View::Own }
     }
 
     fn judge(&mut self, plan: &mut Plan, table: usize, Lowered { arrangement, expectations }: Lowered) {
-        let (multiset_key, guard) = match &arrangement {
+        let mut pipe = match &arrangement {
             Arrangement::Groups => return self.overall(plan, table, &expectations),
-            Arrangement::Pairs { multiset_key, .. } => (multiset_key.as_ref(), None),
-            Arrangement::Sequence(guard) => (None, guard.as_ref()),
-            _ => (None, None),
+            Arrangement::Pairs { multiset_key: Some(key), .. } => self.start_multisets(key),
+            Arrangement::Sequence(guard) => self.selected_rows(table, guard.as_ref()),
+            _ => self.selected_rows(table, None),
         };
-        let mut pipe = self.start(table, self.own_view(), multiset_key);
-        self.narrow(&mut pipe, guard);
-        self.apply_find(&mut pipe);
-        match (&arrangement, &self.case.kind) {
-            (Arrangement::Sequence(_), _) if !self.case.reads_previous() => self.sequence(&mut pipe, guard),
-            (_, Kind::Unique(keys)) => [("by", &self.case.by), ("unique", keys)]
-                .into_iter()
-                .for_each(|(word, parts)| self.refuse_errors(&mut pipe, word, parts)),
+        let mut key = Vec::new();
+        match &arrangement {
+            Arrangement::Sequence(guard) if !self.case.reads_previous() => self.sequence(&mut pipe, guard.as_ref()),
+            Arrangement::Repeats(parts) => {
+                key = [self.by(&mut pipe), self.own_key(&mut pipe, "unique", parts)].concat()
+            }
             _ => {}
         }
         let tests = expectations
             .iter()
             .map(|expectation| self.test(&mut pipe, expectation, Role::Declared, View::Own))
             .collect();
-        let by = self.by(&mut pipe);
-        let mut check = Check { group: self.group(by.clone()), ..self.check(&mut pipe, tests) };
+        let by = self.case.by.iter().map(|by| self.bind_quietly(&mut pipe, &by.expr, self.own_view())).collect();
+        let mut check = Check { group: self.group(by), ..self.check(&mut pipe, tests) };
         match arrangement {
             Arrangement::Malformed => plan.scans[table].well_formed.push(Check { key: Vec::new(), ..check }),
-            Arrangement::Repeats(parts) => {
-                let parts = parts.iter().map(|part| self.bind_quietly(&mut pipe, part, View::Own));
-                let key = by.into_iter().chain(parts).collect();
+            Arrangement::Repeats(_) => {
                 check.tests[0].applies = None;
                 self.compiler(plan).repeats(pipe.stream, key, check);
             }
             _ => self.compiler(plan).check(pipe.stream, check),
         }
+    }
+
+    fn selected_rows(&mut self, table: usize, sequence_guard: Option<&Expectation>) -> Pipe {
+        let mut pipe = self.start(table, self.own_view());
+        self.narrow(&mut pipe, sequence_guard);
+        self.apply_find(&mut pipe);
+        pipe
     }
 
     fn overall(&mut self, plan: &mut Plan, table: usize, expectations: &[Expectation]) {
@@ -220,7 +229,7 @@ impl Builder<'_> {
                 &internal::UNLESS_ERROR,
                 test.shown.iter().map(|shown| shown.expr.clone()).chain(test.arguments.pop()).collect(),
             );
-            let is_unknown = condition.clone().then(Op::Is { test: expr::Test::Null, negated: false });
+            let is_unknown = condition.clone().is(expr::Test::Null);
             test.applies = has_records.clone().map(|has_records| has_records.or(is_unknown.then(Op::Not)));
             test.arguments.push(condition);
         }
@@ -230,7 +239,7 @@ impl Builder<'_> {
     /// Plans the check that `find` finds something, in every group.
     fn presence(&mut self, plan: &mut Plan, table: usize) {
         let Some(Written { expr, text, span }) = &self.case.find else { return };
-        let mut rows = self.start(table, self.own_view(), None);
+        let mut rows = self.start(table, self.own_view());
         self.narrow(&mut rows, None);
         // The flow that judges the records reports those that cannot be read, so this one only drops them.
         rows.stream.drop_checks();

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::stream::{Feed, Filler, Lookup, Stream};
 use super::{
-    Check, End, Exchange, FACT_SLOTS, Flow, FoldResult, Folding, Grouping, Inlet, Key, Plan, Reducer, Send, Stage, Step,
+    Check, End, Exchange, FACT_SLOTS, Filter, Flow, FoldResult, Folding, Grouping, Inlet, Key, Pairing, Plan, Reducer,
+    Send, Stage, Step,
 };
 use crate::batch::Slot;
-use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::expr::{Expr, Fact, Op, Transform};
 use crate::value::Value;
 use crate::value::pack::Owned;
@@ -46,6 +46,12 @@ impl Needs {
         expressions.into_iter().for_each(|expr| expr.visit(&mut note));
     }
 
+    fn add_filter(&mut self, filter: &Filter) {
+        self.add([&filter.condition]);
+        self.add(filter.near_misses.iter().map(|counter| &counter.expr));
+        self.add_check(filter.on_error.as_ref());
+    }
+
     fn add_check(&mut self, check: Option<&Check>) {
         self.add(check.iter().flat_map(|check| check.expressions()));
         self.slots.extend(check.iter().flat_map(|check| check.shown()).filter_map(|shown| shown.remark));
@@ -77,7 +83,7 @@ impl Compiler<'_> {
     fn stream(&mut self, stream: Stream, mut rest: Rest) -> usize {
         let (rows, step) = match stream {
             Stream::Scan(table) => return self.scan(table, rest),
-            Stream::Pairs { key, on_repeat } => return self.pairs(key, on_repeat, rest),
+            Stream::Pairs { sides, pairing } => return self.pairs(*sides, pairing, rest),
             Stream::Lookup(lookup) => return self.lookup(*lookup, rest),
             Stream::Sequence { rows, by, order, on_mixed } => return self.sequence(*rows, by, order, on_mixed, rest),
             Stream::Groups { feeds, labels, results } => return self.groups(feeds, labels, results, rest),
@@ -85,11 +91,19 @@ impl Compiler<'_> {
                 rest.needs.slots.remove(&slot);
                 (rows, Step::Compute(slot, Expr::literal(Value::Bool(true))))
             }
-            Stream::Select { rows, condition, on_error, counts_as } => {
+            Stream::Select { rows, filter } => {
                 rest.needs.numeric.clear();
-                rest.needs.add([&condition]);
-                rest.needs.add_check(on_error.as_ref());
-                (rows, Step::Select { condition, on_error, counts_as })
+                rest.needs.add_filter(&filter);
+                (rows, Step::Select(filter))
+            }
+            Stream::Key { rows, guard } => {
+                rest.needs.add(guard.parts.iter().map(|part| &part.expr));
+                guard.without_errors.iter().for_each(|filter| rest.needs.add_filter(filter));
+                (rows, Step::Key(guard))
+            }
+            Stream::Count { rows, counter } => {
+                rest.needs.add([&counter.expr]);
+                (rows, Step::Count(counter))
             }
             Stream::Explode { rows, list } => {
                 let elements = self.take(&mut rest.needs, |filler| {
@@ -182,17 +196,20 @@ impl Compiler<'_> {
             .collect()
     }
 
-    fn pairs(&mut self, key: Key, on_repeat: Option<Check>, mut rest: Rest) -> usize {
-        rest.needs.add_check(on_repeat.as_ref());
+    fn pairs(&mut self, sides: [(Stream, Key); 2], pairing: Pairing, mut rest: Rest) -> usize {
+        if let Pairing::ByKey(join) = &pairing {
+            rest.needs.add_check(Some(&join.on_repeat));
+        }
         let old_slots =
             self.take(&mut rest.needs, |filler| if let Filler::Old(slot) = filler { Some(*slot) } else { None });
-        let (new, _) = self.send(Stream::Scan(OUTPUT), key.clone(), None, Compiler::passing(&rest.needs, &PAIR_FACTS));
-        let (old, _) = self.send(Stream::Scan(BASELINE), key, None, old_slots);
-        self.stage(Reducer::Pairs { new, old, on_repeat }, 0, rest)
+        let [(new_rows, new_key), (old_rows, old_key)] = sides;
+        let (new, new_round) = self.send(new_rows, new_key, None, Compiler::passing(&rest.needs, &PAIR_FACTS));
+        let (old, old_round) = self.send(old_rows, old_key, None, old_slots);
+        self.stage(Reducer::Pairs { new, old, pairing }, new_round.max(old_round), rest)
     }
 
     fn lookup(&mut self, lookup: Lookup, mut rest: Rest) -> usize {
-        rest.needs.add_check(lookup.on_repeat.as_ref());
+        rest.needs.add_check(lookup.join.as_ref().map(|join| &join.on_repeat));
         let joined = self.take(&mut rest.needs, |filler| match filler {
             Filler::Joined(number, slot) if *number == lookup.number => Some(*slot),
             _ => None,
@@ -204,11 +221,7 @@ impl Compiler<'_> {
         let (rows, rows_round) =
             self.send(lookup.rows, Key::Values(lookup.row_key), None, Compiler::passing(&rest.needs, &[]));
         let (table, table_round) = self.send(lookup.table, Key::Values(lookup.table_key), None, joined);
-        self.stage(
-            Reducer::Lookup { rows, table, absent, on_repeat: lookup.on_repeat },
-            rows_round.max(table_round),
-            rest,
-        )
+        self.stage(Reducer::Lookup { rows, table, absent, join: lookup.join }, rows_round.max(table_round), rest)
     }
 
     fn sequence(
@@ -239,6 +252,9 @@ impl Compiler<'_> {
         for Feed { rows, by, folds } in feeds {
             let (exchange, mut needs) = (self.exchange(), Needs::default());
             needs.add(by.iter().chain(folds.iter().flat_map(|fold| fold.arguments.iter().chain(&fold.applies))));
+            needs.add(
+                folds.iter().flat_map(|fold| &fold.nulls).flat_map(|nulls| &nulls.causes).map(|cause| &cause.expr),
+            );
             grouping.feeds.push((exchange, folds.iter().map(|fold| fold.kind).collect()));
             round = round.max(self.stream(rows, Rest::new(End::Fold(Folding { exchange, by, folds }), needs)));
         }

@@ -1,17 +1,21 @@
 //! Plans aggregates: which rows feed each fold, and how a record gets at another table's aggregate.
 
 use super::bind::{Builder, Pipe, View};
+use super::keys::read_as;
 use super::stream::{Feed, Filler, Lookup, Stream};
 use super::{FoldInput, FoldResult};
 use crate::batch::Slot;
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::expr::{Anchor, Expr, Fact, Op, Side, Test, Written, internal};
 use crate::fold::{Aggregate, Finish};
+use crate::value::key::KeyType;
 use crate::value::pack::Owned;
 use crate::value::{Arena, Value};
 
 /// An aggregate that some rows are to be given.
 pub struct Wanted {
+    /// As the suite has it.
+    label: String,
     side: Side,
     aggregate: &'static Aggregate,
     arguments: Vec<Expr>,
@@ -33,10 +37,11 @@ impl Builder<'_> {
     }
 
     /// The slot that will hold `expr`, which is an aggregate.
-    pub fn aggregate(&mut self, pipe: &mut Pipe, expr: &Expr) -> Slot {
+    pub fn aggregate(&mut self, pipe: &mut Pipe, label: &str, expr: &Expr) -> Slot {
         let Expr::Aggregate(side, aggregate, arguments) = expr else { unreachable!("only aggregates are passed here") };
         let slot = self.slot_pair(|_| Filler::Stage);
-        let wanted = Wanted { side: side.clone(), aggregate, arguments: arguments.clone(), slot };
+        let wanted =
+            Wanted { label: label.to_owned(), side: side.clone(), aggregate, arguments: arguments.clone(), slot };
         if let Some(all) = &mut pipe.wanted {
             all.push(wanted);
             return slot;
@@ -46,7 +51,7 @@ impl Builder<'_> {
         let absent = vec![(slot, Owned::new(of_nothing.unwrap_or(Value::Null)))];
         let (table, table_key) = self.groups(vec![wanted], None);
         pipe.stream.wrap(|rows| {
-            Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, on_repeat: None }.into())
+            Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, join: None }.into())
         });
         self.slot_pair(|offset| Filler::Joined(number, slot + offset))
     }
@@ -59,20 +64,22 @@ impl Builder<'_> {
         if aggregate.name() != "values" || reads_item || !matches!(arguments[0].bare(), Expr::Field(_)) {
             return None;
         }
-        let (number, mark, value) = (self.next_lookup(), self.slot(Filler::Stage), self.bind(pipe, value, view));
+        let number = self.next_lookup();
+        let mark = self.slot(Filler::Stage);
         let mut other = self.feed_rows(side);
-        let row_key = [self.by(pipe), vec![value.clone()]].concat();
-        let table_key = [self.by(&mut other), vec![self.bind_quietly(&mut other, &arguments[0], View::Own)]].concat();
+        let label = if let Expr::Apply(Op::Shown(label), _) = set { label.clone() } else { String::new() };
+        let types = self.types_of_key(pipe, value) | self.types_of_key(&other, &arguments[0]);
+        let part = self.key_part(label.clone(), types);
+        let value = self.bind(pipe, value, view);
+        let row_key = [self.by(pipe), vec![self.keyed_with_errors(pipe, value.clone(), part)]].concat();
+        let table_key = [self.by(&mut other), self.keyed(&mut other, &label, arguments, &[part])].concat();
         let (table, absent) =
             (Stream::Mark { rows: other.stream.into(), slot: mark }, vec![(mark, Owned::new(Value::Bool(false)))]);
         pipe.stream.wrap(|rows| {
-            Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, on_repeat: None }.into())
+            Stream::Lookup(Lookup { number, rows: *rows, row_key, table, table_key, absent, join: None }.into())
         });
-        let is_null = value.clone().then(Op::Is { test: Test::Null, negated: false });
-        let found = Expr::call(
-            &internal::CHOOSE,
-            vec![is_null, Expr::literal(Value::Null), Expr::Slot(self.slot(Filler::Joined(number, mark)))],
-        );
+        let is_found = Expr::Slot(self.slot(Filler::Joined(number, mark)));
+        let found = value.clone().is(Test::Null).choose(Expr::literal(Value::Null), is_found);
         Some(Expr::call(&internal::UNLESS_ERROR, vec![value, found]))
     }
 
@@ -83,16 +90,15 @@ impl Builder<'_> {
         let mut pipe = match side {
             Side::Source(_) => Pipe::scan(table),
             Side::Baseline if selection.iter().any(|written| written.expr.reads_pair()) => {
-                self.start(OUTPUT, View::OldFirst, None)
+                self.start(OUTPUT, View::OldFirst)
             }
-            Side::Baseline => self.start(BASELINE, View::Own, None),
-            _ => self.start(table, if self.case.is_paired() { View::NewFirst } else { View::Own }, None),
+            Side::Baseline => self.start(BASELINE, View::Own),
+            _ => self.start(table, if self.case.is_paired() { View::NewFirst } else { View::Own }),
         };
         if !matches!(side, Side::Source(_)) {
             self.narrow(&mut pipe, None);
             self.apply_find(&mut pipe);
         }
-        self.refuse_errors(&mut pipe, "by", &self.case.by);
         pipe
     }
 
@@ -134,10 +140,28 @@ impl Builder<'_> {
             .or_else(|| of_rows.iter().find_map(Expr::reach))
             .map(|applies| self.bind(pipe, &applies, View::Own));
         let view = if pipe.view == View::OldFirst { View::OldFirst } else { View::Own };
-        let bound = of_rows.iter().map(|argument| self.bind_quietly(pipe, argument, view));
-        let arguments =
-            bound.map(|argument| if kind.reads_numbers() { argument.marked_numeric() } else { argument }).collect();
-        folds.push(FoldInput { kind, arguments, applies });
+        let mut input = FoldInput { kind, arguments: Vec::new(), applies, nulls: Vec::new() };
+        for (index, argument) in of_rows.iter().enumerate() {
+            let mut bound = self.bind_quietly(pipe, argument, view);
+            if index < wanted.aggregate.accounted_arguments {
+                input.nulls.push(self.null_accounts(pipe, &wanted.label, argument, &bound));
+            }
+            if kind.reads_keys() {
+                bound = read_as(self.key_type_of_fold(pipe, wanted.aggregate, argument), bound);
+            }
+            input.arguments.push(if kind.reads_numbers() { bound.marked_numeric() } else { bound });
+        }
+        folds.push(input);
         (number, folds.len() - 1)
+    }
+
+    /// What the values are read as, for an aggregate that counts them by their keys.
+    fn key_type_of_fold(&self, pipe: &Pipe, aggregate: &Aggregate, argument: &Expr) -> KeyType {
+        let on = |table| self.types_of_key(&Pipe { has_elements: pipe.has_elements, ..Pipe::scan(table) }, argument);
+        let types = match aggregate.needs_baseline() {
+            true => on(OUTPUT) | on(BASELINE),
+            false => self.types_of_lone_key(pipe, argument),
+        };
+        KeyType::for_types(types)
     }
 }

@@ -5,27 +5,31 @@
 mod bind;
 mod case;
 mod compile;
+mod fields;
 mod folds;
+mod keys;
+mod nulls;
+mod probe;
 mod rows;
 mod select;
 mod sieve;
 mod stream;
-mod watch;
 
 use std::sync::Arc;
 
+pub use probe::Probe;
 pub use select::cases as select_cases;
 pub use sieve::{Sieve, SieveFeed};
-pub use watch::{Level, Probe, Watch};
 
 use super::inputs::Inputs;
+use super::ledger::{Account, AccountNumber, ProbeNumber};
 use super::sample;
 use crate::batch::{Projection, Slot};
 use crate::cases::{Kind, Rule, Survey};
 use crate::error::Result;
 use crate::expr::{Expr, Fact};
 use crate::fold::{self, Aggregate};
-use crate::report::Redaction;
+use crate::report::{Clearance, Redactor};
 use crate::suite::Definition;
 use crate::syntax::Span;
 use crate::value::Path;
@@ -38,9 +42,6 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     pub exchanges: Vec<Exchange>,
     pub cases: Vec<CasePlan>,
-    pub probes: usize,
-    /// Each `redact` path, and the probe that looks for it.
-    pub redacted: Vec<(Path, usize)>,
     pub sieve: Option<Sieve>,
     survey: Survey,
 }
@@ -51,6 +52,8 @@ pub struct Scan {
     /// Each flow, and the projection's column for each of its slots.
     pub flows: Vec<(Vec<(Slot, usize)>, Flow)>,
     pub probes: Vec<Probe>,
+    /// The probe for each of the table's `redact` paths.
+    pub redacted: Vec<usize>,
     /// The `well_formed` cases that cover the table.
     pub well_formed: Vec<Check>,
     /// The flows of the `fields` cases, which judge the header of a file with no records.
@@ -70,10 +73,12 @@ pub struct CasePlan {
     pub number: usize,
     pub slots: usize,
     pub expectations: Vec<Planned>,
-    pub watches: Vec<Watch>,
+    pub accounts: Vec<Account>,
     /// Each prefix that the case uses, and the probe for a field of that name.
-    pub prefixes: Vec<(String, usize)>,
+    pub prefixes: Vec<(String, ProbeNumber)>,
     pub table: usize,
+    /// Every table that it reads.
+    pub tables: Vec<usize>,
     /// Why it cannot run, if that is known beforehand.
     pub blocked: Option<String>,
 }
@@ -103,18 +108,47 @@ pub struct Flow {
 
 pub enum Step {
     Compute(Slot, Expr),
-    /// Keeps the rows that the condition is true of. Those on which it ends in an error go to the check.
-    Select {
-        condition: Expr,
-        on_error: Option<Check>,
-        counts_as: Option<Level>,
-    },
+    Select(Filter),
+    Key(KeyGuard),
+    /// Counts as many drops for each row as the expression gives.
+    Count(Counter),
     Explode {
         list: Expr,
         elements: Vec<(Slot, Path)>,
         /// The slots of the record that are read later.
         kept: Vec<Slot>,
     },
+}
+
+/// Keeps the rows that the condition is true of.
+#[derive(Clone)]
+pub struct Filter {
+    pub condition: Expr,
+    /// Takes the rows on which it ends in an error. Only a flow whose twin reports them has none.
+    pub on_error: Option<Check>,
+    /// Whether this is `when` or `find`.
+    pub is_selection: bool,
+    /// The condition without regard to letter case and outer spaces.
+    pub near_misses: Option<Counter>,
+    /// Counts the rows of which the condition is unknown.
+    pub unknown: Option<AccountNumber>,
+}
+
+/// Notes the types of a key's parts, ahead of the exchange by that key.
+#[derive(Clone)]
+pub struct KeyGuard {
+    pub parts: Vec<Counter>,
+    /// Whether text meets cells, so that it matters how numbers are spelled.
+    pub notes_spellings: bool,
+    /// Takes out the rows that have an error in their key.
+    pub without_errors: Option<Filter>,
+}
+
+/// An expression, and the account that takes what it gives.
+#[derive(Clone)]
+pub struct Counter {
+    pub account: AccountNumber,
+    pub expr: Expr,
 }
 
 pub enum End {
@@ -156,6 +190,16 @@ pub struct FoldInput {
     pub kind: fold::Kind,
     pub arguments: Vec<Expr>,
     pub applies: Option<Expr>,
+    /// One for each of the first arguments, whose nulls could hide something.
+    pub nulls: Vec<NullAccounts>,
+}
+
+#[derive(Clone)]
+pub struct NullAccounts {
+    /// Each cause, with the condition under which it is behind a null.
+    pub causes: Vec<Counter>,
+    /// Takes the nulls that have none of those causes.
+    pub otherwise: AccountNumber,
 }
 
 /// An exchange, and the slots that its rows' values go to.
@@ -178,14 +222,14 @@ pub enum Reducer {
     Pairs {
         new: Inlet,
         old: Inlet,
-        on_repeat: Option<Check>,
+        pairing: Pairing,
     },
     /// `absent` has the values for a row that finds no partner.
     Lookup {
         rows: Inlet,
         table: Inlet,
         absent: Vec<Owned>,
-        on_repeat: Option<Check>,
+        join: Option<Join>,
     },
     Sequence {
         rows: Inlet,
@@ -194,6 +238,21 @@ pub enum Reducer {
         on_mixed: Option<Check>,
     },
     Groups(Grouping),
+}
+
+#[derive(Clone)]
+pub enum Pairing {
+    ByKey(Join),
+    /// The two sides are multisets. A row with no partner is new or lost, and at most one of those is allowed.
+    Multisets,
+}
+
+/// A match of rows with the one record that has their key.
+#[derive(Clone)]
+pub struct Join {
+    /// Takes the records that repeat a key.
+    pub on_repeat: Check,
+    pub account: AccountNumber,
 }
 
 pub struct Grouping {
@@ -224,7 +283,7 @@ pub struct Check {
     pub judges_groups: bool,
     /// Whether rows that pass stay out of the count of those examined.
     pub is_aside: bool,
-    pub redaction: Redaction,
+    pub redactor: Redactor,
 }
 
 #[derive(Clone)]
@@ -240,7 +299,7 @@ pub struct Test {
 pub struct Shown {
     pub label: String,
     pub expr: Expr,
-    pub is_masked: bool,
+    pub clearance: Option<Clearance>,
     pub remark: Option<Slot>,
 }
 
@@ -306,7 +365,7 @@ impl Plan {
             let planned = case::plan(&mut self, context, *number)?;
             self.cases.push(planned);
         }
-        self.watch_redacted(context.inputs);
+        self.probe_redacted(context.inputs);
         Ok(self)
     }
 

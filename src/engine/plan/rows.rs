@@ -2,12 +2,13 @@
 
 use super::bind::{Builder, Pipe, View};
 use super::stream::Stream;
-use super::{Check, Key, Level, Planned, Role, Shown, Test};
-use crate::cases::{Expectation, Kind, OrderKey, texts};
+use super::{Check, Counter, Filter, Join, Key, Pairing, Planned, Role, Shown, Test};
+use crate::cases::{Expectation, Kind, OrderKey};
 use crate::engine::inputs::{BASELINE, OUTPUT};
-use crate::expr::{Expr, Op, Side, Written, internal};
-use crate::report::Redaction;
-use crate::value::{Fault, Path, Value};
+use crate::engine::ledger::Account;
+use crate::expr::{Expr, Op, Side, Written};
+use crate::report::Redactor;
+use crate::value::{Fault, Value};
 
 impl Builder<'_> {
     /// The number of an expectation. One that the case implies in several places is listed once.
@@ -36,88 +37,104 @@ impl Builder<'_> {
     /// A check of these rows, with their key and place.
     pub fn check(&mut self, pipe: &mut Pipe, tests: Vec<Test>) -> Check {
         let list = self.case.elements.as_ref().filter(|_| pipe.has_elements).map(|list| list.text.clone());
-        let redaction = self.redaction_of_units(pipe);
+        let redactor = self.redactor_of_units(pipe);
         Check {
             case: self.index,
             tests,
             key: self.key(pipe, pipe.table, &Side::Own),
             list,
-            redaction,
+            redactor,
             ..Check::default()
         }
     }
 
     /// The redacted paths as a rule sees them: from the element, under `for`.
-    fn redaction_of_units(&self, pipe: &Pipe) -> Redaction {
-        let whole = self.context.redaction(pipe.table);
-        let Some(unit) = self.unit.as_ref().filter(|_| pipe.has_elements) else { return whole.clone() };
-        let inside = whole.paths.iter().filter(|path| path.overlaps(&unit.path)).map(|path| {
-            let below = path.names().skip(unit.path.names().count()).filter(|_| unit.is_exact);
-            Path(below.flat_map(|name| Path::name(name).0).collect())
-        });
-        Redaction { paths: inside.collect(), everything: whole.everything }
+    fn redactor_of_units(&self, pipe: &Pipe) -> Redactor {
+        let whole = self.context.inputs.redactor_of(pipe.table);
+        match self.unit.as_ref().filter(|_| pipe.has_elements) {
+            Some(unit) if unit.is_exact() => whole.below(&unit.field(), true),
+            Some(unit) => whole.below(&unit.path, false),
+            None => whole.clone(),
+        }
     }
 
-    pub fn by(&mut self, pipe: &mut Pipe) -> Vec<Expr> {
-        self.case.by.iter().map(|by| self.bind_quietly(pipe, &by.expr, pipe.view)).collect()
-    }
-
-    /// The values of `by` under their names.
+    /// The values of `by` under their names. They may come from any table that is folded.
     pub fn group(&self, values: Vec<Expr>) -> Vec<Shown> {
+        let own = self.context.table_of(self.case, &Side::Own);
+        let own = Pipe { has_elements: self.unit.is_some(), ..Pipe::scan(own) };
+        let pipes: Vec<Pipe> = self.folded_sources().into_iter().map(Pipe::scan).chain([own]).collect();
         let shown = |(by, expr): (&Written, Expr)| Shown {
             label: by.text.clone(),
             expr,
-            is_masked: self.is_secret(&by.expr),
+            clearance: Redactor::clear_together(pipes.iter().map(|pipe| self.clearance(pipe, &by.expr))),
             remark: None,
         };
         self.case.by.iter().zip(values).map(shown).collect()
     }
 
-    /// Keeps the rows that `filter` is true of. One on which it ends in an error is a violation.
-    pub fn select(&mut self, pipe: &mut Pipe, filter: &Expectation, counts_as: Option<Level>) {
-        let mut test = self.test(pipe, filter, Role::Implied, pipe.view);
-        if let (Kind::Unchanged(_), Some(Level::Filter)) = (&self.case.kind, counts_as) {
-            let of_old = self.bind_quietly(pipe, &filter.arguments[0], View::OldFirst);
-            test.arguments[0] = test.arguments[0].clone().or(of_old);
-        }
-        let condition = test
-            .applies
-            .take()
-            .into_iter()
-            .fold(test.arguments[0].clone(), |condition, applies| applies.and(condition));
+    /// Keeps the rows that the test is true of. One on which it ends in an error is a violation.
+    pub fn filter(&mut self, pipe: &mut Pipe, mut test: Test) -> Filter {
+        let holds = test.arguments[0].clone();
+        let condition = test.applies.take().into_iter().fold(holds, |holds, applies| applies.and(holds));
         let on_error = Some(self.check(pipe, vec![test]));
-        pipe.stream.wrap(|rows| Stream::Select { rows, condition, on_error, counts_as });
+        Filter { condition, on_error, is_selection: false, near_misses: None, unknown: None }
     }
 
-    /// Sets aside the rows on which a key or group cannot be computed.
-    pub fn refuse_errors(&mut self, pipe: &mut Pipe, word: &str, parts: &[Written]) {
-        if parts.iter().any(|part| !matches!(part.expr.bare(), Expr::Field(_))) {
-            let values = parts.iter().map(|part| part.expr.clone()).chain([Expr::literal(Value::Bool(true))]);
-            let condition = Expr::call(&internal::UNLESS_ERROR, values.collect());
-            self.select(
-                pipe,
-                &Expectation::condition(format!("{word}: {}", texts(parts)), &parts[0].span, condition),
-                None,
-            );
+    /// Sets aside the rows that break what the case implies. It is never unknown, so no row goes unseen.
+    fn require(&mut self, pipe: &mut Pipe, implied: &Expectation) {
+        let test = self.test(pipe, implied, Role::Implied, pipe.view);
+        let filter = self.filter(pipe, test);
+        pipe.stream.wrap(|rows| Stream::Select { rows, filter });
+    }
+
+    /// The filter for `when` or `find`.
+    fn selection(&mut self, pipe: &mut Pipe, word: &str, written: &Written) -> Filter {
+        let text = format!("{word}: {}", written.text);
+        let expectation = Expectation::condition(text, &written.span, written.expr.clone());
+        let mut test = self.test(pipe, &expectation, Role::Implied, pipe.view);
+        if matches!(self.case.kind, Kind::Unchanged(_)) && pipe.view != View::Own {
+            let of_old = self.bind_quietly(pipe, &written.expr, View::OldFirst);
+            test.arguments[0] = test.arguments[0].clone().or(of_old);
         }
+        Filter { is_selection: true, ..self.filter(pipe, test) }
+    }
+
+    fn apply_when(&mut self, pipe: &mut Pipe, when: &Written) {
+        let mut filter = self.selection(pipe, "when", when);
+        let relaxed = filter.condition.relaxed();
+        filter.near_misses = relaxed.map(|expr| Counter { account: self.open(Account::NearMisses), expr });
+        let unit = self.unit.as_ref();
+        let judged: Vec<_> = self.case.kind.written().iter().flat_map(|written| written.expr.reads(unit)).collect();
+        if when.expr.reads(unit).iter().any(|read| judged.contains(read)) {
+            filter.unknown = Some(self.open(Account::UnknownWhen));
+        }
+        pipe.stream.wrap(|rows| Stream::Select { rows, filter });
     }
 
     /// The rows of a table, or with a view of pairs the output's beside the baseline's.
-    pub fn start(&mut self, table: usize, view: View, multiset_key: Option<&Expr>) -> Pipe {
+    pub fn start(&mut self, table: usize, view: View) -> Pipe {
         let mut pipe = Pipe::scan(table);
         if view != View::Own {
-            let paths = &self.context.inputs.table(OUTPUT).spec.key;
-            let key = match multiset_key {
-                Some(key) => Key::Values(vec![self.bind(&mut pipe, key, View::Own)]),
-                None if paths.is_empty() => Key::Ordinal,
-                None => Key::Values(
-                    paths.iter().map(|path| self.record_field(&mut pipe, Side::Own, path, View::Own)).collect(),
-                ),
-            };
-            let on_repeat = multiset_key.is_none().then(|| self.repeat_check(&mut pipe, BASELINE, &Side::Baseline));
-            (pipe.stream, pipe.view) = (Stream::Pairs { key, on_repeat }, view);
+            let sides = self.sides_by_key().into();
+            let on_repeat = self.repeat_check(&mut pipe, BASELINE, &Side::Baseline);
+            let pairing = Pairing::ByKey(Join { on_repeat, account: self.open(Account::Pairs) });
+            pipe.stream = Stream::Pairs { sides, pairing };
+            pipe.view = view;
         }
         pipe
+    }
+
+    /// The records that `when` and `find` select on each side, paired as multisets of this key.
+    pub fn start_multisets(&mut self, key: &Expr) -> Pipe {
+        let sides = [OUTPUT, BASELINE].map(|table| {
+            let mut side = Pipe::scan(table);
+            self.narrow(&mut side, None);
+            self.apply_find(&mut side);
+            let key = self.bind(&mut side, key, View::Own);
+            (side.stream, Key::Values(vec![key]))
+        });
+        let stream = Stream::Pairs { sides: sides.into(), pairing: Pairing::Multisets };
+        Pipe { stream, view: View::NewFirst, ..Pipe::scan(OUTPUT) }
     }
 
     /// Applies `for`, then the order if the case reads `previous.`, and then `when`.
@@ -129,22 +146,23 @@ impl Builder<'_> {
             self.sequence(pipe, sequence_guard);
         }
         if let Some(when) = &self.case.when {
-            self.select(pipe, &written_as("when", when), Some(Level::Filter));
+            self.apply_when(pipe, when);
         }
     }
 
     pub fn apply_find(&mut self, pipe: &mut Pipe) {
         if let Some(find) = &self.case.find {
-            self.select(pipe, &written_as("find", find), Some(Level::Filter));
+            let filter = self.selection(pipe, "find", find);
+            pipe.stream.wrap(|rows| Stream::Select { rows, filter });
         }
     }
 
     fn explode(&mut self, pipe: &mut Pipe, written: &Written) {
         let list = written.expr.as_plain_path();
-        let optional = &self.context.inputs.table(pipe.table).spec.optional;
-        let is_optional = self.unit.as_ref().is_some_and(|unit| optional.iter().any(|path| unit.path.is_within(path)));
+        let spec = &self.context.inputs.table(pipe.table).spec;
+        let is_optional = self.unit.as_ref().is_some_and(|unit| spec.is_optional(&unit.field()));
         let is_list = list.clone().then(Op::HasElements { allows_null: is_optional });
-        self.select(pipe, &Expectation::condition(format!("for: {}", written.text), &written.span, is_list), None);
+        self.require(pipe, &Expectation::condition(format!("for: {}", written.text), &written.span, is_list));
         let list = self.bind_quietly(pipe, &list, View::Own);
         pipe.stream.wrap(|rows| Stream::Explode { rows, list });
         pipe.has_elements = true;
@@ -154,8 +172,8 @@ impl Builder<'_> {
     pub fn sequence(&mut self, pipe: &mut Pipe, guard: Option<&Expectation>) {
         let keys = &self.case.order_by;
         let order_guard = (!keys.is_empty()).then(|| OrderKey::guard("order_by", keys));
-        guard.into_iter().chain(&order_guard).for_each(|guard| self.select(pipe, guard, None));
-        self.refuse_errors(pipe, "by", &self.case.by);
+        guard.into_iter().chain(&order_guard).for_each(|guard| self.require(pipe, guard));
+        let by = self.by(pipe);
         let on_mixed = order_guard.map(|mut guard| {
             guard.arguments.insert(0, Expr::literal(Value::from(Fault::DifferentTypes)));
             let test = self.test(pipe, &guard, Role::Implied, View::Own);
@@ -163,11 +181,6 @@ impl Builder<'_> {
         });
         let order =
             keys.iter().map(|key| (self.bind_quietly(pipe, &key.written.expr, View::Own), key.descending)).collect();
-        let by = self.by(pipe);
         pipe.stream.wrap(|rows| Stream::Sequence { rows, by, order, on_mixed });
     }
-}
-
-fn written_as(word: &str, written: &Written) -> Expectation {
-    Expectation::condition(format!("{word}: {}", written.text), &written.span, written.expr.clone())
 }

@@ -8,6 +8,7 @@ use crate::cases::Kind;
 use crate::cases::unchanged::Leeway;
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::error::Result;
+use crate::value::key::KeyType;
 use crate::value::{Arena, Path, Step};
 
 /// Each loose field is a column in every row, which does not pay for many, least of all if few records have each.
@@ -52,7 +53,8 @@ impl Plan {
                 cases.push((index, Leeway::new(&context.with_params(options, case)?, &context.survey)));
             }
         }
-        if cases.is_empty() {
+        let is_keyed_as_read = |path| KeyType::for_types(context.types_of_pair_key(path)) == KeyType::Untyped;
+        if cases.is_empty() || !context.suite.input.key.iter().all(is_keyed_as_read) {
             return Ok(());
         }
         let undigested: IndexSet<&String> = cases.iter().flat_map(|(_, leeway)| &leeway.names).collect();

@@ -1,6 +1,6 @@
 //! A case's rows as a tree of operations, before it is known which slots each must carry.
 
-use super::{Check, FoldInput, FoldResult, Key, Level};
+use super::{Check, Counter, Filter, FoldInput, FoldResult, Join, Key, KeyGuard, Pairing};
 use crate::batch::Slot;
 use crate::expr::Expr;
 use crate::value::Path;
@@ -28,9 +28,15 @@ pub enum Stream {
     Scan(usize),
     Select {
         rows: Box<Stream>,
-        condition: Expr,
-        on_error: Option<Check>,
-        counts_as: Option<Level>,
+        filter: Filter,
+    },
+    Key {
+        rows: Box<Stream>,
+        guard: KeyGuard,
+    },
+    Count {
+        rows: Box<Stream>,
+        counter: Counter,
     },
     Explode {
         rows: Box<Stream>,
@@ -41,10 +47,10 @@ pub enum Stream {
         rows: Box<Stream>,
         slot: Slot,
     },
-    /// With no check for repeats, the two sides are multisets.
+    /// The output's rows and the baseline's, each with its key.
     Pairs {
-        key: Key,
-        on_repeat: Option<Check>,
+        sides: Box<[(Stream, Key); 2]>,
+        pairing: Pairing,
     },
     Lookup(Box<Lookup>),
     Sequence {
@@ -69,7 +75,8 @@ pub struct Lookup {
     pub table_key: Vec<Expr>,
     /// The table's slots that are not missing for a row that finds nothing.
     pub absent: Vec<(Slot, Owned)>,
-    pub on_repeat: Option<Check>,
+    /// `None` where finding nothing is an answer too, as it is for an aggregate or for `in`.
+    pub join: Option<Join>,
 }
 
 #[derive(Clone)]
@@ -84,9 +91,11 @@ impl Stream {
     pub fn is_in_file_order(&self) -> bool {
         match self {
             Stream::Scan(_) => true,
-            Stream::Select { rows, .. } | Stream::Explode { rows, .. } | Stream::Mark { rows, .. } => {
-                rows.is_in_file_order()
-            }
+            Stream::Select { rows, .. }
+            | Stream::Key { rows, .. }
+            | Stream::Count { rows, .. }
+            | Stream::Explode { rows, .. }
+            | Stream::Mark { rows, .. } => rows.is_in_file_order(),
             _ => false,
         }
     }
@@ -94,17 +103,23 @@ impl Stream {
     /// Keeps the rows as they are, and leaves it to another stream to count and report them.
     pub fn drop_checks(&mut self) {
         match self {
-            Stream::Select { rows, on_error, counts_as, .. } => {
-                (*on_error, *counts_as) = (None, None);
+            Stream::Select { rows, filter } => {
+                filter.on_error = None;
+                filter.is_selection = false;
                 rows.drop_checks();
             }
+            Stream::Key { rows, guard } => {
+                guard.without_errors.iter_mut().for_each(|filter| filter.on_error = None);
+                rows.drop_checks();
+            }
+            Stream::Pairs { sides, .. } => sides.iter_mut().for_each(|(rows, _)| rows.drop_checks()),
             Stream::Sequence { rows, on_mixed, .. } => {
                 *on_mixed = None;
                 rows.drop_checks();
             }
-            Stream::Explode { rows, .. } | Stream::Mark { rows, .. } => rows.drop_checks(),
+            Stream::Count { rows, .. } | Stream::Explode { rows, .. } | Stream::Mark { rows, .. } => rows.drop_checks(),
             Stream::Lookup(lookup) => lookup.rows.drop_checks(),
-            Stream::Scan(_) | Stream::Pairs { .. } | Stream::Groups { .. } => {}
+            Stream::Scan(_) | Stream::Groups { .. } => {}
         }
     }
 

@@ -6,7 +6,8 @@ use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::{BATCH_ROWS, Buffers, Part, Row, packed_position, unpack};
 use crate::batch::{Batch, Column, Position, Slot};
-use crate::engine::plan::{Check, Flow, Inlet};
+use crate::cases::unchanged::SPELLING_BITS;
+use crate::engine::plan::{Check, Flow, Inlet, Join, Pairing};
 use crate::engine::worker::Worker;
 use crate::error::Result;
 use crate::exchange;
@@ -52,13 +53,32 @@ impl<'a> Index<'a> {
 }
 
 /// Gives the n-th row of a key a key of its own, so that multisets pair off one by one.
-fn numbered(bytes: &[u8]) -> Vec<Keyed<'_>> {
-    let mut rows: Vec<Keyed<'_>> = keyed_rows(bytes).collect();
+fn number(rows: &mut [Keyed<'_>]) {
     rows.sort_unstable_by_key(|(key, row)| (*key, row.position));
     for same in rows.chunk_by_mut(|left, right| left.0 == right.0) {
         same.iter_mut().zip(0..).skip(1).for_each(|((key, _), rank)| *key = key::extend(*key, rank));
     }
-    rows
+}
+
+/// Keys by which the rows of two multisets pair: first those that are spelled alike, and then the rest of each class.
+fn multiset_keys<'a>(sides: [&'a [u8]; 2]) -> [Vec<Keyed<'a>>; 2] {
+    let mut sides = sides.map(|bytes| Vec::from_iter(keyed_rows(bytes)));
+    if sides.iter().flatten().any(|(key, _)| key & SPELLING_BITS != 0) {
+        let counts = sides.each_ref().map(|rows| {
+            let mut counts: HashMap<Fingerprint, usize> = HashMap::new();
+            rows.iter().for_each(|(key, _)| *counts.entry(*key).or_default() += 1);
+            counts
+        });
+        for (rows, others) in sides.iter_mut().zip(counts.iter().rev()) {
+            rows.sort_unstable_by_key(|(key, row)| (*key, row.position));
+            for same in rows.chunk_by_mut(|left, right| left.0 == right.0) {
+                let spelled_alike = others.get(&same[0].0).copied().unwrap_or(0);
+                same.iter_mut().skip(spelled_alike).for_each(|(key, _)| *key &= !SPELLING_BITS);
+            }
+        }
+    }
+    sides.iter_mut().for_each(|rows| number(rows));
+    sides
 }
 
 /// How many different keys there are, and where each that may repeat comes first.
@@ -145,7 +165,7 @@ impl<'j> Worker<'j> {
         &mut self,
         [inlet, table]: [&Inlet; 2],
         absent: &[Owned],
-        on_repeat: Option<&Check>,
+        join: Option<&Join>,
         flow: &'j Flow,
         part: &Part<'_>,
         buffers: &mut Buffers,
@@ -153,15 +173,19 @@ impl<'j> Worker<'j> {
         let Buffers { bytes: [bytes, table_bytes], arena } = buffers;
         part.load(table.exchange, table_bytes)?;
         let index = Index::new(keyed_rows(table_bytes), part.rows(table.exchange));
-        self.set_aside(on_repeat, flow, table, &index.repeats, arena)?;
+        self.set_aside(join.map(|join| &join.on_repeat), flow, table, &index.repeats, arena)?;
         part.for_each_piece(inlet.exchange, bytes, |piece| {
             let (keys, rows): (Vec<Fingerprint>, Vec<Row<'_>>) = keyed_rows(piece).unzip();
             keys.chunks(BATCH_ROWS).zip(rows.chunks(BATCH_ROWS)).try_for_each(|(keys, rows)| {
                 arena.reset();
                 let mut batch = self.unpacked(flow, inlet, rows, arena);
-                let partners =
-                    keys.iter().map(|key| index.numbers.get(key).map(|number| index.firsts[*number as usize].values));
-                unpack(&mut batch, &table.slots, partners, |slot| absent[slot].get(arena), arena);
+                let partner = |key| index.numbers.get(key).map(|number| index.firsts[*number as usize].values);
+                let partners: Vec<_> = keys.iter().map(partner).collect();
+                if let Some(join) = join {
+                    let matches = rows.iter().zip(&partners).map(|(row, partner)| (row.position, partner.is_some()));
+                    self.count_matches(flow, join, matches);
+                }
+                unpack(&mut batch, &table.slots, partners.into_iter(), |slot| absent[slot].get(arena), arena);
                 self.flow(flow, batch, arena)
             })
         })
@@ -170,24 +194,43 @@ impl<'j> Worker<'j> {
     pub(super) fn pairs(
         &mut self,
         inlets: [&Inlet; 2],
-        on_repeat: Option<&Check>,
+        pairing: &Pairing,
         flow: &'j Flow,
         part: &Part<'_>,
         buffers: &mut Buffers,
     ) -> Result<()> {
         let Buffers { bytes, arena } = buffers;
         inlets.iter().zip(bytes.iter_mut()).try_for_each(|(inlet, bytes)| part.load(inlet.exchange, bytes))?;
-        let new: Vec<Keyed<'_>> =
-            if on_repeat.is_some() { keyed_rows(&bytes[0]).collect() } else { numbered(&bytes[0]) };
-        let mut old = match on_repeat {
-            Some(_) => Index::new(keyed_rows(&bytes[1]), new.len() * 9 / 8),
-            None => Index::new(numbered(&bytes[1]).into_iter(), new.len()),
+        let (new, mut old) = match pairing {
+            Pairing::ByKey(join) => {
+                let new: Vec<Keyed<'_>> = keyed_rows(&bytes[0]).collect();
+                let old = Index::new(keyed_rows(&bytes[1]), new.len() * 9 / 8);
+                self.set_aside(Some(&join.on_repeat), flow, inlets[1], &old.repeats, arena)?;
+                (new, old)
+            }
+            Pairing::Multisets => {
+                let [new, old] = multiset_keys([&bytes[0], &bytes[1]]);
+                let old = Index::new(old.into_iter(), new.len());
+                (new, old)
+            }
         };
-        self.set_aside(on_repeat, flow, inlets[1], &old.repeats, arena)?;
         pair_up(&new, &mut old).chunks(BATCH_ROWS).try_for_each(|pairs| {
             arena.reset();
-            self.flow(flow, self.paired(flow, inlets, pairs, arena), arena)
+            let batch = self.paired(flow, inlets, pairs, arena);
+            if let Pairing::ByKey(join) = pairing {
+                let are_paired = pairs.iter().map(|pair| pair.new.is_some() && pair.old.is_some());
+                self.count_matches(flow, join, batch.positions.iter().copied().zip(are_paired));
+            }
+            self.flow(flow, batch, arena)
         })
+    }
+
+    /// Counts each row by whether it has found a partner.
+    fn count_matches(&mut self, flow: &Flow, join: &Join, rows: impl Iterator<Item = (Position, bool)>) {
+        let entry = self.entry(flow.case, join.account);
+        for (position, has_partner) in rows {
+            if has_partner { entry.kept += 1 } else { entry.drop_at(position, 1) }
+        }
     }
 
     fn paired<'a>(&self, flow: &Flow, [new, old]: [&Inlet; 2], pairs: &[Pair<'a, '_>], arena: &'a Arena) -> Batch<'a> {

@@ -111,9 +111,9 @@ impl<'j> Worker<'j> {
         let flow = &stage.then;
         match &stage.reducer {
             Reducer::Repeats { rows, check } => self.repeats(rows, check, flow, part, buffers),
-            Reducer::Pairs { new, old, on_repeat } => self.pairs([new, old], on_repeat.as_ref(), flow, part, buffers),
-            Reducer::Lookup { rows, table, absent, on_repeat } => {
-                self.lookup([rows, table], absent, on_repeat.as_ref(), flow, part, buffers)
+            Reducer::Pairs { new, old, pairing } => self.pairs([new, old], pairing, flow, part, buffers),
+            Reducer::Lookup { rows, table, absent, join } => {
+                self.lookup([rows, table], absent, join.as_ref(), flow, part, buffers)
             }
             Reducer::Sequence { .. } => self.sequence(stage, part, buffers),
             Reducer::Groups(grouping) => self.merge_groups(grouping, flow, part, buffers),

@@ -19,8 +19,8 @@ use crate::batch::{Column, Locator};
 use crate::error::Result;
 use crate::exchange::{self, PARTITIONS, Run};
 use crate::read::Rows;
-use crate::value::Arena;
 use crate::value::pack::write_value;
+use crate::value::{Arena, Value};
 
 impl Worker<'_> {
     pub(super) fn feed_sieve(&mut self, feed: &SieveFeed, rows: &Rows<'_>, arena: &Arena) -> Result<()> {
@@ -32,7 +32,11 @@ impl Worker<'_> {
         };
         let outbox = &mut self.outboxes[feed.exchange];
         for (row, key) in fingerprints(&parts, rows.positions.len(), arena).iter().enumerate() {
-            let (digest, stretch) = rows.traces[row];
+            let (mut digest, stretch) = rows.traces[row];
+            if parts.iter().any(|part| matches!(part.at(row), Value::Error(..))) {
+                // An error is no key. With digests that differ from side to side, its records are read again.
+                digest = digest.join(feed.exchange as u128);
+            }
             outbox.push(fingerprint(*key, digest), |out| {
                 feed.loose.iter().for_each(|column| write_value(&rows.columns[*column][row], out));
                 Locator { position: rows.positions[row], stretch }.pack(out);
@@ -68,7 +72,7 @@ impl Job {
             let scan = &self.plan.scans[table];
             let mut feed =
                 |rows: &Rows<'_>| scan.sieve.iter().try_for_each(|feed| worker.feed_sieve(feed, rows, &arena));
-            sample::first_rows(&self.inputs, table, &scan.projection, &mut feed);
+            sample::first_rows(&self.inputs, self.inputs.table(table).files.clone(), &scan.projection, &mut feed);
         }
         worker.flush()?;
         let mut runs = self.no_runs();

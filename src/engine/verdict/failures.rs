@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::Judge;
 use super::outcomes::Decision;
-use super::{records_in, unmatched_redaction};
 use crate::engine::Job;
+use crate::engine::masking::{Evidence, Masking};
 use crate::engine::plan::{CasePlan, Planned, Role};
 use crate::engine::state::{Count, Histogram, State, Tally};
 use crate::report::{CaseResult, Example, ExpectationResult, Failure, Outcome, Spread, words};
@@ -18,7 +19,8 @@ pub struct Findings<'f> {
     case: &'f Case,
     planned: &'f CasePlan,
     tally: &'f Tally,
-    masks_all: bool,
+    masking: &'f Masking<'f>,
+    index: usize,
 }
 
 /// With no groups at all, `find` has found nothing, although no group says so.
@@ -27,7 +29,8 @@ fn violations(expectation: &Planned, count: &Count) -> u64 {
 }
 
 impl<'f> Findings<'f> {
-    pub fn new(job: &'f Job, state: &'f State, index: usize) -> Self {
+    pub fn new(judge: &'f Judge<'f>, index: usize) -> Self {
+        let Judge { job, state, masking, .. } = judge;
         let planned = &job.plan.cases[index];
         Findings {
             job,
@@ -35,7 +38,8 @@ impl<'f> Findings<'f> {
             case: &job.suite.0.cases[planned.number],
             planned,
             tally: &state.tallies[index],
-            masks_all: unmatched_redaction(job, state).is_some(),
+            masking,
+            index,
         }
     }
 
@@ -58,12 +62,8 @@ impl<'f> Findings<'f> {
             .chain(self.with_role(Role::Implied).filter(|(_, count)| count.violations > 0))
     }
 
-    fn shown(&self, example: &Example) -> Example {
-        let mut example = example.clone();
-        if self.masks_all {
-            example.mask_all();
-        }
-        example
+    fn shown(&self, evidence: &Evidence) -> Example {
+        self.masking.example(self.index, evidence)
     }
 
     pub fn found_nothing(&self) -> bool {
@@ -73,7 +73,7 @@ impl<'f> Findings<'f> {
     pub fn repeated_key(&self) -> Option<String> {
         let (table, example) = self
             .with_role(Role::Pairing)
-            .find_map(|(table, count)| Some((table, self.shown(&count.examples.first()?.1))))?;
+            .find_map(|(table, count)| Some((table, self.shown(count.examples.first()?))))?;
         Some(format!(
             "{} repeats the key {} at {}, so records cannot be paired",
             table.text,
@@ -91,7 +91,7 @@ impl<'f> Findings<'f> {
         let first = count
             .examples
             .first()
-            .map(|(_, example)| words::example(&self.shown(example)))
+            .map(|example| words::example(&self.shown(example)))
             .filter(|first| !first.is_empty());
         let violations = words::counted(violations(expectation, count), "violation");
         format!(
@@ -101,7 +101,7 @@ impl<'f> Findings<'f> {
         )
     }
 
-    pub fn result(&self, Decision { outcome, note }: Decision) -> CaseResult {
+    pub fn result(&self, Decision { outcome, note, skipped_nulls }: Decision) -> CaseResult {
         let counts = |count: u64| if outcome == Outcome::Blocked { 0 } else { count };
         let expectations = self
             .listed()
@@ -131,6 +131,7 @@ impl<'f> Findings<'f> {
             examined: counts(self.tally.examined),
             violations: counts(self.tally.violations.max(self.found_nothing().into())),
             allow: self.case.allow.as_ref().map(|allow| allow.0.clone()),
+            skipped_nulls,
             note,
             expectations: expectations.collect(),
         }
@@ -147,27 +148,27 @@ impl<'f> Findings<'f> {
                 suite_line: if file.as_os_str().is_empty() { 0 } else { expectation.span.line },
                 expected: expectation.text.clone(),
                 violations: violations(expectation, count),
-                changes: count.changes.as_ref().map(|summary| summary.finish(!self.masks_all)),
+                changes: count.changes.as_ref().map(|summary| summary.finish(self.masking.masks_case(self.index))),
                 spread: self.spread(&count.spread),
                 examples: count
                     .examples
                     .iter()
                     .take(self.job.request.examples)
-                    .map(|(_, example)| self.shown(example))
+                    .map(|example| self.shown(example))
                     .collect(),
             }
         })
     }
 
     fn spread(&self, histogram: &Histogram) -> Option<Spread> {
-        let total = records_in(self.job, self.state, self.planned.table);
+        let total = self.state.records_in(&self.job.inputs.table(self.planned.table).files);
         let records = total.div_ceil(STRETCHES).max(1).next_multiple_of(1 << histogram.shift);
         let (mut counts, mut before) = (vec![0; total.div_ceil(records) as usize], 0);
         for file in self.job.inputs.table(self.planned.table).files.clone() {
             for (count, stretch) in histogram.files.get(&(file as u32)).into_iter().flatten().zip(0u64..) {
                 *counts.get_mut(((before + (stretch << histogram.shift)) / records) as usize)? += count;
             }
-            before += self.state.files[&file].0;
+            before += self.state.files[&file].records;
         }
         counts.iter().any(|count| *count > 0).then_some(Spread { records, counts })
     }

@@ -1,28 +1,40 @@
 //! From the final state to the report.
 
 mod failures;
+mod fields;
 mod outcomes;
+mod settle;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use outcomes::Decision;
 
 use super::Job;
-use super::state::State;
+use super::masking::Masking;
+use super::state::{FileState, State};
 use crate::artifact::FileDigest;
+use crate::cases::Kind;
 use crate::error::Result;
-use crate::report::{FORMAT, Input, Outcome, Report, Run, Summary, Verdict};
-use crate::value::Path;
+use crate::report::{FORMAT, Input, Outcome, Redactor, Report, Run, Summary, Verdict, words};
+use crate::suite::Case;
 
-/// A `redact` path that no record has. It may be a typing error, so then nothing is shown.
-pub fn unmatched_redaction<'j>(job: &'j Job, state: &State) -> Option<&'j Path> {
-    job.plan.redacted.iter().find(|(_, probe)| !state.seen[*probe]).map(|(path, _)| path)
-}
-
-fn records_in(job: &Job, state: &State, table: usize) -> u64 {
-    job.inputs.table(table).files.clone().map(|file| state.files[&file].0).sum()
+/// What the outcomes are decided from.
+struct Judge<'j> {
+    job: &'j Job,
+    state: &'j State,
+    masking: Masking<'j>,
+    /// For a range of files, the paths in their first records that may be shown.
+    samples: RefCell<BTreeMap<(usize, usize), Vec<String>>>,
 }
 
 pub fn report(job: &Job, state: &State) -> Result<Report> {
-    let (suite, decisions) = (&job.suite.0, outcomes::decide(job, state)?);
+    let judge = Judge { job, state, masking: Masking::new(job, state), samples: RefCell::default() };
+    let suite = &job.suite.0;
+    let decisions = outcomes::decide(&judge)?;
+    let cases = job.plan.cases.iter().map(|planned| &suite.cases[planned.number]);
+    let outcomes: Vec<(&Case, Outcome)> = cases.zip(decisions.iter().map(|decision| decision.outcome)).collect();
     let run = Run {
         id: job.inputs.run_id.clone(),
         params: job.inputs.all_params(suite),
@@ -31,18 +43,21 @@ pub fn report(job: &Job, state: &State) -> Result<Report> {
     };
     let mut report = Report {
         format: FORMAT,
-        verdict: verdict(job, &decisions),
+        verdict: verdict(&outcomes),
         suite: suite.identity.clone(),
         run,
-        inputs: inputs(job, state),
+        inputs: judge.inputs(),
         summary: summary(&decisions),
         cases: Vec::new(),
         failures: Vec::new(),
         allowed: Vec::new(),
-        notes: notes(job, state),
+        notes: judge.notes(),
     };
+    if only_form_is_judged(&outcomes) {
+        report.notes.push("`well_formed` alone is no pass, and none of the other cases applied.".into());
+    }
     for (index, decision) in decisions.into_iter().enumerate() {
-        let findings = failures::Findings::new(job, state, index);
+        let findings = failures::Findings::new(&judge, index);
         match decision.outcome {
             Outcome::Failed => report.failures.extend(findings.failures()),
             Outcome::Passed => report.allowed.extend(findings.failures()),
@@ -53,21 +68,26 @@ pub fn report(job: &Job, state: &State) -> Result<Report> {
     Ok(report)
 }
 
-fn verdict(job: &Job, decisions: &[Decision]) -> Verdict {
-    let cases = job.plan.cases.iter().map(|planned| &job.suite.0.cases[planned.number]);
-    let counting = cases.zip(decisions).filter(|(case, _)| !case.incidental);
-    let any = |outcome| {
-        counting
-            .clone()
-            .any(|(case, decision)| decision.outcome == outcome && (outcome != Outcome::Passed || !case.precondition))
-    };
+fn verdict(outcomes: &[(&Case, Outcome)]) -> Verdict {
+    let counting = || outcomes.iter().filter(|(case, _)| !case.incidental);
+    let any = |wanted| counting().any(|(_, outcome)| *outcome == wanted);
+    let has_pass = counting().any(|(case, outcome)| *outcome == Outcome::Passed && !case.precondition);
     if any(Outcome::Failed) {
         Verdict::Failed
-    } else if any(Outcome::Passed) && !any(Outcome::Blocked) {
+    } else if has_pass && !any(Outcome::Blocked) && !only_form_is_judged(outcomes) {
         Verdict::Passed
     } else {
         Verdict::Inconclusive
     }
+}
+
+/// Whether `well_formed` passed, and there are other cases that count, of which none applied.
+fn only_form_is_judged(outcomes: &[(&Case, Outcome)]) -> bool {
+    let counting = outcomes.iter().filter(|(case, _)| !case.incidental && !case.precondition);
+    let (form, others): (Vec<_>, Vec<_>) = counting.partition(|(case, _)| matches!(case.kind, Kind::WellFormed(_)));
+    let all_are =
+        |cases: &[&(&Case, Outcome)], wanted| !cases.is_empty() && cases.iter().all(|(_, own)| *own == wanted);
+    all_are(&form, Outcome::Passed) && all_are(&others, Outcome::NotApplicable)
 }
 
 fn summary(decisions: &[Decision]) -> Summary {
@@ -80,37 +100,65 @@ fn summary(decisions: &[Decision]) -> Summary {
     }
 }
 
-fn inputs(job: &Job, state: &State) -> Vec<Input> {
-    let given = job.inputs.tables.iter().enumerate().filter_map(|(number, table)| Some((number, table.as_ref()?)));
-    let inputs = given.map(|(number, table)| Input {
-        name: table.name.clone(),
-        location: super::inputs::hide_redacted_folders(&job.suite.0, &table.location()),
-        records: records_in(job, state, number),
-        files: table
-            .files
-            .clone()
-            .map(|file| FileDigest { path: job.inputs.files[file].shown.clone(), ..state.files[&file].1.clone() })
-            .collect(),
-    });
-    inputs.collect()
-}
+impl Judge<'_> {
+    fn files_of(&self, table: usize) -> &Range<usize> {
+        &self.job.inputs.table(table).files
+    }
 
-fn notes(job: &Job, state: &State) -> Vec<String> {
-    let masked = unmatched_redaction(job, state)
-        .map(|path| format!("All values are masked, because no record has the `redact` field {path}."));
-    let empty_rows = (state.empty_rows > 0).then(|| {
-        format!(
-            "Rows of nothing but delimiters were read as records of nulls ({}). To pass over them, set \
-         `input.empty_rows: skip`.",
-            state.empty_rows
-        )
-    });
-    let is_hollow = |(number, (records, digest)): &(&usize, &(u64, FileDigest))| {
-        *records == 0 && digest.bytes > 0 && records_in(job, state, job.inputs.files[**number].table) > 0
-    };
-    let hollow: Vec<&str> =
-        state.files.iter().filter(is_hollow).map(|(number, _)| job.inputs.files[*number].shown.as_str()).collect();
-    let hollow =
-        hollow.first().map(|first| format!("Files that have bytes but no records: {}, such as {first}.", hollow.len()));
-    masked.into_iter().chain(empty_rows).chain(hollow).collect()
+    fn records_in(&self, table: usize) -> u64 {
+        self.state.records_in(self.files_of(table))
+    }
+
+    fn redactor_of(&self, table: usize) -> &Redactor {
+        let masking = self.masking.for_table(table);
+        if masking.hides_everything() { masking } else { self.job.inputs.redactor_of(table) }
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        let tables = self.job.inputs.tables.iter().enumerate();
+        let given = tables.filter_map(|(number, table)| Some((number, table.as_ref()?)));
+        let digest = |(number, file): (usize, &FileState)| FileDigest {
+            path: self.masking.file_name(number),
+            ..file.digest.clone()
+        };
+        let inputs = given.map(|(number, table)| Input {
+            name: table.name.clone(),
+            location: table.location(self.masking.for_table(number)),
+            records: self.records_in(number),
+            files: self.state.files_in(&table.files).map(digest).collect(),
+        });
+        inputs.collect()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let empty_rows = (self.state.empty_rows > 0).then(|| {
+            format!(
+                "Rows of nothing but delimiters were read as records of nulls ({}). To pass over them, set \
+                 `input.empty_rows: skip`.",
+                self.state.empty_rows
+            )
+        });
+        self.masked_files().into_iter().chain(empty_rows).chain(self.hollow_files()).collect()
+    }
+
+    fn masked_files(&self) -> Option<String> {
+        let mut masked =
+            self.state.files.iter().filter_map(|(number, file)| Some((*number, file.unmatched_redaction?)));
+        let (first, index) = masked.next()?;
+        let path = &self.job.inputs.table(self.job.inputs.files[first].table).spec.redact[index];
+        let others = Some(masked.count() as u64).filter(|count| *count > 0);
+        Some(format!(
+            "All values and names from {}{} are masked, because no record there has the `redact` field {path}.",
+            self.masking.file_name(first),
+            others.map(|count| format!(" and {}", words::counted(count, "other file"))).unwrap_or_default()
+        ))
+    }
+
+    fn hollow_files(&self) -> Option<String> {
+        let tables = self.job.inputs.tables.iter().flatten().filter(|table| self.state.records_in(&table.files) > 0);
+        let files = tables.flat_map(|table| self.state.files_in(&table.files));
+        let mut hollow = files.filter(|(_, file)| file.records == 0 && file.digest.bytes > 0);
+        let first = self.masking.file_name(hollow.next()?.0);
+        Some(format!("Files that have bytes but no records: {}, such as {first}.", 1 + hollow.count()))
+    }
 }

@@ -2,7 +2,7 @@
 
 use similar::{ChangeTag, TextDiff};
 
-use crate::report::Edit;
+use super::Edit;
 use crate::value::Value;
 
 /// Shorter texts are easier to read side by side.

@@ -1,0 +1,172 @@
+//! Plans keys: what their cells are read as, and the guard that each key passes on its way to an exchange.
+
+use super::bind::{Builder, Pipe, View, labelled};
+use super::case::Context;
+use super::stream::Stream;
+use super::{Counter, Filter, Key, KeyGuard, Role};
+use crate::cases::{Expectation, texts};
+use crate::engine::inputs::{BASELINE, OUTPUT};
+use crate::engine::ledger::{Account, AccountNumber};
+use crate::engine::sample;
+use crate::expr::{Anchor, Expr, Fact, Gives, Op, Side, Written, internal};
+use crate::value::key::KeyType;
+use crate::value::{Arena, Path, Types, Value};
+
+/// How one part of a key is read, in all the tables that meet by it.
+#[derive(Clone, Copy)]
+pub struct KeyPart {
+    key_type: KeyType,
+    notes_spellings: bool,
+    account: AccountNumber,
+}
+
+impl KeyPart {
+    fn read(self, bound: Expr) -> Expr {
+        read_as(self.key_type, bound)
+    }
+}
+
+pub fn read_as(key_type: KeyType, bound: Expr) -> Expr {
+    if key_type == KeyType::Untyped { bound } else { bound.then(Op::AsKey(key_type)) }
+}
+
+impl Context<'_> {
+    /// The types that a field seems to have. The ledger holds that against those which it turns out to have.
+    fn types_of_field(&self, table: usize, path: &Path) -> Types {
+        let mut sampled = self.sampled_types.borrow_mut();
+        *sampled.entry((table, path.clone())).or_insert_with(|| sample::types(self.inputs, table, path))
+    }
+
+    /// The types of one part of the key that pairs the output with the baseline.
+    pub fn types_of_pair_key(&self, path: &Path) -> Types {
+        self.types_of_field(OUTPUT, path) | self.types_of_field(BASELINE, path)
+    }
+}
+
+impl Builder<'_> {
+    /// The types that an expression seems to have on these rows.
+    pub fn types_of_key(&self, pipe: &Pipe, expr: &Expr) -> Types {
+        let of_all = |operands: &[Expr]| operands.iter().map(|operand| self.types_of_key(pipe, operand)).collect();
+        match expr.bare() {
+            Expr::Literal(value) => Types::of(&value.get(&Arena::new())),
+            Expr::Param(name) => self.types_of_key(pipe, &self.context.param(name)),
+            Expr::Fact(Fact::File) => Types::TEXT,
+            Expr::Field(field) => {
+                let reads = expr.reads_from(&self.anchors(pipe));
+                let Some(read) = reads.first().filter(|read| read.path == read.field()) else { return sample::UNKNOWN };
+                let table = self.table_of(pipe, &field.side);
+                let may_be_old = field.side == Side::Own && pipe.view != View::Own;
+                let of_old = may_be_old.then(|| self.context.types_of_field(BASELINE, &read.path));
+                self.context.types_of_field(table, &read.path) | of_old.unwrap_or_default()
+            }
+            Expr::Apply(Op::Call(function, _), arguments) => match function.gives {
+                Gives::Only(types) => types,
+                Gives::Argument(first) => of_all(&arguments[first..]),
+                Gives::Anything => sample::UNKNOWN,
+            },
+            Expr::Apply(Op::Compare(_) | Op::Between | Op::In(_) | Op::Contains | Op::Is { .. }, _) => Types::BOOLEAN,
+            Expr::Apply(Op::Not | Op::And | Op::Or | Op::Quantify { .. }, _) => Types::BOOLEAN,
+            _ => sample::UNKNOWN,
+        }
+    }
+
+    pub fn key_part(&mut self, label: String, types: Types) -> KeyPart {
+        let key_type = KeyType::for_types(types);
+        let notes_spellings = types.has(Types::CELL) && types != Types::CELL;
+        KeyPart { key_type, notes_spellings, account: self.open(Account::Key { label, planned: key_type }) }
+    }
+
+    /// Binds the parts of a key. A row on which one is an error is a violation of what `word` names, and goes no further.
+    pub fn keyed(&mut self, pipe: &mut Pipe, word: &str, values: &[Expr], parts: &[KeyPart]) -> Vec<Expr> {
+        if values.is_empty() {
+            return Vec::new();
+        }
+        let span = self.case.span.clone();
+        let parts_as_test =
+            Expectation { text: word.into(), span, arguments: values.to_vec(), rule: None, applies: None };
+        let mut test = self.test(pipe, &parts_as_test, Role::Implied, pipe.view);
+        let bound = std::mem::take(&mut test.arguments);
+        let unless_error = bound.iter().cloned().chain([Expr::literal(Value::Bool(true))]).collect();
+        test.arguments.push(Expr::call(&internal::UNLESS_ERROR, unless_error));
+        let filter = self.filter(pipe, test);
+        guard(pipe, &bound, parts, Some(filter));
+        bound.into_iter().zip(parts).map(|(value, part)| part.read(value)).collect()
+    }
+
+    /// The same for one bound value, whose error is left for the expression around it to deal with.
+    pub fn keyed_with_errors(&mut self, pipe: &mut Pipe, value: Expr, part: KeyPart) -> Expr {
+        guard(pipe, std::slice::from_ref(&value), &[part], None);
+        part.read(value)
+    }
+
+    /// The key that the suite has written under `word`, for rows that meet only each other.
+    pub fn own_key(&mut self, pipe: &mut Pipe, word: &str, written: &[Written]) -> Vec<Expr> {
+        let mut parts = Vec::new();
+        for part in written {
+            let types = self.types_of_lone_key(pipe, &part.expr);
+            parts.push(self.key_part(part.text.clone(), types));
+        }
+        let values: Vec<Expr> = written.iter().map(|part| part.expr.clone()).collect();
+        self.keyed(pipe, &format!("{word}: {}", texts(written)), &values, &parts)
+    }
+
+    /// One field of one file has no cells among other types, so no record has to be looked at.
+    pub fn types_of_lone_key(&self, pipe: &Pipe, expr: &Expr) -> Types {
+        let is_own_field = matches!(expr.bare(), Expr::Field(field) if field.side == Side::Own);
+        let is_one_file = pipe.view == View::Own && self.context.inputs.table(pipe.table).files.len() == 1;
+        if is_own_field && is_one_file { Types::NONE } else { self.types_of_key(pipe, expr) }
+    }
+
+    /// The key of the rows' groups.
+    pub fn by(&mut self, pipe: &mut Pipe) -> Vec<Expr> {
+        if let Some(known) = &pipe.by {
+            return known.clone();
+        }
+        let parts = self.by_parts.clone().unwrap_or_else(|| self.plan_by_parts());
+        let values: Vec<Expr> = self.case.by.iter().map(|by| by.expr.clone()).collect();
+        let key = self.keyed(pipe, &format!("by: {}", texts(&self.case.by)), &values, &parts);
+        self.by_parts = Some(parts);
+        pipe.by = Some(key.clone());
+        key
+    }
+
+    fn plan_by_parts(&mut self) -> Vec<KeyPart> {
+        let case = self.case;
+        let own = self.context.table_of(case, &Side::Own);
+        let units = [own].into_iter().chain(case.reads_baseline().then_some(BASELINE));
+        let units = units.map(|table| Pipe { has_elements: case.elements.is_some(), ..Pipe::scan(table) });
+        let pipes: Vec<Pipe> = units.chain(self.folded_sources().into_iter().map(Pipe::scan)).collect();
+        let mut parts = Vec::new();
+        for by in &case.by {
+            let types = match &pipes[..] {
+                [only] => self.types_of_lone_key(only, &by.expr),
+                _ => pipes.iter().map(|pipe| self.types_of_key(pipe, &by.expr)).collect(),
+            };
+            parts.push(self.key_part(by.text.clone(), types));
+        }
+        parts
+    }
+
+    /// The output's rows and the baseline's, each with the key by which they pair.
+    pub fn sides_by_key(&mut self) -> [(Stream, Key); 2] {
+        let paths = &self.context.suite.input.key;
+        let fields: Vec<Expr> = paths.iter().map(|path| labelled(Anchor::Record, path)).collect();
+        let parts: Vec<KeyPart> =
+            paths.iter().map(|path| self.key_part(path.to_string(), self.context.types_of_pair_key(path))).collect();
+        [OUTPUT, BASELINE].map(|table| {
+            let mut pipe = Pipe::scan(table);
+            let values = self.keyed(&mut pipe, "`input.key` names the record", &fields, &parts);
+            (pipe.stream, if paths.is_empty() { Key::Ordinal } else { Key::Values(values) })
+        })
+    }
+}
+
+fn guard(pipe: &mut Pipe, values: &[Expr], parts: &[KeyPart], without_errors: Option<Filter>) {
+    let counter = |(value, part): (&Expr, &KeyPart)| Counter { account: part.account, expr: value.clone() };
+    let guard = KeyGuard {
+        parts: values.iter().zip(parts).map(counter).collect(),
+        notes_spellings: parts.iter().any(|part| part.notes_spellings),
+        without_errors,
+    };
+    pipe.stream.wrap(|rows| Stream::Key { rows, guard });
+}
