@@ -34,11 +34,10 @@ impl Worker<'_> {
         if filter.is_selection {
             self.state.tallies[case].selected += kept.len() as u64;
             if let Some(account) = filter.unknown {
-                drop_rows(
-                    self.entry(case, account),
-                    &batch,
-                    &truths.rows(batch.len(), |truth| truth == Truth::Unknown),
-                );
+                let unknown = truths.rows(batch.len(), |truth| truth == Truth::Unknown);
+                let entry = self.entry(case, account);
+                entry.kept += (batch.len() - unknown.len()) as u64;
+                drop_rows(entry, &batch, &unknown);
             }
             if let Some(Counter { account, expr }) = &filter.near_misses {
                 let entry = self.entry(case, *account);

@@ -21,15 +21,31 @@ pub enum Account {
     /// The records that found a partner in the baseline are kept.
     Pairs,
     /// The rows that found a record in this table are kept. `selects` if no other row can be judged.
-    Lookup { table: usize, selects: bool },
+    Lookup {
+        table: usize,
+        selects: bool,
+    },
     /// The types that one part of a key has turned out to have. It was planned for some of them.
-    Key { label: String, planned: KeyType },
+    Key {
+        label: String,
+        planned: KeyType,
+    },
     /// The nulls that an aggregate skipped for one cause.
-    Nulls { aggregate: String, cause: NullCause },
+    Nulls {
+        aggregate: String,
+        cause: NullCause,
+    },
     /// The rows that `when` selected are kept. Those that only letter case or spaces kept out are dropped.
     NearMisses,
-    /// The rows that `when` left out because a value that the case judges is null.
-    UnknownWhen,
+    /// The rows of which `when` was unknown are dropped. With it comes a field that it reads and that is not nullable.
+    UnknownWhen {
+        undeclared: Option<(usize, Path)>,
+    },
+    /// The records that `unchanged` selected, and that only one side has. They are settled together.
+    SelectedLost,
+    SelectedNew {
+        lost: AccountNumber,
+    },
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -66,6 +82,8 @@ pub enum Sought {
     Typed(Path),
     /// Any of a schema's properties.
     Properties(Vec<Path>),
+    /// A list, for a schema that is about nothing else.
+    List,
 }
 
 #[derive(Clone, Copy)]

@@ -61,6 +61,10 @@ impl<'a> Frame<'a, '_> {
                 (_, (_, Some(fault))) => Value::from(fault),
                 (_, (nodes, None)) => Value::List(nodes),
             }),
+            Op::UnlessGaps(query) => Column::from_fn(rows_of(columns), arena, |row| match operand(1).get(row) {
+                Value::List(_) if query.has_gaps(operand(0).get(row), arena) => Value::from(Fault::NullInList),
+                nodes => nodes,
+            }),
             Op::Position => Column::from_fn(positions.len(), arena, |row| Value::count(positions[row].record)),
             Op::FileName(names) => {
                 Column::from_fn(positions.len(), arena, |row| Value::Text(&names[positions[row].file as usize]))

@@ -157,6 +157,8 @@ pub enum Op {
     List,
     Walk(Vec<Step>),
     Query(Query),
+    /// Its second operand, unless the query finds a gap in the first.
+    UnlessGaps(Query),
     Position,
     /// The name of the row's file, by its number.
     FileName(Arc<[String]>),

@@ -75,8 +75,12 @@ impl Segment {
     /// Whether it picks among the children of `node`, however few they are.
     fn ranges_over(&self, node: Value<'_>) -> bool {
         self.selectors.iter().any(|selector| match selector {
-            Selector::Step(Step::All) | Selector::Filter(_) => matches!(node, Value::List(_) | Value::Object(_)),
-            Selector::Slice(..) => matches!(node, Value::List(_)),
+            // An object of plain values, such as an error message, is no set of records that a filter turned down.
+            Selector::Filter(_) if let Value::Object(members) = node => {
+                members.iter().all(|(_, member)| matches!(member, Value::Object(_) | Value::List(_)))
+            }
+            Selector::Step(Step::All) => matches!(node, Value::List(_) | Value::Object(_)),
+            Selector::Slice(..) | Selector::Filter(_) => matches!(node, Value::List(_)),
             Selector::Step(_) => false,
         })
     }
@@ -142,6 +146,11 @@ impl Query {
     pub fn select<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> (&'a [Value<'a>], Option<Fault>) {
         let search = Search { root, arena, fault: arena.alloc(Cell::new(None)) };
         (search.nodes(&self.segments, root), search.fault.get())
+    }
+
+    /// Whether the query passes over a place that lacks the member or list which it names. Past a `..` none counts.
+    pub fn has_gaps<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> bool {
+        !self.segments.iter().any(|segment| segment.descends) && self.select_if_present(root, arena).is_none()
     }
 
     /// The same nodes, or `None` if a way to them is not there. An empty list or a strict filter is no such case.

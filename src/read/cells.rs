@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::numbers::{self, Marks};
+use crate::value::compare::cell_number;
 use crate::value::{Arena, Fault, Number, Path, Reading, Time, Value, render};
 
 const ONE_PERCENT: Number<'static> = Number::Small { mantissa: 1, scale: 2 };
@@ -36,6 +37,7 @@ pub struct CellRules {
 pub struct CellReader<'r> {
     rules: &'r CellRules,
     fixed: Option<&'r CellType>,
+    is_padded: bool,
     is_plain: bool,
 }
 
@@ -61,11 +63,16 @@ impl CellRules {
 
     pub(super) fn for_type<'r>(&'r self, fixed: Option<&'r CellType>) -> CellReader<'r> {
         let is_plain = fixed.is_none() && self.nulls.is_empty() && self.marks.are_plain();
-        CellReader { rules: self, fixed, is_plain }
+        CellReader { rules: self, fixed, is_padded: false, is_plain }
     }
 }
 
 impl CellReader<'_> {
+    /// The same rules, for a column whose cells may be padded with spaces.
+    pub fn with_padding(self, is_padded: bool) -> Self {
+        CellReader { is_padded, is_plain: self.is_plain && !is_padded, ..self }
+    }
+
     /// Whether a cell is read just as it is written.
     pub fn is_plain(&self) -> bool {
         self.is_plain
@@ -90,6 +97,7 @@ impl CellReader<'_> {
     pub fn read_value<'a>(&self, value: Value<'a>, arena: &'a Arena) -> Value<'a> {
         match (value, self.fixed) {
             (Value::Text(text), _) if self.is_null_word(text) => Value::Null,
+            (Value::Number(_), _) if self.is_null_number(value) => Value::Null,
             (Value::Missing | Value::Null | Value::Error(..), _) | (_, None) => value,
             (Value::Text(text), Some(fixed)) => self.read_as(fixed, text, arena),
             (_, Some(fixed)) => convert(value, fixed, arena),
@@ -98,11 +106,23 @@ impl CellReader<'_> {
 
     #[inline(never)]
     fn read_by_rules<'a>(&self, cell: &'a str, arena: &'a Arena) -> Value<'a> {
-        match self.fixed {
-            _ if self.is_null_word(cell) => Value::Blank,
-            None => self.rules.marks.respell(cell, arena),
-            Some(fixed) => self.read_as(fixed, cell, arena),
+        let cell = if self.is_padded { cell.trim_matches(' ') } else { cell };
+        if cell.is_empty() || self.is_null_word(cell) {
+            return Value::Blank;
         }
+        let value =
+            self.fixed.map_or_else(|| self.rules.marks.respell(cell, arena), |fixed| self.read_as(fixed, cell, arena));
+        if self.is_null_number(value) { Value::Blank } else { value }
+    }
+
+    /// A sentinel such as -999 is null however it is spelled or stored.
+    fn is_null_number(&self, value: Value<'_>) -> bool {
+        let is_sentinel = |sentinel| match value {
+            Value::Number(number) => number.equals(sentinel),
+            Value::Cell(cell) => cell_number(cell).is_some_and(|number| number.equals(sentinel)),
+            _ => false,
+        };
+        self.rules.nulls.iter().filter_map(|word| cell_number(word)).any(is_sentinel)
     }
 
     fn is_null_word(&self, text: &str) -> bool {

@@ -147,7 +147,9 @@ impl Redactor {
 
     /// The names of the members of the object at `parent`.
     pub fn members(&self, parent: &Path, names: &[&str]) -> Datum {
-        let names: Vec<Value<'_>> = names.iter().copied().map(Value::Text).collect();
+        let inside = self.below(parent, true);
+        let names: Vec<String> = names.iter().map(|name| inside.field(&Path::name(name))).collect();
+        let names: Vec<Value<'_>> = names.iter().map(|name| Value::Text(name)).collect();
         if self.encloses(&parent.0) { Datum::masked() } else { Datum::new(Value::List(&names)) }
     }
 

@@ -42,7 +42,9 @@ pub enum Fault {
     DifferentLengths,
     #[error("a text is longer than the limit of 20,000 characters for similarity()")]
     TooLongForSimilarity,
-    #[error("the list holds a null; to let the aggregate skip it, list its field under `input.nullable`")]
+    #[error(
+        "the list holds a null or lacks a value; to let the aggregate skip it, list its field under `input.nullable`"
+    )]
     NullInList,
     #[error("the actual and the predicted class are of different types, as true and 1 are; convert one with if()")]
     ClassesOfTwoTypes,
@@ -61,8 +63,8 @@ pub enum Fault {
     #[error("text spells a percentage; read it with `input.types: {{x: percent}}`")]
     Percentage,
     #[error(
-        "text spells an amount with a unit; read it as in `input.types: {{x: 'number $'}}`; an id that goes by code \
-         point is declared with `input.types: {{x: string}}`"
+        "text spells an amount; give its field and its one unit, as in `input.types: {{x: 'number $'}}`, with \
+         `input.thousands` if its digits are grouped; an id that goes by code point is declared as `string` there"
     )]
     Unit,
     #[error(

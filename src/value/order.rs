@@ -62,6 +62,11 @@ fn order_in_general(left: Value<'_>, right: Value<'_>) -> Reading<Ordering> {
         (Cell(_), Number(_)) | (Number(_), Cell(_)) => left.number()?.compare(right.number()?).ok_or(Some(Fault::NaN)),
         (Verbatim(a), Verbatim(b) | Text(b) | Cell(b)) | (Text(a) | Cell(a), Verbatim(b)) => Ok(a.cmp(b)),
         (Verbatim(_), Time(_)) | (Time(_), Verbatim(_)) => Ok(left.time()?.nanos().cmp(&right.time()?.nanos())),
+        (Text(a) | Cell(a), Text(b) | Cell(b))
+            if spelling::may_be_amount(a) && spelling::may_be_amount(b) && a != b =>
+        {
+            Err(Some(Fault::Unit))
+        }
         // Text asks a cell to be text too.
         (Cell(cell), Text(_)) => order_in_general(Text(cell), right),
         (Text(_), Cell(cell)) => order_in_general(left, Text(cell)),

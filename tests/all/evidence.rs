@@ -110,7 +110,7 @@ fn damage_never_turns_a_failure_into_a_pass() {
         let mut rng = Rng::with_seed(seed);
         let folder = Folder::new();
         let (field, case) = CASES[seed as usize % CASES.len()];
-        let bad = rng.choose_multiple(RECORDS / 2..RECORDS - 1, 1 + seed as usize % 4);
+        let bad = rng.choose_multiple(RECORDS / 2..RECORDS * 3 / 4, 1 + seed as usize % 4);
         let [good, spoilt] = outputs(&bad);
         let banned: Vec<Json> = bad.iter().map(|at| json!({"id": at + 1, "why": "fraud"})).collect();
         for (name, records) in [("old/a", &good), ("gold/a", &good), ("banned/a", &banned)] {

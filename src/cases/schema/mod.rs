@@ -42,6 +42,7 @@ pub struct Schema {
     /// Every name and text in the schema's files.
     words: Arc<HashSet<String>>,
     properties: Arc<[String]>,
+    pub judges_only_lists: bool,
 }
 
 impl Schema {
@@ -68,6 +69,7 @@ impl Schema {
             validators: Arc::new(validators),
             words: Arc::new(nodes.flat_map(document::words).collect()),
             properties: properties::top_level(&graph).into(),
+            judges_only_lists: properties::judges_only_lists(&graph),
         };
         Ok((schema, referred))
     }

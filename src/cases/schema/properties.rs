@@ -19,6 +19,19 @@ const OTHER_MEANS: [&str; 6] = [
     "$recursiveRef",
 ];
 
+const ABOUT_LISTS: [&str; 10] = [
+    "items",
+    "prefixItems",
+    "additionalItems",
+    "unevaluatedItems",
+    "contains",
+    "minContains",
+    "maxContains",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+];
+
 /// The names under `properties`, sorted. There are none if a record that has none of them may still be judged.
 pub fn top_level(graph: &Graph<'_>) -> Vec<String> {
     let mut names = BTreeSet::new();
@@ -31,6 +44,23 @@ pub fn top_level(graph: &Graph<'_>) -> Vec<String> {
         }
     }
     names.into_iter().collect()
+}
+
+/// Whether all that the schema asserts is about lists, so that any other record is valid under it.
+pub fn judges_only_lists(graph: &Graph<'_>) -> bool {
+    let mut judges_lists = false;
+    for schema in graph.reached_through(&IN_PLACE) {
+        let keywords = schema.json.as_object().into_iter().flat_map(|keywords| keywords.keys());
+        for keyword in
+            keywords.filter(|keyword| !IN_PLACE.contains(&keyword.as_str()) && asserts(graph, schema, keyword))
+        {
+            if !ABOUT_LISTS.contains(&keyword.as_str()) {
+                return false;
+            }
+            judges_lists = true;
+        }
+    }
+    judges_lists
 }
 
 fn judges_by_other_means<'d>(graph: &Graph<'d>, schema: &Subschema<'d>) -> bool {

@@ -53,6 +53,12 @@ impl<'h> Columns<'h> {
     }
 }
 
+fn lost_in_some_parts(new: &[&Header], old: &[&Header]) -> indexmap::IndexSet<Path> {
+    let old: Vec<Columns<'_>> = old.iter().map(|header| Columns::of(&[header])).collect();
+    let lost = new.iter().flat_map(|header| old[0].lacking_in(&Columns::of(&[header])));
+    lost.filter(|path| old.iter().all(|part| part.may_have(path))).collect()
+}
+
 fn in_words(types: &BTreeSet<StatedType>) -> String {
     types.iter().map(StatedType::to_string).collect::<Vec<_>>().join(" and ")
 }
@@ -61,11 +67,16 @@ pub fn column_changes(new: &[&Header], old: &[&Header]) -> Vec<ColumnChange> {
     if new.is_empty() || old.is_empty() {
         return Vec::new();
     }
+    let lost_in_parts = lost_in_some_parts(new, old);
     let new = Columns::of(new);
     let old = Columns::of(old);
     let mut changes = Vec::new();
     for path in old.lacking_in(&new) {
         changes.push(ColumnChange { path, note: "only the baseline has this column".into() });
+    }
+    for path in lost_in_parts.into_iter().filter(|path| new.may_have(path)) {
+        changes
+            .push(ColumnChange { path, note: "some parts lack this column, and none of the baseline's does".into() });
     }
     for path in new.lacking_in(&old) {
         changes.push(ColumnChange { path, note: "the baseline does not have this column".into() });

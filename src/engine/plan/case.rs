@@ -184,6 +184,9 @@ impl Builder<'_> {
             Arrangement::Repeats(parts) => {
                 key = [self.by(&mut pipe), self.own_key(&mut pipe, "unique", parts)].concat()
             }
+            Arrangement::Pairs { multiset_key: None, .. } if self.case.filters().next().is_some() => {
+                self.count_unpaired(&mut pipe)
+            }
             _ => {}
         }
         let tests = expectations

@@ -127,7 +127,8 @@ impl Builder<'_> {
         match &watch.sought {
             Sought::Field(path) | Sought::Typed(path) => path.0.is_empty() || spec.is_optional(path),
             Sought::Name(name) => spec.optional.iter().any(|path| path.names().last() == Some(name)),
-            Sought::Properties(paths) => paths.iter().any(|path| spec.is_optional(path)),
+            // The verdict looks at each of them.
+            Sought::Properties(_) | Sought::List => false,
         }
     }
 
@@ -164,9 +165,13 @@ impl Builder<'_> {
 
     fn schema_properties(&self, plan: &mut Plan) -> Option<Watch> {
         let Kind::Schema(schema) = &self.case.kind else { return None };
-        let names = Some(schema.properties()).filter(|names| !names.is_empty())?;
         let table = self.context.table_of(self.case, &Side::Own);
         let unit = self.unit.clone().unwrap_or_else(|| Read::of_record(Side::Own));
+        if schema.judges_only_lists && unit.beyond == Beyond::Nothing {
+            let probes = vec![plan.probe(table, &unit.path, Target::List)];
+            return Some(Watch { sought: Sought::List, probes, level: Level::Judgement, in_each_file: false });
+        }
+        let names = Some(schema.properties()).filter(|names| !names.is_empty())?;
         let probes = match &unit.beyond {
             Beyond::Nothing => vec![plan.probe(table, &unit.path, Target::AnyOf(names.to_vec()))],
             _ => names.iter().map(|name| plan.probe(table, &unit.path, Target::Word(name.clone()))).collect(),

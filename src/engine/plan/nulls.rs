@@ -143,7 +143,11 @@ impl Builder<'_> {
         let is_nullable = |(table, path): &(usize, Path)| self.context.inputs.table(*table).spec.is_nullable(path);
         let skips_nulls = !fields.is_empty() && fields.iter().all(is_nullable);
 
-        let bound: Vec<Expr> = operands.iter().map(|operand| self.bind(pipe, operand, view)).collect();
+        let mut bound: Vec<Expr> = operands.iter().map(|operand| self.bind(pipe, operand, view)).collect();
+        // A JSONPath leaves out what is lacking, where a plain path has a null.
+        if !skips_nulls && let Expr::Apply(Op::Query(query), root) = &bound[0] {
+            bound[0] = Expr::Apply(Op::UnlessGaps(query.clone()), vec![root[0].clone(), bound[0].clone()]);
+        }
         let is_of_row = pipe.wanted.is_none() && !bound[0].any(&|part| matches!(part, Expr::Item));
         if let Some((table, path)) = fields.into_iter().next().filter(|_| skips_nulls && is_of_row) {
             let label = format!("{}({path})", aggregate.name());

@@ -18,6 +18,7 @@ pub struct Probe {
 #[derive(Clone, PartialEq)]
 pub enum Target {
     Anything,
+    List,
     /// Text whose JSON has something at these steps.
     Json(Vec<Step>),
     /// A member with this name, at any depth.
@@ -45,6 +46,7 @@ impl Probe {
 impl Target {
     fn is_in<'a>(&self, value: Value<'a>, shapes: &mut Option<Shapes>, arena: &'a Arena) -> bool {
         match (self, value) {
+            (Target::List, Value::List(_)) => true,
             (Target::Json(steps), _) if let Some(text) = value.as_str() => {
                 json::parse(text, shapes.get_or_insert_default(), arena).is_ok_and(|json| Path::exists_in(steps, json))
             }

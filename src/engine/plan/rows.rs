@@ -3,10 +3,11 @@
 use super::bind::{Builder, Pipe, View};
 use super::stream::Stream;
 use super::{Check, Counter, Filter, Join, Key, Pairing, Planned, Role, Shown, Test};
+use crate::batch::Slot;
 use crate::cases::{Expectation, Kind, OrderKey};
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::engine::ledger::Account;
-use crate::expr::{Expr, Op, Side, Written};
+use crate::expr::{Expr, Fact, Op, Side, Written};
 use crate::report::Redactor;
 use crate::value::{Fault, Value};
 
@@ -103,12 +104,27 @@ impl Builder<'_> {
         let mut filter = self.selection(pipe, "when", when);
         let relaxed = filter.condition.relaxed();
         filter.near_misses = relaxed.map(|expr| Counter { account: self.open(Account::NearMisses), expr });
-        let unit = self.unit.as_ref();
-        let judged: Vec<_> = self.case.kind.written().iter().flat_map(|written| written.expr.reads(unit)).collect();
-        if when.expr.reads(unit).iter().any(|read| judged.contains(read)) {
-            filter.unknown = Some(self.open(Account::UnknownWhen));
-        }
+        let fields = when.expr.reads_from(&self.anchors(pipe));
+        let fields = fields.iter().map(|read| (self.table_of(pipe, &read.side), read.field()));
+        // The record itself is where a `$` path starts, and is never what is null.
+        let mut fields = fields.filter(|(_, path)| !path.0.is_empty());
+        let undeclared = fields.find(|(table, path)| !self.context.inputs.table(*table).spec.is_nullable(path));
+        filter.unknown = Some(self.open(Account::UnknownWhen { undeclared }));
         pipe.stream.wrap(|rows| Stream::Select { rows, filter });
+    }
+
+    /// Where both new and lost records are allowed, a selection may hold nothing else.
+    pub fn count_unpaired(&mut self, pipe: &mut Pipe) {
+        let mut counter = |account: Account, lacking: Fact| {
+            let one_if_absent =
+                Expr::Slot(lacking as Slot).choose(Expr::literal(Value::integer(0)), Expr::literal(Value::integer(1)));
+            Counter { account: self.open(account), expr: one_if_absent }
+        };
+        let lost = counter(Account::SelectedLost, Fact::InOutput);
+        let new = counter(Account::SelectedNew { lost: lost.account }, Fact::InBaseline);
+        for counter in [lost, new] {
+            pipe.stream.wrap(|rows| Stream::Count { rows, counter });
+        }
     }
 
     /// The rows of a table, or with a view of pairs the output's beside the baseline's.

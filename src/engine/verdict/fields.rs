@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::Judge;
 use super::settle::as_list_item;
+use crate::batch::Header;
 use crate::engine::ledger::{Account, Level, ProbeNumber, Sought, Watch};
 use crate::engine::sample;
 use crate::engine::state::FileState;
@@ -15,9 +16,11 @@ use crate::value::Path;
 const MAX_LISTED: usize = 5;
 
 /// Where a field is lacking.
-enum Absence {
+enum Absence<'w> {
     Everywhere,
     InFile(usize),
+    /// One of a schema's properties, which another file's header has.
+    PropertyInFile(&'w Path, usize),
 }
 
 impl Sought {
@@ -27,6 +30,7 @@ impl Sought {
             Sought::Field(path) | Sought::Typed(path) => vec![path.clone()],
             Sought::Name(name) => vec![Path::name(name)],
             Sought::Properties(paths) => paths.clone(),
+            Sought::List => Vec::new(),
         }
     }
 }
@@ -47,49 +51,69 @@ impl Judge<'_> {
             () => Level::Judgement,
         };
         let mut notes = IndexSet::new();
-        let mut first = None;
+        let mut advice = None;
         for account in &planned.accounts {
             if let Account::Field(watch) = account
                 && let Some(absence) = self.absence(watch).filter(|_| watch.level <= reached)
                 && notes.len() < MAX_LISTED
             {
+                let path = match absence {
+                    Absence::PropertyInFile(path, _) => Some(path.clone()),
+                    _ => watch.sought.paths().into_iter().next(),
+                };
+                advice = advice.or(path.map(|path| self.optional_advice(watch.probes[0].table, &path)));
                 notes.insert(self.describe(watch, absence, planned.table));
-                first.get_or_insert(watch);
             }
         }
-        let first = first?;
-        Some(format!(
-            "{}; a field that may be absent is tested with `is missing`, or listed as in `{}.optional: [{}]`",
-            Vec::from_iter(notes).join("; "),
-            self.settings_of(first.probes[0].table),
-            as_list_item(&first.sought.paths()[0])
-        ))
+        (!notes.is_empty()).then(|| notes.into_iter().chain(advice).collect::<Vec<_>>().join("; "))
     }
 
-    fn absence(&self, watch: &Watch) -> Option<Absence> {
+    fn optional_advice(&self, table: usize, path: &Path) -> String {
+        format!(
+            "a field that may be absent is tested with `is missing`, or listed as in `{}.optional: [{}]`",
+            self.settings_of(table),
+            as_list_item(path)
+        )
+    }
+
+    fn absence<'w>(&self, watch: &'w Watch) -> Option<Absence<'w>> {
+        let table = watch.probes[0].table;
+        if let Sought::Properties(paths) = &watch.sought {
+            let is_optional = |path: &&Path| self.job.inputs.table(table).spec.is_optional(path);
+            let dropped =
+                paths.iter().filter(|path| !is_optional(path)).find_map(|path| self.dropped_property(table, path));
+            if dropped.is_some() || paths.iter().any(|path| is_optional(&path)) {
+                return dropped;
+            }
+        }
         if !watch.probes.iter().any(|probe| self.has_seen(probe)) {
             return watch.probes.iter().any(|probe| self.records_in(probe.table) > 0).then_some(Absence::Everywhere);
         }
+        // A nested column can be in the header and in no record.
+        let is_in_header = |header: &Header| watch.sought.paths().iter().any(|path| header.has(path));
         let lacks_it = |(_, file): &(usize, &FileState)| {
             let is_unseen = file.records > 0 && watch.probes.iter().all(|probe| file.unseen.contains(&probe.index));
-            // A nested column can be in the header and in no record.
-            is_unseen
-                && self
-                    .state
-                    .header_of(file)
-                    .is_some_and(|header| !watch.sought.paths().iter().any(|path| header.has(path)))
+            is_unseen && self.state.header_of(file).is_some_and(|header| !is_in_header(header))
         };
-        let files = self.state.files_in(self.files_of(watch.probes[0].table));
+        let files = self.state.files_in(self.files_of(table));
         files.filter(|_| watch.in_each_file).find(lacks_it).map(|(number, _)| Absence::InFile(number))
     }
 
-    fn describe(&self, watch: &Watch, absence: Absence, own_table: usize) -> String {
+    fn dropped_property<'w>(&self, table: usize, path: &'w Path) -> Option<Absence<'w>> {
+        let has_it: Vec<bool> = self.state.headers.iter().map(|header| header.has(path)).collect();
+        let files = self.state.files_in(self.files_of(table)).filter(|(_, file)| file.records > 0);
+        let mut files = files.filter_map(|(number, file)| Some((number, has_it[file.header?])));
+        files.clone().find(|(_, has_it)| *has_it)?;
+        files.find(|(_, has_it)| !has_it).map(|(number, _)| Absence::PropertyInFile(path, number))
+    }
+
+    fn describe(&self, watch: &Watch, absence: Absence<'_>, own_table: usize) -> String {
         let table = watch.probes[0].table;
         let of_table =
             if table == own_table { String::new() } else { format!(" of {}", self.job.inputs.table(table).name) };
         let (subject, files) = match absence {
             Absence::Everywhere => (format!("no record{of_table}"), self.files_of(table).clone()),
-            Absence::InFile(file) => {
+            Absence::InFile(file) | Absence::PropertyInFile(_, file) => {
                 (format!("no record in {}{of_table}", self.masking.file_name(file)), file..file + 1)
             }
         };
@@ -97,6 +121,12 @@ impl Judge<'_> {
             self.near_name(path, table, files).map(|near| format!(" (did you mean {near}?)")).unwrap_or_default()
         };
         match &watch.sought {
+            _ if let Absence::PropertyInFile(path, _) = absence => {
+                format!("{subject} has the field {path}{}", hint(path))
+            }
+            Sought::List => {
+                format!("{subject} is a list, and the schema is about lists; write the schema of one record")
+            }
             Sought::Field(path) => format!("{subject} has the field {path}{}", hint(path)),
             Sought::Name(name) => {
                 format!("{subject} has a member named {}{}", Path::name(name), hint(&Path::name(name)))

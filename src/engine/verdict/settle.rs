@@ -105,7 +105,6 @@ impl Judge<'_> {
                      `input.types: {{{label}: string}}`, for each table that has it"
                 )
             }),
-            Account::UnknownWhen if entry.dropped == 0 => Balance::Clear,
             Account::NearMisses => blocks_if(entry.kept == 0 && entry.dropped > 0, || {
                 format!(
                     "`when` selects no record, but would select {}{} apart from letter case or outer spaces; to take \
@@ -114,11 +113,29 @@ impl Judge<'_> {
                     self.first_place(entry)
                 )
             }),
-            Account::UnknownWhen => Balance::Allowed(format!(
+            Account::UnknownWhen { .. } if entry.dropped == 0 => Balance::Clear,
+            Account::UnknownWhen { undeclared: Some((table, path)) } if entry.kept == 0 => Balance::Blocking(format!(
+                "`when` meets a null in every record, so it selects nothing; {}",
+                self.nullable_advice(*table, path)
+            )),
+            Account::UnknownWhen { .. } => Balance::Allowed(format!(
                 "`when` left out {} in which it met a null{}",
                 words::counted(entry.dropped, "record"),
                 self.first_place(entry)
             )),
+            Account::SelectedLost => Balance::Clear,
+            Account::SelectedNew { lost } => {
+                let tally = &self.state.tallies[case];
+                let lost = &tally.ledger[*lost];
+                blocks_if(entry.dropped > 0 && lost.dropped > 0 && tally.examined == 0, || {
+                    format!(
+                        "none of the selected records pairs, so nothing is compared: they are new{} or lost{}; check \
+                         how each side spells `input.key`",
+                        self.first_place(entry),
+                        self.first_place(lost)
+                    )
+                })
+            }
         }
     }
 
@@ -132,6 +149,10 @@ impl Judge<'_> {
         if table < FIRST_SOURCE { "input".to_owned() } else { format!("sources.{}", self.job.inputs.table(table).name) }
     }
 
+    fn nullable_advice(&self, table: usize, path: &Path) -> String {
+        format!("if that can be right, add `nullable: [{}]` under `{}`", as_list_item(path), self.settings_of(table))
+    }
+
     fn skipped_nulls(&self, aggregate: &str, cause: &NullCause, entry: &Entry) -> Balance {
         let skipped = format!("{aggregate} skipped {}", words::counted(entry.dropped, "null"));
         let first = self.first_place(entry);
@@ -142,10 +163,9 @@ impl Judge<'_> {
                 Balance::Allowed(format!("{skipped} in {path}{}", of_baseline(*table)))
             }
             NullCause::Field { table, path } => Balance::Blocking(format!(
-                "{skipped} in {path}{}{first}; if it may be null, add `nullable: [{}]` under `{}`",
+                "{skipped} in {path}{}{first}; {}",
                 of_baseline(*table),
-                as_list_item(path),
-                self.settings_of(*table)
+                self.nullable_advice(*table, path)
             )),
             NullCause::Unpaired => Balance::Blocking(format!(
                 "{skipped} from new or lost records{first}; to leave those out, add `when: paired()`"

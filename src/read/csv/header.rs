@@ -1,6 +1,6 @@
 //! Finds a file's delimiter and column names.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::grid::{Ending, Grid, Row};
 use super::{Dialect, Table};
@@ -66,14 +66,17 @@ fn parse_header(
     };
     let dialect = dialect(body, delimiter, options);
     if let Some(names) = &options.header {
-        return Some((0, Ok(Table { dialect, names: names.clone() })));
+        return Some((0, Ok(Table { dialect, names: names.clone(), padded: BTreeSet::new() })));
     }
     let grid = Grid::of(body, dialect);
     let Some(row) = grid.rows(body).next() else {
-        return at_end.then_some((start, Ok(Table { dialect, names: Vec::new() })));
+        return at_end.then_some((start, Ok(Table { dialect, names: Vec::new(), padded: BTreeSet::new() })));
     };
     (at_end || row.ending != Ending::InsideQuote).then(|| match column_names(body, &grid, &row, dialect) {
-        Ok(names) => (start + lines::after_end(body.as_bytes(), row.span.end), Ok(Table { dialect, names })),
+        Ok(names) => {
+            let padded = padded_names(&names, body, &grid, &row, dialect);
+            (start + lines::after_end(body.as_bytes(), row.span.end), Ok(Table { dialect, names, padded }))
+        }
         Err(flaw) => (start, Err(flaw)),
     })
 }
@@ -138,6 +141,16 @@ fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
         ))),
         [] => Ok(b','),
     }
+}
+
+fn padded_names(names: &[String], text: &str, grid: &Grid, row: &Row, dialect: Dialect) -> BTreeSet<String> {
+    let is_padded = |cell: usize| {
+        let written = &text[grid.cells().span(cell)];
+        let follows_space = dialect.is_spaced && cell > row.cells.start;
+        let own = written.strip_prefix(' ').filter(|_| follows_space).unwrap_or(written);
+        own.starts_with(' ') || own.ends_with(' ')
+    };
+    row.cells.clone().zip(names).filter(|(cell, _)| is_padded(*cell)).map(|(_, name)| name.clone()).collect()
 }
 
 fn column_names(text: &str, grid: &Grid, row: &Row, dialect: Dialect) -> Result<Vec<String>, Flaw> {

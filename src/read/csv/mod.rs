@@ -4,6 +4,8 @@ mod grid;
 mod header;
 mod quotes;
 
+use std::collections::BTreeSet;
+
 pub use grid::Grid;
 use grid::{Cells, Ending, Row};
 pub use header::read_header;
@@ -22,6 +24,8 @@ const TILE: usize = 64;
 pub struct Table {
     pub dialect: Dialect,
     pub names: Vec<String>,
+    /// The names that were padded with spaces, as the cells below them then are.
+    padded: BTreeSet<String>,
 }
 
 /// What stands between two cells.
@@ -143,7 +147,7 @@ impl Table {
     }
 
     fn origins<'r>(&self, request: &'r Request<'_>) -> Vec<Origin<'r>> {
-        let reader = |name: &String| request.options.cells.for_column(name);
+        let reader = |name: &String| request.options.cells.for_column(name).with_padding(self.padded.contains(name));
         let origins = request.projection.paths().iter().enumerate().map(|(column, path)| {
             let name = path.column_name();
             match self.names.iter().position(|own| *own == name) {
@@ -158,7 +162,7 @@ impl Table {
 
     fn digest(&self, records: &Records<'_, '_>, request: &Request<'_>, rows: &mut Rows<'_>) {
         let (cells, width) = (records.cells, self.names.len());
-        let header = Digest::of_texts(self.names.iter().map(String::as_str));
+        let header = Digest::of_texts(self.names.iter().chain(&self.padded).map(String::as_str));
         let header = header.absorb(&[self.dialect.delimiter, u8::from(self.dialect.is_spaced)]);
         let left_out: Vec<usize> = (0..width).filter(|at| request.projection.is_undigested(&self.names[*at])).collect();
         for first in &records.firsts {

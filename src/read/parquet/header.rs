@@ -31,7 +31,14 @@ fn add_leaves(path: Path, field: &Field, header: &mut Header) {
         DataType::Time32(_) | DataType::Time64(_) => Some(StatedType::TimeOfDay),
         DataType::Timestamp(_, None) => Some(StatedType::NaiveTimestamp),
         DataType::Timestamp(_, Some(_)) => Some(StatedType::ZonedTimestamp),
-        DataType::Map(..) => Some(StatedType::Map),
+        DataType::Map(entries, _) => {
+            if let DataType::Struct(members) = entries.data_type()
+                && let Some(values) = members.last()
+            {
+                add_leaves(path.join(&[Step::All]), values, header);
+            }
+            Some(StatedType::Map)
+        }
         DataType::Duration(_) => Some(StatedType::Number),
         _ if data_type.is_numeric() => Some(StatedType::Number),
         _ => Some(StatedType::Text),
