@@ -187,7 +187,9 @@ pub fn draft(output: &FilePath) -> Result<String> {
     let artifact = Artifact::find(&[Location::parse(output)?], "output")?.remove(0);
     let (options, projection, mut profiles) = (ReadOptions::default(), Projection::whole(), Profiles::default());
     let request = read::Request::new(&options, &projection, 256 << 10);
-    for file in artifact.files(&Layout::default(), false)? {
+    let files = artifact.files(&Layout::default())?;
+    artifact.refuse_unfinished(&Layout::default(), &Vec::from_iter(&files))?;
+    for file in files {
         let reader = Reader::open(&file, 0, &request)?;
         reader.drain(&mut Scratch::default(), &mut |rows| {
             rows.columns[0].iter().for_each(|record| profiles.add(*record, rows.arena()));

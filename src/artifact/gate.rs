@@ -87,13 +87,3 @@ pub fn require_marker(
         artifact.location
     )))
 }
-
-pub fn refuse_open_files(files: &[DataFile]) -> Result<()> {
-    files.iter().find(|file| file.location.is_being_written()).map_or(Ok(()), |file| {
-        Err(Code::Incomplete.because(format!(
-            "{}: a process holds it open for writing; close it first, or name a file that says the job is done \
-             in `input.marker`",
-            file.location
-        )))
-    })
-}

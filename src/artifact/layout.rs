@@ -67,6 +67,12 @@ impl Layout {
             None => !is_marker && !self.others.iter().any(|other| other.covers(path)),
         }
     }
+
+    /// Whether this path is data, or could be a folder that holds some.
+    pub fn may_hold_data(&self, path: &str) -> bool {
+        let looks_into_folders = self.pattern.as_ref().is_some_and(|pattern| pattern.to_string().contains('/'));
+        self.includes(path) || looks_into_folders && Layout::default().includes(path)
+    }
 }
 
 pub fn is_part(name: &str) -> bool {

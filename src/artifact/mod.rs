@@ -2,6 +2,7 @@
 
 mod gate;
 mod layout;
+mod open_files;
 mod partition;
 pub mod pin;
 
@@ -89,27 +90,50 @@ impl Artifact {
         if self.is_folder { self.location.clone() } else { self.location.parent() }
     }
 
-    /// The data files in reading order, if the output is complete. A pin vouches for that as a marker does.
-    pub fn files(&self, layout: &Layout, pinned: bool) -> Result<Vec<DataFile>> {
-        let entries = match self.is_folder {
-            true => self.location.list()?,
-            false => self.location.stat()?.map(|entry| (self.location.name(), entry)).into_iter().collect(),
-        };
+    /// The data files in reading order, unless the names in the folder show that it is unfinished.
+    pub fn files(&self, layout: &Layout) -> Result<Vec<DataFile>> {
+        let entries = self.entries()?;
         if self.is_folder {
             gate::refuse_partition_of_unfit_table(&self.location)?;
             gate::refuse_tables(&self.location, &entries)?;
             gate::refuse_work_in_progress(&self.location, &entries)?;
         }
+        self.refuse_unreadable(layout, &entries)?;
         let mut files = self.select(layout, &entries);
         files.sort_by(|left, right| natord::compare(&left.name, &right.name).then_with(|| left.name.cmp(&right.name)));
-        let marked = gate::require_marker(self, &layout.marker, &files, &entries)?;
+        gate::require_marker(self, &layout.marker, &files, &entries)?;
         if let (true, Some(pattern)) = (files.is_empty(), &layout.pattern) {
             return Err(Code::OutputMissing.because(format!("{}: nothing matches the path `{pattern}`", self.location)));
         }
-        if !marked && !pinned {
-            gate::refuse_open_files(&files)?;
-        }
         Ok(files)
+    }
+
+    /// Refuses those of its files that were, or still are, written after the job said that it was done.
+    ///
+    /// It takes the files that no pin lists, since a pin settles the matter.
+    pub fn refuse_unfinished(&self, _layout: &Layout, unpinned: &[&DataFile]) -> Result<()> {
+        open_files::refuse(unpinned)
+    }
+
+    fn entries(&self) -> Result<Vec<(String, Entry)>> {
+        if self.is_folder {
+            return self.location.list();
+        }
+        Ok(Vec::from_iter(self.location.stat()?.map(|entry| (self.location.name(), entry))))
+    }
+
+    /// What cannot be read may be a folder, so it counts wherever a file in it could be data.
+    fn refuse_unreadable(&self, layout: &Layout, entries: &[(String, Entry)]) -> Result<()> {
+        for (name, entry) in entries {
+            let Entry::Unreadable(why) = entry else { continue };
+            if !self.is_folder {
+                return Err(Code::Unreadable.because(format!("{}: {why}", self.location)));
+            }
+            if self.named_parts.is_none() && layout.may_hold_data(name) {
+                return Err(Code::Unreadable.because(format!("{}: {why}", self.location.join(name))));
+            }
+        }
+        Ok(())
     }
 
     fn select(&self, layout: &Layout, entries: &[(String, Entry)]) -> Vec<DataFile> {

@@ -66,20 +66,23 @@ impl Pin {
     }
 
     pub fn read(location: &Location) -> Result<Option<Pin>> {
-        let Some(bytes) = location.read()? else { return Ok(None) };
-        match serde_json::from_slice::<Pin>(&bytes) {
+        location.read()?.map(|bytes| Pin::parse(location, &bytes)).transpose()
+    }
+
+    pub fn parse(location: &Location, bytes: &[u8]) -> Result<Pin> {
+        match serde_json::from_slice::<Pin>(bytes) {
             Ok(pin) if pin.format != FORMAT => {
                 Err(mismatch(location, format!("pin format {} needs a newer regcheck", pin.format)))
             }
             Ok(pin) if pin.suites.is_empty() => Err(mismatch(location, "the pin is damaged: it lists no suite")),
-            Ok(pin) => Ok(Some(pin)),
+            Ok(pin) => Ok(pin),
             Err(cause) => Err(mismatch(location, format!("the pin is damaged at line {}", cause.line()))),
         }
     }
 
-    pub fn write(&self, location: &Location) -> Result<()> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let text = serde_json::to_string_pretty(self).map_err(|cause| Error::Write(cause.to_string()))?;
-        location.write((text + "\n").as_bytes())
+        Ok((text + "\n").into_bytes())
     }
 
     /// What `new` would change of what this pin already says.

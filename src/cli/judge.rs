@@ -9,7 +9,7 @@ use super::args::{Check, Diff, Reporting, by_name};
 use super::terminal::{print, supervise, wants_colour};
 use crate::destinations::Protected;
 use crate::report::Export;
-use crate::store::Location;
+use crate::store::write_atomically;
 use crate::{Code, Error, Format, PinPolicy, Reason, Report, Request, Result, Suite};
 
 pub fn check(options: Check) -> Result<u8> {
@@ -58,7 +58,7 @@ fn judge(suite: Result<Suite>, request: Request, mut protected: Protected, repor
         reporting.reports.iter().map(|path| ReportFile::start(path, &mut protected)).collect();
     request.violations.iter().try_for_each(|path| {
         Export::of_path(path).and_then(|_| protected.claim(path))?;
-        Location::Local(path.clone()).write(b"")
+        write_file(path, "")
     })?;
     let files = opened.into_iter().collect::<Result<Vec<_>>>()?;
     let outcome = suite.and_then(|suite| supervise(request, move |request| crate::check(&suite, request)));
@@ -109,7 +109,7 @@ impl ReportFile {
     }
 
     fn write(&self, text: &str) -> Result<()> {
-        Location::Local(self.path.clone()).write(text.as_bytes())
+        write_file(&self.path, text)
     }
 
     pub fn finish(&self, outcome: &Result<Report>) -> Result<()> {
@@ -119,4 +119,9 @@ impl ReportFile {
                 .map_or_else(|error| error.reason().render(self.format), |report| report.render(self.format)),
         )
     }
+}
+
+fn write_file(path: &Path, text: &str) -> Result<()> {
+    write_atomically(path, |file| file.write_all(text.as_bytes()))
+        .map_err(|cause| Error::Write(format!("cannot write {}: {cause}", path.display())))
 }

@@ -52,7 +52,7 @@ impl Table {
         let known: HashMap<String, &Stamp> =
             files.iter().map(|file| (file.data.location.to_string(), &file.data.stamp)).collect();
         for folder in &self.folders {
-            let listed = folder.files(&self.spec.layout, true)?;
+            let listed = folder.files(&self.spec.layout)?;
             if let Some(other) = listed.iter().find(|file| known.get(&file.location.to_string()) != Some(&&file.stamp))
             {
                 return Err(Code::Incomplete
@@ -267,13 +267,16 @@ fn view_redactors(suite: &Definition) -> BTreeMap<usize, Redactor> {
 
 /// An artifact's files, each with the hashes that the pins ask of it.
 fn files_of(artifact: &Artifact, listings: &[Listed<'_>], spec: &InputSpec, table: usize) -> Result<Vec<InputFile>> {
-    let files = artifact.files(&spec.layout, !listings.is_empty())?;
+    let files = artifact.files(&spec.layout)?;
+    if listings.is_empty() {
+        artifact.refuse_unfinished(&spec.layout, &Vec::from_iter(&files))?;
+    }
     let mut pinned = vec![Vec::new(); files.len()];
     for (pin, listed) in listings {
         let hashes = pin::expected_hashes(pin, listed, artifact, &files)?;
         pinned.iter_mut().zip(hashes).for_each(|(pinned, hash)| pinned.push(((*pin).clone(), hash)));
         if let Some(folder) = artifact.whole_folder() {
-            pin::expected_hashes(pin, listed, &folder, &folder.files(&spec.layout, true)?)?;
+            pin::expected_hashes(pin, listed, &folder, &folder.files(&spec.layout)?)?;
         }
     }
     Ok(files.into_iter().zip(pinned).map(|(data, pinned)| InputFile { data, table, pinned }).collect())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::inputs::{BASELINE, FIRST_SOURCE, OUTPUT};
 use super::{Job, Request};
 use crate::artifact::pin::{Pin, PinnedInput, PinnedSuite};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::report::SuiteIdentity;
 use crate::store::Location;
 use crate::suite::{Origin, Suite};
@@ -46,22 +46,21 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
             .collect(),
     };
     let location = output.pin_location();
-    let written =
-        combine(&location, Pin::new(request.run_id.clone(), entry), force).and_then(|pin| pin.write(&location));
+    let new = Pin::new(request.run_id.clone(), entry);
+    let written = location.update(|old| combine(&location, old, new.clone(), force)?.to_bytes());
     written.map_err(|error| job.inputs.redact(error))?;
     Ok(location.to_string().into())
 }
 
-fn combine(location: &Location, new: Pin, force: bool) -> Result<Pin> {
+fn combine(location: &Location, old: Option<&[u8]>, new: Pin, force: bool) -> Result<Pin> {
     let refuse = |why: String| Error::Usage(format!("{location} exists, and {why}; to change it, add --force"));
-    match Pin::read(location) {
-        Ok(None) => Ok(new),
-        Ok(Some(old)) => {
-            old.conflict_with(&new).filter(|_| !force).map_or_else(|| Ok(old.merge(new)), |why| Err(refuse(why)))
-        }
-        Err(Error::NotEvaluated(reason)) if reason.code == Code::PinMismatch => {
-            force.then_some(new).ok_or_else(|| refuse("it cannot be read".into()))
-        }
-        Err(error) => Err(error),
+    match old.map(|bytes| Pin::parse(location, bytes)) {
+        None => Ok(new),
+        Some(Ok(old)) => match old.conflict_with(&new) {
+            Some(why) if !force => Err(refuse(why)),
+            _ => Ok(old.merge(new)),
+        },
+        Some(Err(_)) if force => Ok(new),
+        Some(Err(_)) => Err(refuse("it cannot be read".into())),
     }
 }

@@ -1,7 +1,7 @@
 //! The file system.
 
 use std::fs::{self, Metadata};
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,14 +15,19 @@ pub fn entry(metadata: &Metadata) -> Entry {
     if metadata.is_dir() {
         return Entry::Folder;
     }
+    if !metadata.is_file() {
+        return Entry::Unreadable("it is a pipe, a socket or a device".into());
+    }
+    // A writer can set the time of the last write back, but not the time of the last change.
     #[cfg(unix)]
-    let identity = std::os::unix::fs::MetadataExt::ino(metadata);
+    let identity = {
+        use std::os::unix::fs::MetadataExt;
+        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+    };
     #[cfg(not(unix))]
     let identity = metadata.created().ok();
-    Entry::File(Stamp {
-        size: metadata.len(),
-        version: format!("{:?}{IDENTITY_MARK}{identity:?}", metadata.modified().ok()),
-    })
+    let modified = metadata.modified().ok();
+    Entry::File(Stamp { size: metadata.len(), modified, version: format!("{modified:?}{IDENTITY_MARK}{identity:?}") })
 }
 
 pub fn identity(path: &Path) -> Option<String> {
@@ -44,12 +49,38 @@ pub fn stat(path: &Path) -> io::Result<Option<Entry>> {
 }
 
 pub fn list(folder: &Path) -> io::Result<Vec<(String, Entry)>> {
-    let entries = walkdir::WalkDir::new(folder).min_depth(1).follow_links(true).into_iter().map(|found| {
-        let found = found?;
-        let relative = found.path().strip_prefix(folder).unwrap_or(found.path());
-        Ok((with_slashes(relative), entry(&fs::metadata(found.path())?)))
-    });
-    entries.collect()
+    let mut entries = Vec::new();
+    for found in walkdir::WalkDir::new(folder).min_depth(1).follow_links(true) {
+        let (path, entry) = match found {
+            Ok(found) => (found.path().to_owned(), listed_entry(found.path())),
+            Err(cause) => match cause.path().filter(|path| *path != folder) {
+                Some(path) => (path.to_owned(), unreadable_entry(path, cause.io_error())),
+                None => return Err(cause.into()),
+            },
+        };
+        let relative = path.strip_prefix(folder).unwrap_or(&path);
+        let entry = match entry {
+            Entry::File(_) if relative.to_str().is_none() => {
+                Entry::Unreadable("its name is not UTF-8; rename it".into())
+            }
+            entry => entry,
+        };
+        entries.push((with_slashes(relative), entry));
+    }
+    Ok(entries)
+}
+
+fn listed_entry(path: &Path) -> Entry {
+    fs::metadata(path).map_or_else(|cause| unreadable_entry(path, Some(&cause)), |metadata| entry(&metadata))
+}
+
+/// `cause` is `None` for a link that leads back to a folder above it.
+fn unreadable_entry(path: &Path, cause: Option<&io::Error>) -> Entry {
+    Entry::Unreadable(match cause {
+        None => "it is a link to a folder that holds it".into(),
+        Some(cause) if cause.kind() == ErrorKind::NotFound && path.is_symlink() => "it is a link to nothing".into(),
+        Some(cause) => cause.to_string(),
+    })
 }
 
 fn with_slashes(path: &Path) -> String {
@@ -77,38 +108,6 @@ pub fn spool(name: String, mut stream: impl Read) -> Result<Location> {
     let mut file = tempfile::tempfile().map_err(Error::temporary_file)?;
     io::copy(&mut stream, &mut file).map_err(Error::temporary_file)?;
     Ok(Location::Spooled { name, file: Arc::new(file) })
-}
-
-/// Replaces `path` in one step, so that a reader finds the old content or the new, never a part.
-pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    if is_pipe(path) {
-        return write_buffered(&fs::OpenOptions::new().write(true).open(path)?, write);
-    }
-    // Through a link, the file to replace is its target.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let draft = builder.prefix(".regcheck-").tempfile_in(parent(&path)).map_err(without_draft_name)?;
-    if let Ok(old) = fs::metadata(&path) {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    write_buffered(draft.as_file(), write)?;
-    draft.persist(&path).map(drop).map_err(|failure| failure.error)
-}
-
-fn without_draft_name(cause: io::Error) -> io::Error {
-    if cause.kind() == ErrorKind::NotFound {
-        io::Error::other("its folder does not exist")
-    } else {
-        cause.kind().into()
-    }
-}
-
-fn write_buffered(file: &fs::File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut writer = BufWriter::with_capacity(1 << 16, file);
-    write(&mut writer)?;
-    writer.flush()
 }
 
 /// Linux refuses a read lease on a file that is open for writing. Any other failure means "cannot tell".

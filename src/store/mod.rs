@@ -1,16 +1,20 @@
 //! Where bytes lie: the file system, an object store, or a stream that was spooled.
 
+mod bytes;
 mod local;
 mod remote;
+mod replace;
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
-pub use local::write_atomically;
+pub use bytes::{Bytes, read_at};
 use remote::Remote;
+pub use replace::write_atomically;
 
 use crate::error::{Code, Error, Result};
 
@@ -29,6 +33,8 @@ pub enum Location {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stamp {
     pub size: u64,
+    /// When it was last written, by the clock of the machine that holds it.
+    pub modified: Option<SystemTime>,
     version: String,
 }
 
@@ -36,7 +42,12 @@ pub struct Stamp {
 pub enum Entry {
     File(Stamp),
     Folder,
+    /// Something in a folder that cannot be read, and why. It matters only where it would be data.
+    Unreadable(String),
 }
+
+/// Makes a file's new content of its old. See [`Location::update`].
+type Change<'c> = dyn FnMut(Option<&[u8]>) -> Result<Vec<u8>> + 'c;
 
 impl Location {
     /// Reads a path, an `s3://`, `gs://` or `az://` URL, or `-`.
@@ -106,12 +117,7 @@ impl Location {
     }
 
     pub fn open(&self, stamp: &Stamp) -> Result<Bytes> {
-        let handle = match self {
-            Location::Local(path) => Handle::File(Arc::new(File::open(path).map_err(|cause| unreadable(self, cause))?)),
-            Location::Remote(remote) => Handle::Object(remote.clone()),
-            Location::Spooled { file, .. } => Handle::File(file.clone()),
-        };
-        Ok(Bytes { handle, stamp: stamp.clone(), offset: 0 })
+        Bytes::open(self, stamp)
     }
 
     /// The whole of a small file, or `None` if there is none.
@@ -122,14 +128,19 @@ impl Location {
         Ok(Some(content))
     }
 
-    /// Replaces the file in one step.
-    pub fn write(&self, content: &[u8]) -> Result<()> {
-        match self {
-            Location::Local(path) => write_atomically(path, |file| file.write_all(content)),
-            Location::Remote(remote) => remote.write(content),
+    /// Replaces a small file with what `change` makes of its content, which is `None` if there is no file.
+    ///
+    /// Of two updates at once, one sees the other's result. So `change` may be called again.
+    pub fn update(&self, mut change: impl FnMut(Option<&[u8]>) -> Result<Vec<u8>>) -> Result<()> {
+        let outcome = match self {
+            Location::Local(path) => replace::update(path, &mut change),
+            Location::Remote(remote) => remote.update(&mut change),
             Location::Spooled { .. } => Err(io::Error::other("it is a stream")),
-        }
-        .map_err(|cause| Error::Write(format!("cannot write {self}: {cause}")))
+        };
+        outcome.map_err(|cause| match cause.downcast::<Error>() {
+            Ok(refusal) => refusal,
+            Err(cause) => Error::Write(format!("cannot write {self}: {cause}")),
+        })
     }
 
     /// The same for all paths that lead to one file. A pipe has none.
@@ -177,68 +188,6 @@ impl fmt::Display for Location {
 
 fn unreadable(place: impl fmt::Display, cause: io::Error) -> Error {
     Code::Unreadable.because(format!("{place}: {cause}"))
-}
-
-/// An open file. Clones read from their own offsets.
-#[derive(Clone)]
-pub struct Bytes {
-    handle: Handle,
-    stamp: Stamp,
-    offset: u64,
-}
-
-#[derive(Clone)]
-enum Handle {
-    File(Arc<File>),
-    Object(Remote),
-}
-
-impl Bytes {
-    pub fn size(&self) -> u64 {
-        self.stamp.size
-    }
-
-    pub fn at(&self, offset: u64) -> Bytes {
-        Bytes { offset, ..self.clone() }
-    }
-
-    /// A reader for one pass over the file, which asks an object store for large ranges.
-    pub fn stream(self) -> Box<dyn Read + Send> {
-        match self.handle {
-            Handle::File(_) => Box::new(self),
-            Handle::Object(_) => Box::new(io::BufReader::with_capacity(self.size().min(8 << 20) as usize, self)),
-        }
-    }
-}
-
-impl Read for Bytes {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = match &self.handle {
-            Handle::File(file) => read_at(file, buffer, self.offset)?,
-            Handle::Object(remote) => remote.read_at(&self.stamp, buffer, self.offset)?,
-        };
-        self.offset += count as u64;
-        Ok(count)
-    }
-}
-
-impl Seek for Bytes {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.offset = match to {
-            SeekFrom::Start(offset) => offset,
-            SeekFrom::Current(step) => self.offset.saturating_add_signed(step),
-            SeekFrom::End(step) => self.size().saturating_add_signed(step),
-        };
-        Ok(self.offset)
-    }
-}
-
-/// Reads at an offset, so that threads can share a file.
-pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-    #[cfg(unix)]
-    return std::os::unix::fs::FileExt::read_at(file, buffer, offset);
-    #[cfg(windows)]
-    return std::os::windows::fs::FileExt::seek_read(file, buffer, offset);
 }
 
 impl Stamp {

@@ -13,7 +13,7 @@ use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
-use super::{Entry, Stamp};
+use super::{Change, Entry, Stamp};
 use crate::error::{Code, Error, Result};
 
 #[derive(Debug)]
@@ -127,8 +127,10 @@ impl Remote {
         Ok(bytes.len())
     }
 
-    pub fn write(&self, content: &[u8]) -> io::Result<()> {
-        self.wait(self.bucket.store.put(&self.path()?, content.to_vec().into())).map(drop)
+    pub fn update(&self, change: &mut Change<'_>) -> io::Result<()> {
+        let old = super::Location::Remote(self.clone()).read().map_err(io::Error::other)?;
+        let new = change(old.as_deref()).map_err(io::Error::other)?;
+        self.wait(self.bucket.store.put(&self.path()?, new.into())).map(drop)
     }
 }
 
@@ -147,7 +149,11 @@ fn connect(scheme: &str, url: &str) -> Option<object_store::Result<Box<dyn Objec
 
 fn entry(object: &ObjectMeta) -> Entry {
     let tag = object.e_tag.as_deref().unwrap_or_default().trim_matches('"');
-    Entry::File(Stamp { size: object.size, version: if tag.is_empty() { String::new() } else { format!("\"{tag}\"") } })
+    Entry::File(Stamp {
+        size: object.size,
+        modified: Some(object.last_modified.into()),
+        version: if tag.is_empty() { String::new() } else { format!("\"{tag}\"") },
+    })
 }
 
 /// The library's own messages quote URLs and the server's answer, and either may hold a credential.

@@ -142,7 +142,7 @@ impl Files {
         self.read.push(path.to_owned());
         path.metadata().map_err(|cause| cannot_read(path, &cause))?;
         let artifact = Artifact::find(&[Location::Local(path.to_owned())], "fixture")?.remove(0);
-        for file in artifact.files(&Layout { marker: Marker::None, ..Layout::default() }, true)? {
+        for file in artifact.files(&Layout { marker: Marker::None, ..Layout::default() })? {
             let is_json =
                 [".json", ".jsonl", ".ndjson"].iter().any(|ending| file.name.to_lowercase().ends_with(ending));
             let content = BufReader::with_capacity(1 << 16, file.location.open(&file.stamp)?);
