@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::artifact::Artifact;
 use crate::artifact::pin::{self, PinnedSuite};
+use crate::artifact::pin_search::nearest_pin;
 use crate::error::{Code, Error, Result};
 use crate::report::Redactor;
 use crate::store::Location;
@@ -64,11 +65,14 @@ impl Catalog {
             .filter(|path| path.as_os_str() != "-")
             .ok_or_else(|| Error::Usage("a folder of suites needs an output with a pin".into()))?;
         let output = Artifact::find(&[Location::parse(first)?], "output")?.remove(0);
-        let location = output.pin_location();
-        let pin = output.read_pin()?.ok_or_else(|| {
-            Code::PinMissing
-                .because(format!("{location} does not exist, so nothing picks a suite from {}", self.folder.display()))
-        })?;
+        let Some((pinned, pin)) = nearest_pin(&output)? else {
+            let absent = output.pin_location();
+            let folder = self.folder.display();
+            return Err(
+                Code::PinMissing.because(format!("{absent} does not exist, so nothing picks a suite from {folder}"))
+            );
+        };
+        let location = pinned.pin_location();
         let found: Vec<&Suite> = pin.suites.iter().filter_map(|pinned| self.find(&location, pinned).ok()).collect();
         match found.as_slice() {
             [] => self.find(&location, &pin.suites[0]).cloned(),

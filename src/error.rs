@@ -49,6 +49,11 @@ impl Error {
         }
     }
 
+    /// An error of regcheck's own that ended the writing stays what it is.
+    pub(crate) fn writing(place: impl fmt::Display, cause: std::io::Error) -> Error {
+        cause.downcast().unwrap_or_else(|cause| Error::Write(format!("cannot write {place}: {cause}")))
+    }
+
     pub(crate) fn temporary_file(cause: impl fmt::Display) -> Error {
         let folder = std::env::temp_dir();
         Error::Write(format!(

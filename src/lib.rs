@@ -35,14 +35,18 @@ pub mod report;
 mod simd;
 mod store;
 mod suite;
+mod supervise;
 mod sweep;
 mod sync;
 mod syntax;
 mod value;
 
+use std::path::{Path, PathBuf};
+
 pub use artifact::FileDigest;
+use destinations::Protected;
 pub use draft::draft;
-pub use engine::{Block, Control, Job, Partial, PinPolicy, Request, pin};
+pub use engine::{Block, Control, Job, Partial, PinPolicy, Request};
 pub use error::{Code, Error, Reason, Result};
 pub use report::{Format, Outcome, Report, Verdict};
 pub use suite::Suite;
@@ -50,11 +54,27 @@ pub use sweep::{SweepItem, sweep};
 
 /// Judges an output by a suite.
 pub fn check(suite: &Suite, request: &Request) -> Result<Report> {
-    Job::new(suite, request)?.run()
+    let suite = suite.clone();
+    supervise::within_timeout(request, move |request| {
+        if let Some(path) = &request.violations {
+            let mut protected = Protected::default();
+            protected.add_run(Some(&suite), request);
+            destinations::start_violations(path, &mut protected)?;
+        }
+        Job::new(&suite, request)?.run()
+    })
+}
+
+/// Records the suite's digest and the output's bytes beside the output, and returns where.
+///
+/// The output is read whole, and one that is incomplete is refused. Changing what a pin already says takes `force`.
+pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
+    let suite = suite.clone();
+    supervise::within_timeout(request, move |request| engine::pin(&suite, request, force))
 }
 
 /// Loads the suite at `path` or, if that is a folder, the suite in it that the output's pin names.
-pub fn suite_for(path: impl AsRef<std::path::Path>, request: &Request) -> Result<Suite> {
+pub fn suite_for(path: impl AsRef<Path>, request: &Request) -> Result<Suite> {
     match path.as_ref() {
         folder if folder.is_dir() => catalog::Catalog::load(folder)?.pick(&request.outputs),
         file => Suite::load(file),

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from . import _native
 from ._native import InvalidSuiteError, NotEvaluatedError
 from ._report import CheckFailedError, Report
-from ._request import Location, encode
+from ._request import Location, encode, paths
 
 __all__ = ["CheckFailedError", "InvalidSuiteError", "NotEvaluatedError", "Report", "check", "pin"]
 
@@ -27,8 +27,9 @@ def check(
     `settings` are `only`, `pin` ("require" or "ignore"), `examples`, `violations`, `threads`, `memory` (bytes) and
     `timeout` (seconds). An invalid suite raises `InvalidSuiteError`, and wrong usage raises `ValueError`.
     """
-    request = encode(output, baseline, sources, params, run_id, settings)
-    return Report.of(lambda: _native.check(os.fspath(suite), request))
+    outputs = paths(output)
+    request = encode(outputs, baseline, sources, params, run_id, settings)
+    return Report.of(lambda: _native.check(os.fspath(suite), request), outputs)
 
 
 def pin(
@@ -40,9 +41,11 @@ def pin(
     run_id: str | None = None,
     *,
     force: bool = False,
+    timeout: float | None = None,
 ) -> str:
     """Pin the suite to the output's bytes, and return where the pin is.
 
     An output that is missing or incomplete raises `NotEvaluatedError`.
     """
-    return _native.pin(os.fspath(suite), encode(output, baseline, sources, params, run_id, {}), force)
+    request = encode(output, baseline, sources, params, run_id, {"timeout": timeout})
+    return _native.pin(os.fspath(suite), request, force)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _native
@@ -21,18 +21,22 @@ class CheckFailedError(AssertionError):
 class Report:
     """A report, or the empty result. It is truthy only if it passed."""
 
-    def __init__(self, json_text: str) -> None:
+    def __init__(self, json_text: str, outputs: Sequence[str] = ()) -> None:
         self._json = json_text
+        self._outputs = list(outputs)
         self._fields: dict[str, Any] = json.loads(json_text)
+        for case in self._fields.get("cases", []):
+            if case.get("note"):
+                case["note"] = _native.reword(case["note"])
 
     @classmethod
-    def of(cls, run: Callable[[], str]) -> Report:
-        """What `run` returns, or the empty result that it raises."""
+    def of(cls, run: Callable[[], str], outputs: Sequence[str]) -> Report:
+        """What `run` returns, or the empty result that it raises for these outputs."""
         try:
             return cls(run())
         except _native.NotEvaluatedError as empty:
             code, message = empty.args
-            return cls(_native.render_empty(code, message, "json"))
+            return cls(_native.render_empty(code, message, [], "json"), outputs)
 
     @property
     def verdict(self) -> str:
@@ -62,7 +66,7 @@ class Report:
         """The report as `text`, `json`, `junit`, `markdown`, `html` or `prometheus`."""
         if self.reason is None:
             return _native.render(self._json, format)
-        return _native.render_empty(self.reason["code"], self.reason["message"], format)
+        return _native.render_empty(self.reason["code"], self.reason["message"], self._outputs, format)
 
     def raise_unless_passed(self) -> None:
         """Raise `CheckFailedError`, whose text is the report, for any verdict but a pass."""
@@ -73,12 +77,12 @@ class Report:
         return self.verdict == "passed"
 
     def __str__(self) -> str:
-        return self.render()
+        return _native.reword(self.render())
 
     def __repr__(self) -> str:
         return f"<regcheck.Report {self.verdict}>"
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook's.
-        page = html.escape(self.render("html"))
+        page = html.escape(_native.reword(self.render("html")))
         return f'<iframe srcdoc="{page}" sandbox="allow-scripts" style="width:100%;height:36rem;border:0"></iframe>'

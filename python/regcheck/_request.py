@@ -21,7 +21,7 @@ def encode(
     """The request as JSON. The engine refuses a setting that it does not know."""
     request = {
         **{name: value for name, value in settings.items() if value is not None},
-        "outputs": [output] if isinstance(output, (str, os.PathLike)) else list(output),
+        "outputs": paths(output),
         "baseline": baseline,
         "sources": dict(sources or {}),
         "params": {name: _as_text(value) for name, value in (params or {}).items() if value is not None},
@@ -33,6 +33,12 @@ def encode(
         seconds, nanos = divmod(round(request["timeout"] * 10**9), 10**9)
         request["timeout"] = {"secs": seconds, "nanos": nanos}
     return json.dumps(request, default=os.fspath)
+
+
+def paths(output: Location | Sequence[Location]) -> list[str]:
+    """One output or several, as a list."""
+    outputs = [output] if isinstance(output, (str, os.PathLike)) else output
+    return [os.fspath(path) for path in outputs]
 
 
 def _as_text(value: object) -> str:

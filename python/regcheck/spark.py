@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 
 from . import _native
 from ._report import Report
-from ._request import Location, encode
+from ._request import Location, encode, paths
 
 __all__ = ["check"]
 
@@ -134,10 +134,10 @@ def check(
     """
     if unsupported := {"violations", "timeout"} & settings.keys():
         raise ValueError(f"{unsupported.pop()} is not available on Spark")
-    outputs = [output] if isinstance(output, (str, os.PathLike)) else output
+    outputs = paths(output)
     for location in [*outputs, *filter(None, [baseline]), *(sources or {}).values()]:
         if "://" not in os.fspath(location) and not os.path.isabs(location):
             raise ValueError(f"executors have another working folder, so {location} must be an absolute path or a URL")
-    request = encode(output, baseline, sources, params, run_id, {"threads": 1, **settings})
+    request = encode(outputs, baseline, sources, params, run_id, {"threads": 1, **settings})
     run = _Run(os.path.abspath(suite), request, uuid.uuid4().hex)
-    return Report.of(lambda: _judge(spark, run, tasks))
+    return Report.of(lambda: _judge(spark, run, tasks), outputs)

@@ -5,6 +5,7 @@ mod layout;
 mod open_files;
 mod partition;
 pub mod pin;
+pub mod pin_search;
 
 pub use layout::{Layout, Marker, Pattern};
 pub use partition::Partition;
@@ -176,4 +177,8 @@ fn above_partitions(location: &Location) -> (Location, String) {
         folder = folder.parent();
     }
     (folder, name)
+}
+
+pub fn is_sign_of_work(path: &str) -> bool {
+    path.ends_with("_temporary")
 }

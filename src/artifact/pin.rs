@@ -1,5 +1,6 @@
 //! The pin file: which suites apply to an output, and which bytes it had.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
@@ -43,7 +44,15 @@ pub struct PinnedInput {
 }
 
 pub fn beside(file: &Location) -> Location {
-    file.parent().join(&(file.name() + ENDING))
+    file.with_ending(ENDING)
+}
+
+/// The output that the file at this path is the pin of. The folder that the path starts from is the empty path.
+pub fn output_of(path: &str) -> Option<&str> {
+    if path == FOLDER_PIN {
+        return Some("");
+    }
+    path.strip_suffix(ENDING).or_else(|| path.strip_suffix(FOLDER_PIN)?.strip_suffix('/'))
 }
 
 pub fn mismatch(pin: &Location, what: impl std::fmt::Display) -> Error {
@@ -51,6 +60,10 @@ pub fn mismatch(pin: &Location, what: impl std::fmt::Display) -> Error {
 }
 
 impl Artifact {
+    pub(super) fn at(location: Location, is_folder: bool) -> Artifact {
+        Artifact { location, is_folder, named_parts: None }
+    }
+
     pub fn pin_location(&self) -> Location {
         if self.is_folder { self.location.join(FOLDER_PIN) } else { beside(&self.location) }
     }
@@ -85,6 +98,16 @@ impl Pin {
         Ok((text + "\n").into_bytes())
     }
 
+    pub fn suite_named(&self, name: &str) -> Option<&PinnedSuite> {
+        self.suites.iter().find(|suite| suite.name == name)
+    }
+
+    /// The baselines and sources that lie elsewhere, by their paths from the pin.
+    pub fn inputs(&self) -> impl Iterator<Item = &str> {
+        let inputs = self.suites.iter().flat_map(|suite| suite.baseline.iter().chain(suite.sources.values()));
+        inputs.filter_map(|input| input.location.as_deref())
+    }
+
     /// What `new` would change of what this pin already says.
     pub fn conflict_with(&self, new: &Pin) -> Option<String> {
         if self.run_id.is_some() && new.run_id.is_some() && self.run_id != new.run_id {
@@ -104,6 +127,11 @@ impl Pin {
     /// `new`, along with whatever this pin says that still holds.
     pub fn merge(mut self, new: Pin) -> Pin {
         for suite in new.suites {
+            let has_other_files =
+                |old: &PinnedSuite| old.contradicts(&suite) || old.name == suite.name && old.files != suite.files;
+            if self.suites.iter().any(has_other_files) {
+                self.run_id = None;
+            }
             self.suites.retain(|old| old.name != suite.name && !old.contradicts(&suite));
             self.suites.push(suite);
         }
@@ -137,12 +165,17 @@ pub fn expected_hashes(
     let hashes = files.iter().map(|file| {
         let digest = if renamed { pinned.first() } else { by_name.get(file.name.as_str()).copied() };
         let digest = digest.ok_or_else(|| mismatch(pin, format!("it does not list {}", file.location)))?;
-        let sizes = format!("{} has {} bytes, and {} were pinned", file.location, file.stamp.size, digest.bytes);
-        match file.stamp.size.cmp(&digest.bytes) {
-            std::cmp::Ordering::Less => Err(Code::Incomplete.because(format!("{pin}: {sizes}"))),
-            std::cmp::Ordering::Greater => Err(mismatch(pin, sizes)),
-            std::cmp::Ordering::Equal => Ok(digest.sha256.clone()),
-        }
+        confirm_size(pin, digest, &file.location, file.stamp.size)?;
+        Ok(digest.sha256.clone())
     });
     hashes.collect()
+}
+
+pub(super) fn confirm_size(pin: &Location, pinned: &FileDigest, file: &Location, size: u64) -> Result<()> {
+    let sizes = || format!("{file} has {size} bytes, and {} were pinned", pinned.bytes);
+    match size.cmp(&pinned.bytes) {
+        Ordering::Less => Err(Code::Incomplete.because(format!("{pin}: {}", sizes()))),
+        Ordering::Greater => Err(mismatch(pin, sizes())),
+        Ordering::Equal => Ok(()),
+    }
 }

@@ -128,7 +128,7 @@ pub struct Diff {
     pub limits: Limits,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Sweep {
     /// A folder that holds every suite version in use
     pub suites: PathBuf,
@@ -183,7 +183,7 @@ pub struct Reporting {
     pub examples: usize,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
     /// How many threads to use [default: one for each core]
@@ -227,11 +227,20 @@ impl Limits {
 }
 
 impl Context {
-    /// The request with all that was given, and whether any of that contradicts itself.
-    pub fn add_to(&self, request: Request) -> (Request, Result<()>) {
+    pub fn refuse_contradictions(&self) -> Result<()> {
+        by_name("--source", &self.sources)?;
+        by_name("--param", &self.params).map(drop)
+    }
+
+    /// Each path that was given, also one that another contradicts.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let sources = self.sources.iter().map(|(_, path)| PathBuf::from(path));
+        sources.chain(self.baseline.clone()).collect()
+    }
+
+    pub fn add_to(&self, request: Request) -> Request {
         let sources = self.sources.iter().map(|(name, path)| (name.clone(), path.into())).collect();
         let params = self.params.iter().cloned().collect();
-        let agrees = by_name("--source", &self.sources).and(by_name("--param", &self.params)).map(drop);
-        (Request { baseline: self.baseline.clone(), run_id: self.run_id.clone(), sources, params, ..request }, agrees)
+        Request { baseline: self.baseline.clone(), run_id: self.run_id.clone(), sources, params, ..request }
     }
 }

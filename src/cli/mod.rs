@@ -2,6 +2,7 @@
 
 mod args;
 mod judge;
+mod misuse;
 mod sweep;
 mod terminal;
 
@@ -10,7 +11,7 @@ use std::path::Path;
 
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
-use terminal::{print, supervise};
+use terminal::{print, with_progress};
 
 use crate::report::History;
 use crate::report::words::printable;
@@ -26,7 +27,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             if !error.use_stderr() {
                 return 0;
             }
-            judge::void_old_reports(&arguments);
+            misuse::withdraw_reports(&arguments);
             2
         }
     }
@@ -62,12 +63,15 @@ fn describe(suite: &Suite) -> String {
 }
 
 fn pin(options: args::Pin) -> Result<u8> {
-    let (request, given) = options.context.add_to(options.limits.request(vec![options.output]));
-    let suite = given.and_then(|()| Suite::load(&options.suite))?;
-    let pinned = describe(&suite);
-    let redactor = suite.0.redactor();
-    let location = supervise(request, move |request| crate::pin(&suite, request, options.force))?;
-    print(&format!("pinned {pinned} in {}\n", printable(&redactor.file(&location.to_string_lossy())))).map(|()| 0)
+    options.context.refuse_contradictions()?;
+    let request = options.context.add_to(options.limits.request(vec![options.output]));
+    let line = with_progress(&request, move |request| {
+        let suite = Suite::load(&options.suite)?;
+        let location = crate::pin(&suite, request, options.force)?;
+        let shown = printable(&suite.0.redactor().file(&location.to_string_lossy()));
+        Ok(format!("pinned {} in {shown}\n", describe(&suite)))
+    })?;
+    print(&line).map(|()| 0)
 }
 
 fn lint(path: &Path) -> u8 {

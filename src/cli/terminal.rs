@@ -1,15 +1,14 @@
 //! Standard output, standard error and the progress bar.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::report::words::printable_lines;
-use crate::{Code, Error, Request, Result};
+use crate::supervise::supervise;
+use crate::{Error, Request, Result};
 
-const TICK: Duration = Duration::from_millis(100);
 /// Shorter runs show no bar.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -34,32 +33,25 @@ pub fn complain(error: &Error) -> u8 {
     error.exit_code()
 }
 
-/// Runs `work` on a thread of its own, so that the timeout holds even while a read is stuck.
-pub fn supervise<T: Send + 'static>(
-    request: Request,
+/// Supervises `work`, and shows how far it has read.
+pub fn with_progress<T: Send + 'static>(
+    request: &Request,
     work: impl FnOnce(&Request) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let (control, timeout, started) = (request.control.clone(), request.timeout, Instant::now());
-    let (sender, receiver) = mpsc::channel();
-    let thread = std::thread::Builder::new().stack_size(16 << 20).spawn(move || sender.send(work(&request)).is_ok());
-    thread.map_err(|cause| Error::Usage(format!("cannot start a thread: {cause}")))?;
+    let started = Instant::now();
     let mut bar: Option<ProgressBar> = None;
-    let outcome = loop {
-        match (receiver.recv_timeout(TICK), timeout) {
-            (Ok(outcome), _) => break outcome,
-            (Err(RecvTimeoutError::Disconnected), _) => {
-                break Err(Code::NotFinished.because("regcheck met an internal error"));
-            }
-            (_, Some(limit)) if started.elapsed() > limit + TICK => break Err(Error::timeout(limit)),
-            _ if started.elapsed() > PATIENCE => {
-                let (bar, (read, total)) = (bar.get_or_insert_with(progress_bar), control.progress());
-                bar.set_length(total);
-                bar.set_position(read);
-            }
-            _ => {}
+    let draw = || {
+        if started.elapsed() > PATIENCE {
+            let (read, total) = request.control.progress();
+            let bar = bar.get_or_insert_with(progress_bar);
+            bar.set_length(total);
+            bar.set_position(read);
         }
     };
-    bar.iter().for_each(ProgressBar::finish_and_clear);
+    let outcome = supervise(request, draw, work);
+    if let Some(bar) = bar {
+        bar.finish_and_clear();
+    }
     outcome
 }
 

@@ -6,8 +6,10 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::agreement::{self, Agreement, Entry};
 use super::{PinPolicy, Request};
-use crate::artifact::pin::{self, Pin, PinnedInput, PinnedSuite};
+use crate::artifact::pin::{self, PinnedInput};
+use crate::artifact::pin_search::{FoundPin, PinSearch};
 use crate::artifact::{Artifact, DataFile, FileDigest};
 use crate::error::{Code, Error, Result};
 use crate::report::{PinStatus, Redactor};
@@ -31,6 +33,8 @@ pub struct Inputs {
     pub redactor: Redactor,
     /// For each table, if it is another than `redactor`.
     view_redactors: BTreeMap<usize, Redactor>,
+    /// The suite's name, unless pins are ignored.
+    pins_for: Option<String>,
 }
 
 pub struct Table {
@@ -70,15 +74,11 @@ pub struct InputFile {
     pub pinned: Vec<(Location, String)>,
 }
 
-/// A pin's entry for the suite that is being run.
-struct Entry {
-    location: Location,
-    folder: Location,
-    suite: PinnedSuite,
-}
-
 /// The files that a pin lists for one artifact.
 type Listed<'p> = (&'p Location, &'p [FileDigest]);
+
+/// An artifact, and what its own pins list.
+type Part<'p> = (Artifact, Vec<Listed<'p>>);
 
 impl Inputs {
     pub fn find(suite: &Definition, request: &Request) -> Result<Inputs> {
@@ -87,86 +87,78 @@ impl Inputs {
 
     fn gather(suite: &Definition, request: &Request) -> Result<Inputs> {
         refuse_undeclared(suite, request)?;
-        let given = request.outputs.iter().map(|path| Location::parse(path)).collect::<Result<Vec<_>>>()?;
-        let outputs = Artifact::find(&given, "output")?;
         let mut inputs = Inputs {
             tables: Vec::new(),
             files: Vec::new(),
-            outputs: outputs.clone(),
-            run_id: request.run_id.clone(),
-            params: request.given_params(),
+            outputs: Vec::new(),
+            run_id: None,
+            params: BTreeMap::new(),
             pin: PinStatus::Ignored,
             redactor: suite.redactor(),
             view_redactors: view_redactors(suite),
+            pins_for: (request.pin != PinPolicy::Ignore).then(|| suite.identity.name.clone()),
         };
-        let entries =
-            outputs.iter().map(|output| inputs.consult_pin(suite, request, output)).collect::<Result<Vec<_>>>()?;
-        if request.pin != PinPolicy::Ignore {
-            inputs.pin = if entries.iter().all(Option::is_some) { PinStatus::Verified } else { PinStatus::None };
+        let entry = inputs.add_output(suite, request)?;
+        inputs.add_baseline(suite, request, entry.as_ref())?;
+        for source in &suite.sources {
+            inputs.add_source(source, request, entry.as_ref())?;
         }
-        let listed =
-            entries.iter().map(|entry| entry.iter().map(|entry| (&entry.location, &entry.suite.files[..])).collect());
-        let name = suite.input.name.as_deref().unwrap_or("output");
-        inputs.add(name, given, &suite.output_spec(), outputs.into_iter().zip(listed).collect())?;
-        let entry = entries.iter().flatten().next();
-        inputs.add_baseline(suite, request, entry)?;
-        suite.sources.iter().try_for_each(|source| inputs.add_source(source, request, entry))?;
         Ok(inputs)
     }
 
-    fn consult_pin(&mut self, suite: &Definition, request: &Request, output: &Artifact) -> Result<Option<Entry>> {
-        let location = output.pin_location();
-        if request.pin == PinPolicy::Ignore {
-            return Ok(None);
-        }
-        let pin = match output.read_pin()? {
-            Some(mut pin) if request.pin == PinPolicy::BytesOnly => {
-                let suite = PinnedSuite { baseline: None, sources: BTreeMap::new(), ..pin.suites.remove(0) };
-                return Ok(Some(Entry { location, folder: output.folder(), suite }));
-            }
-            Some(pin) => pin,
-            None if request.pin != PinPolicy::Require && !suite.require_pin => return Ok(None),
-            None => {
-                return Err(Code::PinMissing
-                    .because(format!("{}: a pin is required, and {location} does not exist", output.location)));
-            }
-        };
-        let pinned = entry_for(suite, &pin).map_err(|what| pin::mismatch(&location, what))?;
-        if let Some(id) = &pin.run_id
-            && self.run_id.get_or_insert_with(|| id.clone()) != id
+    /// Returns the entry that may name the baseline and the sources.
+    fn add_output(&mut self, suite: &Definition, request: &Request) -> Result<Option<Entry>> {
+        let given = request.outputs.iter().map(|path| Location::parse(path)).collect::<Result<Vec<_>>>()?;
+        self.outputs = Artifact::find(&given, "output")?;
+        let mut agreement = Agreement::new(suite, request);
+        let own = self.outputs.iter().map(|output| agreement.own_entry(output)).collect::<Result<Vec<_>>>()?;
+        let listings = own.iter().map(|entry| entry.iter().map(|entry| (&entry.location, &entry.suite.files[..])));
+        let parts: Vec<Part<'_>> = self.outputs.iter().cloned().zip(listings.map(Vec::from_iter)).collect();
+        let name = suite.input.name.as_deref().unwrap_or("output");
+        let search = self.add(name, given, &suite.output_spec(), &parts)?;
+
+        let found = agreement.found_entries(&search.pins)?;
+        let vouched_for: usize = found.iter().map(|(_, files)| files).sum();
+        let all_are_own = own.iter().all(Option::is_some);
+        let is_verified = all_are_own || vouched_for > 0 && vouched_for == search.files;
+        if let Some((output, _)) = self.outputs.iter().zip(&own).rfind(|(_, entry)| entry.is_none())
+            && agreement.requires_pin()
+            && !is_verified
         {
-            return Err(pin::mismatch(
-                &location,
-                format!("it is for the run {id}, not {}", self.run_id.as_deref().unwrap_or_default()),
-            ));
+            return Err(agreement::no_pin(output));
         }
-        for (name, value) in pinned.params.iter().filter(|(_, value)| !value.trim().is_empty()) {
-            if self.params.entry(name.clone()).or_insert_with(|| value.clone()) != value {
-                return Err(pin::mismatch(&location, format!("it sets the param {name} to {value}")));
-            }
+        if request.pin != PinPolicy::Ignore {
+            self.pin = if is_verified { PinStatus::Verified } else { PinStatus::None };
         }
-        Ok(Some(Entry { location, folder: output.folder(), suite: pinned.clone() }))
+        self.run_id = agreement.run_id;
+        self.params = agreement.params;
+        let mut entries = own.into_iter().flatten().chain(found.into_iter().map(|(entry, _)| entry));
+        Ok(entries.next())
     }
 
-    fn add(
-        &mut self,
-        name: &str,
-        locations: Vec<Location>,
-        spec: &InputSpec,
-        parts: Vec<(Artifact, Vec<Listed<'_>>)>,
-    ) -> Result<()> {
+    fn add(&mut self, name: &str, locations: Vec<Location>, spec: &InputSpec, parts: &[Part<'_>]) -> Result<Search> {
         let mut files = Vec::new();
-        for (artifact, listings) in &parts {
-            files.extend(files_of(artifact, listings, spec, self.tables.len())?);
+        for (artifact, listings) in parts {
+            files.push(files_of(artifact, listings, spec, self.tables.len())?);
         }
+        let search = match &self.pins_for {
+            Some(suite_name) => search_pins(suite_name, spec, parts, &mut files)?,
+            None => Search::default(),
+        };
+        for ((artifact, _), files) in parts.iter().zip(&files) {
+            let unpinned = files.iter().filter(|file| file.pinned.is_empty()).map(|file| &file.data);
+            artifact.refuse_unfinished(&spec.layout, &Vec::from_iter(unpinned))?;
+        }
+        let mut files: Vec<InputFile> = files.into_iter().flatten().collect();
         if parts.len() > 1 {
             name_by_location(&mut files)?;
         }
-        let folders = parts.into_iter().map(|(artifact, _)| artifact).filter(|artifact| artifact.is_folder).collect();
+        let folders =
+            parts.iter().map(|(artifact, _)| artifact).filter(|artifact| artifact.is_folder).cloned().collect();
         let numbers = self.files.len()..self.files.len() + files.len();
         self.files.extend(files);
         self.tables.push(Some(Table { name: name.to_owned(), locations, spec: spec.clone(), files: numbers, folders }));
-        Ok(())
+        Ok(search)
     }
 
     fn add_baseline(&mut self, suite: &Definition, request: &Request, entry: Option<&Entry>) -> Result<()> {
@@ -178,13 +170,11 @@ impl Inputs {
             return Ok(());
         };
         let artifact = Artifact::find(std::slice::from_ref(&location), "baseline")?.remove(0);
-        let (own_pin, own_location) =
-            (if request.pin == PinPolicy::Ignore { None } else { artifact.read_pin()? }, artifact.pin_location());
-        let own = own_pin
-            .as_ref()
-            .and_then(|pin| pin.suites.iter().find(|own| own.name == suite.identity.name).or(pin.suites.first()));
+        let own_pin = if request.pin == PinPolicy::Ignore { None } else { artifact.read_pin()? };
+        let own_location = artifact.pin_location();
+        let own = own_pin.as_ref().and_then(|pin| pin.suite_named(&suite.identity.name).or(pin.suites.first()));
         let listings = listing(pinned).into_iter().chain(own.map(|own| (&own_location, &own.files[..]))).collect();
-        self.add("baseline", vec![location], &suite.output_spec(), vec![(artifact, listings)])
+        self.add("baseline", vec![location], &suite.output_spec(), &[(artifact, listings)]).map(drop)
     }
 
     fn add_source(&mut self, source: &Source, request: &Request, entry: Option<&Entry>) -> Result<()> {
@@ -212,12 +202,8 @@ impl Inputs {
         };
         let listings: Vec<_> = listing(pinned.filter(|_| artifacts.len() == 1)).into_iter().collect();
         let locations = artifacts.iter().map(|artifact| artifact.location.clone()).collect();
-        self.add(
-            &source.name,
-            locations,
-            &spec,
-            artifacts.into_iter().map(|artifact| (artifact, listings.clone())).collect(),
-        )
+        let parts: Vec<Part<'_>> = artifacts.into_iter().map(|artifact| (artifact, listings.clone())).collect();
+        self.add(&source.name, locations, &spec, &parts).map(drop)
     }
 
     /// A table that the plan reads, and that was therefore given.
@@ -268,9 +254,6 @@ fn view_redactors(suite: &Definition) -> BTreeMap<usize, Redactor> {
 /// An artifact's files, each with the hashes that the pins ask of it.
 fn files_of(artifact: &Artifact, listings: &[Listed<'_>], spec: &InputSpec, table: usize) -> Result<Vec<InputFile>> {
     let files = artifact.files(&spec.layout)?;
-    if listings.is_empty() {
-        artifact.refuse_unfinished(&spec.layout, &Vec::from_iter(&files))?;
-    }
     let mut pinned = vec![Vec::new(); files.len()];
     for (pin, listed) in listings {
         let hashes = pin::expected_hashes(pin, listed, artifact, &files)?;
@@ -280,6 +263,32 @@ fn files_of(artifact: &Artifact, listings: &[Listed<'_>], spec: &InputSpec, tabl
         }
     }
     Ok(files.into_iter().zip(pinned).map(|(data, pinned)| InputFile { data, table, pinned }).collect())
+}
+
+/// The pins that were found for the parts that have none of their own.
+#[derive(Default)]
+struct Search {
+    pins: Vec<FoundPin>,
+    /// How many files those parts have.
+    files: usize,
+}
+
+/// Gives each file the hash that a pin elsewhere asks of it.
+fn search_pins(suite_name: &str, spec: &InputSpec, parts: &[Part<'_>], files: &mut [Vec<InputFile>]) -> Result<Search> {
+    let mut search = PinSearch::new(suite_name);
+    for ((artifact, listings), files) in parts.iter().zip(&*files) {
+        if listings.is_empty() {
+            search.add(artifact, &spec.layout, files.iter().map(|file| &file.data))?;
+        }
+    }
+    let pins = search.finish()?;
+    let mut searched: Vec<&mut InputFile> = files.iter_mut().flatten().filter(|file| file.pinned.is_empty()).collect();
+    for found in &pins {
+        for (number, digest) in &found.listed {
+            searched[*number].pinned.push((found.location.clone(), digest.sha256.clone()));
+        }
+    }
+    Ok(Search { pins, files: searched.len() })
 }
 
 /// The files of several artifacts may share a name, so they go by their whole paths.
@@ -305,21 +314,6 @@ fn locate(
 ) -> Result<Option<Location>> {
     let from_pin = || pinned.and_then(|(entry, input)| Some(entry.folder.resolve(input.location.as_deref()?)));
     given.map(Location::parse).or_else(from_pin).or_else(|| default.map(Location::parse)).transpose()
-}
-
-fn entry_for<'p>(suite: &Definition, pin: &'p Pin) -> Result<&'p PinnedSuite, String> {
-    let identity = &suite.identity;
-    match pin.suites.iter().find(|pinned| pinned.name == identity.name) {
-        Some(pinned) if pinned.sha256 == identity.sha256 && pinned.version == identity.version => Ok(pinned),
-        Some(pinned) => Err(format!(
-            "it is for {} {} with the digest {:.12}, and this is {} with {:.12}; use the pinned suite, or --ignore-pin",
-            pinned.name, pinned.version, pinned.sha256, identity.version, identity.sha256
-        )),
-        None => Err(format!(
-            "it does not list the suite {}; add that with `regcheck pin`, or use --ignore-pin",
-            identity.name
-        )),
-    }
 }
 
 fn refuse_undeclared(suite: &Definition, request: &Request) -> Result<()> {

@@ -1,7 +1,6 @@
 //! A suite, its inputs and their plan, run on this machine's threads.
 
 use std::io::Write;
-use std::time::Instant;
 
 use super::crew::Crew;
 use super::inputs::{BASELINE, Inputs, OUTPUT};
@@ -31,22 +30,22 @@ pub struct Job {
     /// For each file, the records in the files before it. Only pairing by position needs them.
     pub(super) records_before: Vec<u64>,
     pub(super) threads: usize,
-    started: Instant,
 }
 
 impl Job {
     /// Prepares a run. No record is judged yet.
     pub fn new(suite: &Suite, request: &Request) -> Result<Job> {
-        let started = Instant::now();
+        let request = &request.start();
         let export = request.violations.as_deref().map(Export::of_path).transpose()?;
         let cases = super::plan::select_cases(&suite.0, &request.only)?;
         let inputs = Inputs::find(&suite.0, request)?;
         let plan = Plan::new(&suite.0, &inputs, &cases)?;
-        Ok(Job { export, started, ..Job::assemble(suite, request, inputs, plan) })
+        Ok(Job { export, ..Job::assemble(suite, request, inputs, plan) })
     }
 
     /// A run that only reads and hashes, and looks at no pin of the output's.
     pub(super) fn without_cases(suite: &Suite, request: &Request) -> Result<Job> {
+        let request = &request.start();
         let inputs = Inputs::find(&suite.0, &Request { pin: PinPolicy::Ignore, ..request.clone() })?;
         let plan = Plan::without_cases(&suite.0, &inputs)?;
         Ok(Job::assemble(suite, request, inputs, plan))
@@ -65,7 +64,6 @@ impl Job {
             export: None,
             records_before,
             threads,
-            started: Instant::now(),
         }
     }
 
@@ -81,9 +79,12 @@ impl Job {
         let report = verdict::report(&self, &state)?;
         if let Some((format, path)) = self.export.zip(self.request.violations.as_ref()) {
             let masking = Masking::new(&self, &state);
-            let write = |out: &mut dyn Write| violations::write(format, &mut violations, &report, &masking, out);
-            write_atomically(path, write)
-                .map_err(|cause| Error::Write(format!("cannot write {}: {cause}", path.display())))?;
+            let write = |out: &mut dyn Write| {
+                violations::write(format, &mut violations, &report, &masking, out)?;
+                // The caller may have been given the empty result by now.
+                self.may_go_on().map_err(std::io::Error::other)
+            };
+            write_atomically(path, write).map_err(|cause| Error::writing(path.display(), cause))?;
         }
         Ok(report)
     }
@@ -183,7 +184,7 @@ impl Job {
     }
 
     pub(super) fn may_go_on(&self) -> Result<()> {
-        self.request.may_go_on(self.started)
+        self.request.may_go_on()
     }
 
     /// An empty list of runs for each exchange.

@@ -1,5 +1,6 @@
 //! Runs a suite: finds the inputs, plans, scans, reduces and gives the verdict.
 
+mod agreement;
 mod check;
 mod crew;
 mod distributed;

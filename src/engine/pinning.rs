@@ -10,9 +10,6 @@ use crate::report::SuiteIdentity;
 use crate::store::Location;
 use crate::suite::{Origin, Suite};
 
-/// Records the suite's digest and the output's bytes beside the output, and returns where.
-///
-/// The output is read whole, and one that is incomplete is refused. Changing what a pin already says takes `force`.
 pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
     let job = Job::without_cases(suite, request)?;
     let is_stream = |location: &Location| matches!(location, Location::Spooled { .. });
@@ -46,10 +43,11 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
             .collect(),
     };
     let location = output.pin_location();
+    job.may_go_on()?;
     let new = Pin::new(request.run_id.clone(), entry);
     let written = location.update(|old| combine(&location, old, new.clone(), force)?.to_bytes());
     written.map_err(|error| job.inputs.redact(error))?;
-    Ok(location.to_string().into())
+    Ok(location.to_path())
 }
 
 fn combine(location: &Location, old: Option<&[u8]>, new: Pin, force: bool) -> Result<Pin> {

@@ -44,6 +44,9 @@ pub struct Request {
     /// Lets another thread watch the run and stop it.
     #[serde(skip)]
     pub control: Control,
+    /// When the time began to count, if that was before this call.
+    #[serde(skip)]
+    pub(crate) started: Option<Instant>,
 }
 
 impl Default for Request {
@@ -63,6 +66,7 @@ impl Default for Request {
             timeout: None,
             chunk_size: 256 << 10,
             control: Control::default(),
+            started: None,
         }
     }
 }
@@ -133,10 +137,19 @@ impl Request {
         paths.map(|path| path.display().to_string()).collect()
     }
 
+    /// The request with its time running, so that all steps which it is given to share one timeout.
+    pub(crate) fn start(&self) -> Request {
+        Request { started: self.started.or_else(|| Some(Instant::now())), ..self.clone() }
+    }
+
+    pub(crate) fn elapsed(&self) -> Duration {
+        self.started.map(|started| started.elapsed()).unwrap_or_default()
+    }
+
     /// Fails once the run has been cancelled or has had its time.
-    pub(super) fn may_go_on(&self, started: Instant) -> Result<()> {
+    pub(crate) fn may_go_on(&self) -> Result<()> {
         match self.timeout {
-            Some(limit) if started.elapsed() >= limit => Err(crate::Error::timeout(limit)),
+            Some(limit) if self.elapsed() >= limit => Err(crate::Error::timeout(limit)),
             _ if self.control.0.is_cancelled.load(Ordering::Relaxed) => {
                 Err(Code::NotFinished.because("the run was stopped"))
             }

@@ -27,6 +27,17 @@ impl Format {
         ("text", Format::Text),
     ];
 
+    /// What a file's endings say.
+    pub fn of_name(name: &str) -> (Option<Format>, Compression) {
+        let name = name.to_lowercase();
+        let (name, compression) = match name.rsplit_once('.') {
+            Some((stem, "gz")) => (stem, Compression::Gzip),
+            Some((stem, "zst" | "zstd")) => (stem, Compression::Zstd),
+            _ => (name.as_str(), Compression::None),
+        };
+        (name.rsplit_once('.').and_then(|(_, ending)| Format::of_ending(ending)), compression)
+    }
+
     fn of_ending(ending: &str) -> Option<Format> {
         match ending {
             "ndjson" => Some(Format::JsonLines),
@@ -54,16 +65,10 @@ pub struct ReadOptions {
 
 impl ReadOptions {
     pub(super) fn format_of(&self, file: &DataFile) -> Result<(Format, Compression)> {
-        let name = file.location.name().to_lowercase();
-        let (name, compression) = match name.rsplit_once('.') {
-            Some((stem, "gz")) => (stem, Compression::Gzip),
-            Some((stem, "zst" | "zstd")) => (stem, Compression::Zstd),
-            _ => (name.as_str(), Compression::None),
-        };
-        let by_ending = || name.rsplit_once('.').and_then(|(_, ending)| Format::of_ending(ending));
+        let (by_name, compression) = Format::of_name(&file.location.name());
         let of_stream = || matches!(file.location, Location::Spooled { .. }).then_some(Format::Json);
         let unreadable = |cause: &str| Code::Unreadable.because(format!("{}: {cause}", file.location));
-        match self.format.or_else(by_ending).or_else(of_stream) {
+        match self.format.or(by_name).or_else(of_stream) {
             None => Err(unreadable(
                 "its ending names no known format; set `input.format`, or leave the file out with `input.path`",
             )),

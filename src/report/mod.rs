@@ -9,6 +9,7 @@ mod markdown;
 mod model;
 mod prometheus;
 mod redactor;
+mod subject;
 mod text;
 mod text_diff;
 pub(crate) mod words;
@@ -26,6 +27,7 @@ pub use model::{
 pub(crate) use redactor::{Clearance, Redactor};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub(crate) use subject::Subject;
 
 use crate::error::Reason;
 
@@ -54,6 +56,23 @@ impl Format {
             Format::Markdown => "md",
             Format::Html => "html",
             Format::Prometheus => "prom",
+        }
+    }
+
+    /// Whether the text starts as a report or the empty result does in this format.
+    pub(crate) fn could_have_written(self, text: &str) -> bool {
+        let first_line = text.lines().next().unwrap_or_default();
+        match self {
+            Format::Text => first_line.starts_with("not evaluated (") || first_line.contains(" · digest "),
+            Format::Json => {
+                serde_json::from_str::<Report>(text).is_ok() || serde_json::from_str::<EmptyResult>(text).is_ok()
+            }
+            Format::Junit => text.lines().nth(1).is_some_and(|line| line.starts_with("<testsuites name=\"regcheck\"")),
+            Format::Markdown => {
+                first_line == "## NOT EVALUATED" || text.lines().nth(2).is_some_and(|line| line.contains(" · digest "))
+            }
+            Format::Html => first_line == "<!doctype html>" && text.contains(" data-verdict=\""),
+            Format::Prometheus => first_line.starts_with("# HELP regcheck_verdict "),
         }
     }
 
@@ -123,6 +142,10 @@ impl Report {
 impl Reason {
     /// The empty result in this format, for a report file.
     pub fn render(&self, format: Format) -> String {
+        self.render_about(&Subject::default(), format)
+    }
+
+    pub(crate) fn render_about(&self, subject: &Subject, format: Format) -> String {
         match format {
             Format::Text => words::not_evaluated(self) + "\n",
             Format::Json => {
@@ -131,7 +154,7 @@ impl Reason {
             Format::Junit => junit::render_empty(self),
             Format::Markdown => markdown::render_empty(self),
             Format::Html => html::render_empty(self),
-            Format::Prometheus => prometheus::render_empty(self),
+            Format::Prometheus => prometheus::render_empty(self, subject),
         }
     }
 }

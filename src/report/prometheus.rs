@@ -1,7 +1,10 @@
 //! Prometheus text, for the node exporter's textfile collector.
 
+use sha2::{Digest, Sha256};
+
+use super::redactor::MASK;
 use super::words::printable;
-use super::{CaseResult, Outcome, Report};
+use super::{CaseResult, Input, Outcome, Report, Subject};
 use crate::error::Reason;
 
 const VERDICTS: [&str; 4] = ["passed", "failed", "inconclusive", "not_evaluated"];
@@ -31,8 +34,21 @@ fn verdict(labels: &Labels<'_>, actual: &str) -> String {
     gauge("verdict", "1 for the verdict of the last run, and 0 for the others.", samples)
 }
 
-pub fn render<'r>(report: &'r Report) -> String {
-    let suite: Labels<'r> = vec![("suite", &report.suite.name)];
+pub fn render(report: &Report) -> String {
+    gauges(report, &report.inputs.first().map(output_label).unwrap_or_default())
+}
+
+/// Outputs that differ only in a redacted folder are told apart by their bytes.
+fn output_label(output: &Input) -> String {
+    if !output.location.contains(MASK) {
+        return output.location.clone();
+    }
+    let digests: String = output.files.iter().map(|file| file.sha256.as_str()).collect();
+    format!("{} {:.12}", output.location, hex::encode(Sha256::digest(digests)))
+}
+
+fn gauges<'r>(report: &'r Report, output: &'r str) -> String {
+    let suite: Labels<'r> = vec![("suite", &report.suite.name), ("output", output)];
     let with = |more: &[(&'static str, &'r str)]| [suite.as_slice(), more].concat();
     let of_case = |case: &'r CaseResult| {
         with(&[("case", &case.id), ("severity", case.labels.severity.as_deref().unwrap_or_default())])
@@ -70,8 +86,11 @@ pub fn render<'r>(report: &'r Report) -> String {
     gauges.concat()
 }
 
-pub fn render_empty(reason: &Reason) -> String {
+pub fn render_empty(reason: &Reason, subject: &Subject) -> String {
+    let known = [("suite", subject.suite.as_deref()), ("output", subject.output.as_deref())];
+    let mut labels: Labels<'_> = known.into_iter().filter_map(|(label, value)| Some((label, value?))).collect();
+    let verdict = verdict(&labels, "not_evaluated");
     let code = reason.code.to_string();
-    verdict(&Vec::new(), "not_evaluated")
-        + &gauge("not_evaluated", "Why the last run was not evaluated.", [(vec![("code", code.as_str())], 1)])
+    labels.push(("code", &code));
+    verdict + &gauge("not_evaluated", "Why the last run was not evaluated.", [(labels, 1)])
 }

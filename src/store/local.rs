@@ -1,22 +1,24 @@
 //! The file system.
 
-use std::fs::{self, Metadata};
-use std::io::{self, ErrorKind, Read};
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Entry, Location, Stamp};
+use super::{Entry, Location, Obstacle, Stamp};
 use crate::error::{Error, Result};
 
 /// Parts the time of a file from its identity in a stamp.
 pub const IDENTITY_MARK: char = '#';
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
 
 pub fn entry(metadata: &Metadata) -> Entry {
     if metadata.is_dir() {
         return Entry::Folder;
     }
     if !metadata.is_file() {
-        return Entry::Unreadable("it is a pipe, a socket or a device".into());
+        return Entry::Unreadable(Obstacle::Special);
     }
     // A writer can set the time of the last write back, but not the time of the last change.
     #[cfg(unix)]
@@ -60,9 +62,7 @@ pub fn list(folder: &Path) -> io::Result<Vec<(String, Entry)>> {
         };
         let relative = path.strip_prefix(folder).unwrap_or(&path);
         let entry = match entry {
-            Entry::File(_) if relative.to_str().is_none() => {
-                Entry::Unreadable("its name is not UTF-8; rename it".into())
-            }
+            Entry::File(_) if relative.to_str().is_none() => Entry::Unreadable(Obstacle::Name),
             entry => entry,
         };
         entries.push((with_slashes(relative), entry));
@@ -76,14 +76,14 @@ fn listed_entry(path: &Path) -> Entry {
 
 /// `cause` is `None` for a link that leads back to a folder above it.
 fn unreadable_entry(path: &Path, cause: Option<&io::Error>) -> Entry {
-    Entry::Unreadable(match cause {
+    Entry::Unreadable(Obstacle::Closed(match cause {
         None => "it is a link to a folder that holds it".into(),
         Some(cause) if cause.kind() == ErrorKind::NotFound && path.is_symlink() => "it is a link to nothing".into(),
         Some(cause) => cause.to_string(),
-    })
+    }))
 }
 
-fn with_slashes(path: &Path) -> String {
+pub fn with_slashes(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
@@ -95,8 +95,26 @@ pub fn parent(path: &Path) -> PathBuf {
     }
 }
 
+/// The path, and then each that it is a link to, whether or not the last exists.
+pub fn link_chain(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let target = |link: &PathBuf| fs::read_link(link).ok().map(|target| parent(link).join(target));
+    std::iter::successors(Some(path.to_owned()), target).take(MAX_LINKS)
+}
+
+/// The absolute path without links and dots, whether or not it exists.
+pub fn real(path: &Path) -> PathBuf {
+    if let Ok(real) = fs::canonicalize(path) {
+        return real;
+    }
+    let last = link_chain(path).last().unwrap_or_default();
+    let absolute = std::path::absolute(&last).unwrap_or(last);
+    match absolute.ancestors().skip(1).find_map(|above| Some((above, fs::canonicalize(above).ok()?))) {
+        Some((above, real_above)) => real_above.join(absolute.strip_prefix(above).unwrap_or(&absolute)),
+        None => absolute,
+    }
+}
+
 pub fn relative(path: &Path, folder: &Path) -> String {
-    let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     with_slashes(&pathdiff::diff_paths(real(path), real(folder)).unwrap_or_else(|| real(path)))
 }
 
@@ -110,25 +128,21 @@ pub fn spool(name: String, mut stream: impl Read) -> Result<Location> {
     Ok(Location::Spooled { name, file: Arc::new(file) })
 }
 
-/// Linux refuses a read lease on a file that is open for writing. Any other failure means "cannot tell".
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-pub fn is_being_written(path: &Path) -> bool {
-    use std::os::fd::AsRawFd;
-    const F_SETSIG: libc::c_int = 10;
-
-    let Ok(file) = fs::File::open(path) else { return false };
-    // SAFETY: the descriptor is open, and these commands take an integer and touch no memory.
-    let control = |command, argument: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, argument) };
-    // A broken lease sends SIGIO, which would end the process. SIGURG is ignored by default.
-    if control(F_SETSIG, libc::SIGURG) != 0 {
-        return false;
-    }
-    // Closing the file gives the lease back.
-    control(libc::F_SETLEASE, libc::F_RDLCK) != 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN)
+/// Standard input, if it is a file and not a pipe.
+pub fn redirected_input() -> Option<File> {
+    #[cfg(unix)]
+    let copy = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
+    #[cfg(windows)]
+    let copy = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
+    let file = File::from(copy.ok()?);
+    file.metadata().ok()?.is_file().then_some(file)
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn is_being_written(_: &Path) -> bool {
-    false
+/// A redirected file is read in place, so that a change to it shows.
+pub fn standard_input(name: String) -> Result<Location> {
+    let is_unread = |mut file: &File| file.stream_position().is_ok_and(|position| position == 0);
+    match redirected_input() {
+        Some(file) if is_unread(&file) => Ok(Location::Spooled { name, file: Arc::new(file) }),
+        _ => spool(name, io::stdin().lock()),
+    }
 }

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod local;
+pub mod open_writers;
 mod remote;
 mod replace;
 
@@ -13,8 +14,9 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use bytes::{Bytes, read_at};
+pub use local::{link_chain, real, with_slashes};
 use remote::Remote;
-pub use replace::write_atomically;
+pub use replace::{discard, write_atomically};
 
 use crate::error::{Code, Error, Result};
 
@@ -22,7 +24,7 @@ use crate::error::{Code, Error, Result};
 pub enum Location {
     Local(PathBuf),
     Remote(Remote),
-    /// Standard input or a pipe, copied to a temporary file so that it can be read more than once.
+    /// Standard input or a pipe. A stream is copied to a temporary file, so that it can be read more than once.
     Spooled {
         name: String,
         file: Arc<File>,
@@ -43,7 +45,18 @@ pub enum Entry {
     File(Stamp),
     Folder,
     /// Something in a folder that cannot be read, and why. It matters only where it would be data.
-    Unreadable(String),
+    Unreadable(Obstacle),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("it is a pipe, a socket or a device")]
+    Special,
+    #[error("its name is not UTF-8; rename it")]
+    Name,
+    /// It cannot be looked into, so it may be a file or a folder.
+    #[error("{0}")]
+    Closed(String),
 }
 
 /// Makes a file's new content of its old. See [`Location::update`].
@@ -54,7 +67,7 @@ impl Location {
     pub fn parse(given: &Path) -> Result<Location> {
         let name = given.to_string_lossy().into_owned();
         if name == "-" {
-            local::spool(name, io::stdin().lock())
+            local::standard_input(name)
         } else if Location::is_url(given) {
             Remote::parse(&name).map(Location::Remote)
         } else if local::is_pipe(given) {
@@ -137,10 +150,7 @@ impl Location {
             Location::Remote(remote) => remote.update(&mut change),
             Location::Spooled { .. } => Err(io::Error::other("it is a stream")),
         };
-        outcome.map_err(|cause| match cause.downcast::<Error>() {
-            Ok(refusal) => refusal,
-            Err(cause) => Error::Write(format!("cannot write {self}: {cause}")),
-        })
+        outcome.map_err(|cause| Error::writing(self, cause))
     }
 
     /// The same for all paths that lead to one file. A pipe has none.
@@ -152,9 +162,29 @@ impl Location {
         }
     }
 
-    /// Whether some process holds the file open for writing, as far as can be told.
-    pub fn is_being_written(&self) -> bool {
-        matches!(self, Location::Local(path) if local::is_being_written(path))
+    /// Opens the file of this machine that the bytes come from, if there is one.
+    pub fn local_file(&self) -> Option<File> {
+        match self {
+            Location::Local(path) => File::open(path).ok(),
+            Location::Spooled { name, .. } if name == "-" => local::redirected_input(),
+            Location::Spooled { .. } | Location::Remote(_) => None,
+        }
+    }
+
+    /// The path or URL that names this place.
+    pub fn to_path(&self) -> PathBuf {
+        match self {
+            Location::Local(path) => path.clone(),
+            other => other.to_string().into(),
+        }
+    }
+
+    /// The file whose name is this one's, and then `ending`.
+    pub fn with_ending(&self, ending: &str) -> Location {
+        let Location::Local(path) = self else { return self.parent().join(&(self.name() + ending)) };
+        let mut name = path.file_name().unwrap_or_default().to_owned();
+        name.push(ending);
+        Location::Local(path.with_file_name(name))
     }
 
     /// How to name this place from `folder`: relatively where both lie in one store.

@@ -31,6 +31,8 @@ pub struct Suite(pub(crate) Arc<Definition>);
 pub struct Definition {
     pub identity: SuiteIdentity,
     pub folder: PathBuf,
+    /// The files that it was read from: itself, its includes, schemas and fixtures.
+    pub files: Vec<PathBuf>,
     pub input: InputSpec,
     pub params: Vec<Param>,
     pub baseline: Option<PathBuf>,
@@ -114,6 +116,7 @@ impl Suite {
         let definition = Definition {
             identity: SuiteIdentity { name, version, sha256: files.digest.finish() },
             folder: files::beside(path, ""),
+            files: files.read.iter().cloned().chain([path.to_owned()]).collect(),
             baseline: keys.read("baseline", Node::text)?.map(|written| files::beside(path, written)),
             require_pin: keys.flag("require_pin")?,
             input,

@@ -165,5 +165,7 @@ fn a_suite_can_allow_for_blanks() {
     for format in [Format::Text, Format::Json, Format::Junit, Format::Markdown, Format::Html] {
         assert!(report.render(format).contains("skipped 1 null"), "{format:?}");
     }
-    assert!(report.render(Format::Prometheus).contains("case_skipped_nulls{suite=\"s\",case=\"a\",severity=\"\"} 1"));
+    let metrics = report.render(Format::Prometheus);
+    let is_the_count = |line: &str| line.starts_with("regcheck_case_skipped_nulls{") && line.ends_with("} 1");
+    assert!(metrics.lines().any(is_the_count), "{metrics}");
 }

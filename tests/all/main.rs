@@ -5,6 +5,7 @@ mod docs;
 mod evidence;
 mod folder;
 mod formats;
+mod gate;
 mod parquet;
 mod properties;
 mod redaction;

@@ -152,7 +152,7 @@ fn a_file_cut_at_any_byte_is_never_judged_unless_it_is_well_formed() {
     {
         let (pinned, loose) = (format!("pinned.{ending}"), format!("loose.{ending}"));
         let request = Request::new(folder.write(&pinned, &bytes));
-        assert!((0..100).any(|_| regcheck::pin(&suite, &request, false).is_ok()), "{ending}");
+        regcheck::pin(&suite, &request, false).unwrap();
         for cut in (0..bytes.len()).map(|length| &bytes[..length]) {
             let code = |name: &str| match check(&suite, &folder.write(name, cut), |_| {}) {
                 Err(Error::NotEvaluated(reason)) => Some(reason.code),

@@ -17,10 +17,7 @@ pub fn suite(settings: &str, cases: &str) -> Suite {
 pub fn check(suite: &Suite, output: &Path, change: impl FnOnce(&mut Request)) -> Result<Report> {
     let mut request = Request::new(output);
     change(&mut request);
-    // A shell that another test starts holds our descriptors for an instant, and a file then looks open for writing.
-    let is_spurious =
-        |outcome: &Result<Report>| outcome.as_ref().is_err_and(|error| error.to_string().contains("open for writing"));
-    std::iter::repeat_with(|| regcheck::check(suite, &request)).find(|outcome| !is_spurious(outcome)).unwrap()
+    regcheck::check(suite, &request)
 }
 
 /// Public data from beside the repository, or `None` after saying that the test is skipped.

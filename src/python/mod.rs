@@ -1,20 +1,19 @@
 //! The extension module under the Python package. Requests and states cross as JSON, and no rule lives here.
 
+mod advice;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::Mutex;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
+use advice::reword;
 use clap::ValueEnum;
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::sync::lock;
-use crate::{Code, Control, Error, Format, Reason, Request};
-
-const SIGNAL_CHECK: Duration = Duration::from_millis(50);
+use crate::report::Subject;
+use crate::supervise::supervise;
+use crate::{Code, Error, Format, Reason, Request};
 
 pyo3::create_exception!(regcheck, InvalidSuiteError, PyValueError, "The suite is invalid.");
 pyo3::create_exception!(
@@ -27,10 +26,12 @@ pyo3::create_exception!(
 impl From<Error> for PyErr {
     fn from(error: Error) -> PyErr {
         match error {
-            Error::NotEvaluated(reason) => NotEvaluatedError::new_err((reason.code.to_string(), reason.message)),
+            Error::NotEvaluated(reason) => {
+                NotEvaluatedError::new_err((reason.code.to_string(), reword(&reason.message)))
+            }
             Error::InvalidSuite(message) => InvalidSuiteError::new_err(message),
-            Error::Usage(message) => PyValueError::new_err(message),
-            Error::Write(message) => PyOSError::new_err(message),
+            Error::Usage(message) => PyValueError::new_err(reword(&message)),
+            Error::Write(message) => PyOSError::new_err(reword(&message)),
         }
     }
 }
@@ -46,40 +47,33 @@ fn format_named(name: &str) -> PyResult<Format> {
 /// Runs `work` without the GIL, and stops it on Ctrl-C.
 fn interruptibly<T: Send + 'static>(
     py: Python<'_>,
-    control: &Control,
-    work: impl FnOnce() -> crate::Result<T> + Send + 'static,
+    request: &str,
+    work: impl FnOnce(&Request) -> crate::Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().stack_size(16 << 20).spawn(move || sender.send(work()).is_ok())?;
-    let receiver = Mutex::new(receiver);
-    loop {
-        match py.detach(|| lock(&receiver).recv_timeout(SIGNAL_CHECK)) {
-            Ok(outcome) => return Ok(outcome?),
-            Err(RecvTimeoutError::Disconnected) => {
-                return Err(PyRuntimeError::new_err("regcheck met an internal error"));
-            }
-            Err(RecvTimeoutError::Timeout) => py.check_signals().inspect_err(|_| control.cancel())?,
+    let request: Request = from_json(request)?;
+    let mut interruption = None;
+    let check_signals = || {
+        if let Err(error) = Python::attach(|py| py.check_signals()) {
+            interruption = Some(error);
+            request.control.cancel();
         }
-    }
+    };
+    let outcome = py.detach(|| supervise(&request, check_signals, work));
+    interruption.map_or_else(|| Ok(outcome?), Err)
 }
 
 /// Judges an output, and returns the JSON report.
 #[pyfunction]
 fn check(py: Python<'_>, suite: PathBuf, request: &str) -> PyResult<String> {
-    let request: Request = from_json(request)?;
-    let control = request.control.clone();
-    interruptibly(py, &control, move || {
-        Ok(crate::check(&crate::suite_for(suite, &request)?, &request)?.render(Format::Json))
+    interruptibly(py, request, move |request| {
+        let suite = crate::suite_for(suite, request)?;
+        Ok(crate::check(&suite, request)?.render(Format::Json))
     })
 }
 
 #[pyfunction]
-fn pin(py: Python<'_>, suite: PathBuf, request: &str, force: bool) -> PyResult<String> {
-    let request: Request = from_json(request)?;
-    let control = request.control.clone();
-    interruptibly(py, &control, move || {
-        Ok(crate::pin(&crate::Suite::load(suite)?, &request, force)?.display().to_string())
-    })
+fn pin(py: Python<'_>, suite: PathBuf, request: &str, force: bool) -> PyResult<OsString> {
+    interruptibly(py, request, move |request| Ok(crate::pin(&crate::Suite::load(suite)?, request, force)?.into()))
 }
 
 /// Renders a JSON report in another format.
@@ -89,9 +83,9 @@ fn render(report: &str, format: &str) -> PyResult<String> {
 }
 
 #[pyfunction]
-fn render_empty(code: &str, message: String, format: &str) -> PyResult<String> {
+fn render_empty(code: &str, message: String, outputs: Vec<PathBuf>, format: &str) -> PyResult<String> {
     let code: Code = from_json(&serde_json::Value::from(code).to_string())?;
-    Ok(Reason { code, message }.render(format_named(format)?))
+    Ok(Reason { code, message }.render_about(&Subject::of_unknown_suite(&outputs), format_named(format)?))
 }
 
 #[pyfunction]
@@ -182,6 +176,8 @@ impl Partial {
 
 #[pymodule]
 mod _native {
+    #[pymodule_export]
+    use super::advice::reword;
     #[pymodule_export]
     use super::{InvalidSuiteError, Job, NotEvaluatedError, Partial, check, pin, render, render_empty, run_command};
 }
