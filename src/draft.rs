@@ -190,7 +190,7 @@ pub fn draft(output: &FilePath) -> Result<String> {
     let files = artifact.files(&Layout::default())?;
     artifact.refuse_unfinished(&Layout::default(), &Vec::from_iter(&files))?;
     for file in files {
-        let reader = Reader::open(&file, 0, &request)?;
+        let reader = Reader::open(&file, 0, &[], &request)?;
         reader.drain(&mut Scratch::default(), &mut |rows| {
             rows.columns[0].iter().for_each(|record| profiles.add(*record, rows.arena()));
             Ok(true)

@@ -21,6 +21,7 @@ mod catalog;
 #[doc(hidden)]
 pub mod cli;
 mod destinations;
+mod digest;
 mod draft;
 mod engine;
 mod error;
@@ -43,8 +44,8 @@ mod value;
 
 use std::path::{Path, PathBuf};
 
-pub use artifact::FileDigest;
 use destinations::Protected;
+pub use digest::{FileDigest, Hash};
 pub use draft::draft;
 pub use engine::{Block, Control, Job, Partial, PinPolicy, Request};
 pub use error::{Code, Error, Reason, Result};

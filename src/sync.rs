@@ -1,5 +1,6 @@
 //! What threads share.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -42,16 +43,39 @@ impl<T> Turns<T> {
     }
 
     /// Waits until all earlier turns have been taken.
-    pub fn take<R>(&self, turn: u64, work: impl FnOnce(&mut T) -> R) -> R {
-        let is_due = || self.now.load(Ordering::Relaxed) == turn;
+    pub fn wait_for(&self, number: u64) -> Turn<'_, T> {
+        let is_due = || self.now.load(Ordering::Relaxed) == number;
         soon(|| is_due().then_some(()));
         let locked = lock_soon(&self.shared);
-        let mut shared = self.passed.wait_while(locked, |_| !is_due()).unwrap_or_else(PoisonError::into_inner);
-        let result = work(&mut shared);
-        self.now.store(turn + 1, Ordering::Relaxed);
-        drop(shared);
-        self.passed.notify_all();
-        result
+        let shared = self.passed.wait_while(locked, |_| !is_due()).unwrap_or_else(PoisonError::into_inner);
+        Turn { shared, turns: self }
+    }
+}
+
+/// The turn passes on when this is dropped.
+pub struct Turn<'t, T> {
+    shared: MutexGuard<'t, T>,
+    turns: &'t Turns<T>,
+}
+
+impl<T> Deref for Turn<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.shared
+    }
+}
+
+impl<T> DerefMut for Turn<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.shared
+    }
+}
+
+impl<T> Drop for Turn<'_, T> {
+    fn drop(&mut self) {
+        self.turns.now.fetch_add(1, Ordering::Relaxed);
+        self.turns.passed.notify_all();
     }
 }
 

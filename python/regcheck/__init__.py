@@ -24,8 +24,9 @@ def check(
 ) -> Report:
     """Judge an output. The report is truthy only if it passed.
 
-    `settings` are `only`, `pin` ("require" or "ignore"), `examples`, `violations`, `threads`, `memory` (bytes) and
-    `timeout` (seconds). An invalid suite raises `InvalidSuiteError`, and wrong usage raises `ValueError`.
+    `settings` are `only`, `pin` ("require" or "ignore"), `hash` ("blake3" or "sha256"), `examples`, `violations`,
+    `threads`, `memory` (bytes) and `timeout` (seconds). An invalid suite raises `InvalidSuiteError`, and wrong usage
+    raises `ValueError`.
     """
     outputs = paths(output)
     request = encode(outputs, baseline, sources, params, run_id, settings)
@@ -41,11 +42,12 @@ def pin(
     run_id: str | None = None,
     *,
     force: bool = False,
+    hash: str | None = None,
     timeout: float | None = None,
 ) -> str:
     """Pin the suite to the output's bytes, and return where the pin is.
 
     An output that is missing or incomplete raises `NotEvaluatedError`.
     """
-    request = encode(output, baseline, sources, params, run_id, {"timeout": timeout})
+    request = encode(output, baseline, sources, params, run_id, {"hash": hash, "timeout": timeout})
     return _native.pin(os.fspath(suite), request, force)

@@ -9,8 +9,6 @@ pub mod pin_search;
 
 pub use layout::{Layout, Marker, Pattern};
 pub use partition::Partition;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Code, Error, Result};
 use crate::store::{Entry, Location, Stamp};
@@ -23,17 +21,6 @@ pub struct DataFile {
     pub name: String,
     pub stamp: Stamp,
     folders: partition::Folders,
-}
-
-/// The bytes that were judged.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct FileDigest {
-    /// The file's path within its output.
-    pub path: String,
-    /// Its size as stored.
-    pub bytes: u64,
-    /// The SHA-256 of those bytes.
-    pub sha256: String,
 }
 
 impl DataFile {

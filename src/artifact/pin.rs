@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, DataFile, FileDigest};
+use super::{Artifact, DataFile};
+use crate::digest::{FileDigest, Hash};
 use crate::error::{Code, Error, Result};
 use crate::store::Location;
 
-const FORMAT: u32 = 1;
+/// Format 1 is the same, with `sha256` on every file.
+const FORMAT: u32 = 2;
 pub const FOLDER_PIN: &str = "_pin.json";
 pub const ENDING: &str = ".pin.json";
 
@@ -84,10 +86,13 @@ impl Pin {
 
     pub fn parse(location: &Location, bytes: &[u8]) -> Result<Pin> {
         match serde_json::from_slice::<Pin>(bytes) {
-            Ok(pin) if pin.format != FORMAT => {
+            Ok(pin) if !(1..=FORMAT).contains(&pin.format) => {
                 Err(mismatch(location, format!("pin format {} needs a newer regcheck", pin.format)))
             }
             Ok(pin) if pin.suites.is_empty() => Err(mismatch(location, "the pin is damaged: it lists no suite")),
+            Ok(pin) if pin.files().any(|file| file.all().next().is_none()) => {
+                Err(mismatch(location, "the pin is damaged: a file has no digest"))
+            }
             Ok(pin) => Ok(pin),
             Err(cause) => Err(mismatch(location, format!("the pin is damaged at line {}", cause.line()))),
         }
@@ -102,9 +107,14 @@ impl Pin {
         self.suites.iter().find(|suite| suite.name == name)
     }
 
+    /// The files of all suites, baselines and sources.
+    pub fn files(&self) -> impl Iterator<Item = &FileDigest> {
+        self.suites.iter().flat_map(PinnedSuite::all_files)
+    }
+
     /// The baselines and sources that lie elsewhere, by their paths from the pin.
     pub fn inputs(&self) -> impl Iterator<Item = &str> {
-        let inputs = self.suites.iter().flat_map(|suite| suite.baseline.iter().chain(suite.sources.values()));
+        let inputs = self.suites.iter().flat_map(PinnedSuite::inputs);
         inputs.filter_map(|input| input.location.as_deref())
     }
 
@@ -119,7 +129,9 @@ impl Pin {
             true if old.sha256 != new.sha256 => {
                 Some(format!("it lists {} {} with another digest", old.name, old.version))
             }
-            true if old != new => Some(format!("it lists {} with other files, params, sources or baseline", old.name)),
+            true if !new.says_the_same_as(old) => {
+                Some(format!("it lists {} with other files, params, sources or baseline", old.name))
+            }
             _ => None,
         })
     }
@@ -127,8 +139,9 @@ impl Pin {
     /// `new`, along with whatever this pin says that still holds.
     pub fn merge(mut self, new: Pin) -> Pin {
         for suite in new.suites {
-            let has_other_files =
-                |old: &PinnedSuite| old.contradicts(&suite) || old.name == suite.name && old.files != suite.files;
+            let has_other_files = |old: &PinnedSuite| {
+                old.contradicts(&suite) || old.name == suite.name && !are_same_files(&suite.files, &old.files)
+            };
             if self.suites.iter().any(has_other_files) {
                 self.run_id = None;
             }
@@ -136,24 +149,57 @@ impl Pin {
             self.suites.push(suite);
         }
         self.suites.sort_by(|left, right| left.name.cmp(&right.name));
-        Pin { run_id: new.run_id.or(self.run_id), ..self }
+        Pin { format: FORMAT, run_id: new.run_id.or(self.run_id), suites: self.suites }
     }
+}
+
+/// `new` has to have been hashed by the functions of `old`, and perhaps by others too.
+fn are_same_files(new: &[FileDigest], old: &[FileDigest]) -> bool {
+    new.len() == old.len() && new.iter().zip(old).all(|(new, old)| new.path == old.path && new.confirms(old))
 }
 
 impl PinnedSuite {
+    fn inputs(&self) -> impl Iterator<Item = &PinnedInput> {
+        self.baseline.iter().chain(self.sources.values())
+    }
+
+    fn all_files(&self) -> impl Iterator<Item = &FileDigest> {
+        self.files.iter().chain(self.inputs().flat_map(|input| &input.files))
+    }
+
+    pub fn keep_only(&mut self, hash: Hash) {
+        let inputs = self.baseline.iter_mut().chain(self.sources.values_mut());
+        for file in self.files.iter_mut().chain(inputs.flat_map(|input| &mut input.files)) {
+            file.keep_only(hash);
+        }
+    }
+
+    fn says_the_same_as(&self, old: &PinnedSuite) -> bool {
+        let has_same_inputs =
+            self.baseline.is_some() == old.baseline.is_some() && self.sources.keys().eq(old.sources.keys());
+        let is_same_input = |(new, old): (&PinnedInput, &PinnedInput)| {
+            new.location == old.location && are_same_files(&new.files, &old.files)
+        };
+        self.version == old.version
+            && self.params == old.params
+            && are_same_files(&self.files, &old.files)
+            && has_same_inputs
+            && self.inputs().zip(old.inputs()).all(is_same_input)
+    }
+
     fn contradicts(&self, other: &PinnedSuite) -> bool {
         let own: HashMap<&str, &FileDigest> = self.files.iter().map(|file| (file.path.as_str(), file)).collect();
-        other.files.iter().any(|file| own.get(file.path.as_str()).is_some_and(|own| *own != file))
+        other.files.iter().any(|file| own.get(file.path.as_str()).is_some_and(|own| own.contradicts(file)))
     }
 }
 
-/// Holds names and sizes against the pin, and returns the SHA-256 that each file must have.
-pub fn expected_hashes(
+/// Holds names and sizes against the pin, and returns the digests that each file must have.
+pub fn expected_digests(
     pin: &Location,
     pinned: &[FileDigest],
     artifact: &Artifact,
     files: &[DataFile],
-) -> Result<Vec<String>> {
+) -> Result<Vec<FileDigest>> {
     // A single file may be renamed together with its pin.
     let renamed = !artifact.is_folder && pinned.len() == 1;
     let present: HashSet<&str> = files.iter().map(|file| file.name.as_str()).collect();
@@ -166,7 +212,7 @@ pub fn expected_hashes(
         let digest = if renamed { pinned.first() } else { by_name.get(file.name.as_str()).copied() };
         let digest = digest.ok_or_else(|| mismatch(pin, format!("it does not list {}", file.location)))?;
         confirm_size(pin, digest, &file.location, file.stamp.size)?;
-        Ok(digest.sha256.clone())
+        Ok(digest.clone())
     });
     hashes.collect()
 }

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Component, PathBuf};
 
 use super::pin::{self, Pin, PinnedSuite};
-use super::{Artifact, DataFile, FileDigest, Layout};
+use super::{Artifact, DataFile, Layout};
+use crate::digest::FileDigest;
 use crate::error::{Code, Result};
 use crate::store::{self, Entry, Location};
 

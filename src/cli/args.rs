@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::{Error, Format, Request, Result};
+use crate::{Error, Format, Hash, Request, Result};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -164,6 +164,9 @@ pub struct Context {
     /// The id of the job's run
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
+    /// The function to hash files by [default: the pin's, or else blake3]
+    #[arg(long, value_name = "FUNCTION")]
+    hash: Option<Hash>,
 }
 
 #[derive(Args)]
@@ -241,6 +244,13 @@ impl Context {
     pub fn add_to(&self, request: Request) -> Request {
         let sources = self.sources.iter().map(|(name, path)| (name.clone(), path.into())).collect();
         let params = self.params.iter().cloned().collect();
-        Request { baseline: self.baseline.clone(), run_id: self.run_id.clone(), sources, params, ..request }
+        Request {
+            baseline: self.baseline.clone(),
+            run_id: self.run_id.clone(),
+            hash: self.hash,
+            sources,
+            params,
+            ..request
+        }
     }
 }

@@ -73,7 +73,14 @@ impl Job {
     pub fn digest(&self) -> String {
         let files: Vec<_> =
             self.inputs.files.iter().map(|file| (&file.data.name, file.data.stamp.portable())).collect();
-        let facts = (env!("CARGO_PKG_VERSION"), self.suite.identity(), &self.inputs.params, &self.request.only, files);
+        let facts = (
+            env!("CARGO_PKG_VERSION"),
+            self.suite.identity(),
+            &self.inputs.params,
+            &self.request.only,
+            &self.hashes,
+            files,
+        );
         hex::encode(Sha256::digest(serde_json::to_vec(&facts).unwrap_or_default()))
     }
 

@@ -10,7 +10,8 @@ use super::agreement::{self, Agreement, Entry};
 use super::{PinPolicy, Request};
 use crate::artifact::pin::{self, PinnedInput};
 use crate::artifact::pin_search::{FoundPin, PinSearch};
-use crate::artifact::{Artifact, DataFile, FileDigest};
+use crate::artifact::{Artifact, DataFile};
+use crate::digest::{FileDigest, Hash};
 use crate::error::{Code, Error, Result};
 use crate::report::{PinStatus, Redactor};
 use crate::store::{Location, Stamp};
@@ -70,8 +71,17 @@ impl Table {
 pub struct InputFile {
     pub data: DataFile,
     pub table: usize,
-    /// Each pin that lists it, and the SHA-256 there.
-    pub pinned: Vec<(Location, String)>,
+    /// Each pin that lists it, and the digest there.
+    pub pinned: Vec<(Location, FileDigest)>,
+}
+
+impl InputFile {
+    /// The functions of its pins, and those that were asked for.
+    pub fn hashes(&self, asked_for: &[Hash]) -> Vec<Hash> {
+        let pinned = self.pinned.iter().flat_map(|(_, digest)| digest.all()).map(|(hash, _)| hash);
+        let hashes: Vec<Hash> = pinned.chain(asked_for.iter().copied()).collect();
+        if hashes.is_empty() { vec![Hash::Blake3] } else { hashes }
+    }
 }
 
 /// The files that a pin lists for one artifact.
@@ -256,10 +266,10 @@ fn files_of(artifact: &Artifact, listings: &[Listed<'_>], spec: &InputSpec, tabl
     let files = artifact.files(&spec.layout)?;
     let mut pinned = vec![Vec::new(); files.len()];
     for (pin, listed) in listings {
-        let hashes = pin::expected_hashes(pin, listed, artifact, &files)?;
+        let hashes = pin::expected_digests(pin, listed, artifact, &files)?;
         pinned.iter_mut().zip(hashes).for_each(|(pinned, hash)| pinned.push(((*pin).clone(), hash)));
         if let Some(folder) = artifact.whole_folder() {
-            pin::expected_hashes(pin, listed, &folder, &folder.files(&spec.layout)?)?;
+            pin::expected_digests(pin, listed, &folder, &folder.files(&spec.layout)?)?;
         }
     }
     Ok(files.into_iter().zip(pinned).map(|(data, pinned)| InputFile { data, table, pinned }).collect())
@@ -285,7 +295,7 @@ fn search_pins(suite_name: &str, spec: &InputSpec, parts: &[Part<'_>], files: &m
     let mut searched: Vec<&mut InputFile> = files.iter_mut().flatten().filter(|file| file.pinned.is_empty()).collect();
     for found in &pins {
         for (number, digest) in &found.listed {
-            searched[*number].pinned.push((found.location.clone(), digest.sha256.clone()));
+            searched[*number].pinned.push((found.location.clone(), digest.clone()));
         }
     }
     Ok(Search { pins, files: searched.len() })

@@ -8,6 +8,7 @@ use super::masking::Masking;
 use super::plan::{End, Key, Plan, Scan};
 use super::state::State;
 use super::{PinPolicy, Request, verdict, violations};
+use crate::digest::Hash;
 use crate::error::{Code, Error, Result};
 use crate::exchange::{Memory, PARTITIONS, Run, Sorter, Spill};
 use crate::report::{Export, Report};
@@ -30,6 +31,8 @@ pub struct Job {
     /// For each file, the records in the files before it. Only pairing by position needs them.
     pub(super) records_before: Vec<u64>,
     pub(super) threads: usize,
+    /// The functions to hash every file by, beside those of its pins.
+    pub(super) hashes: Vec<Hash>,
 }
 
 impl Job {
@@ -64,6 +67,7 @@ impl Job {
             export: None,
             records_before,
             threads,
+            hashes: Vec::from_iter(request.hash),
         }
     }
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use crate::digest::Hash;
 use crate::error::{Code, Result};
 
 /// The inputs and settings of one run. Start from [`Request::new`], and set the fields that you need.
@@ -29,6 +30,8 @@ pub struct Request {
     pub only: Vec<String>,
     /// How to treat the output's pin.
     pub pin: PinPolicy,
+    /// The function to hash files by. If it is `None`, a pinned file is hashed as its pin says, and any other by BLAKE3.
+    pub hash: Option<Hash>,
     /// How many violations of each expectation are shown.
     pub examples: usize,
     /// A `.jsonl` or `.csv` file to write every violation to.
@@ -59,6 +62,7 @@ impl Default for Request {
             run_id: None,
             only: Vec::new(),
             pin: PinPolicy::Honour,
+            hash: None,
             examples: 10,
             violations: None,
             threads: 0,

@@ -35,7 +35,8 @@ pub(super) fn first_rows(
             is_empty = rows.positions.is_empty();
             if is_empty { Ok(true) } else { visit(rows).map(|()| false) }
         };
-        _ = Reader::open(&file.data, 0, &request).and_then(|reader| reader.drain(&mut Scratch::default(), &mut sink));
+        _ = Reader::open(&file.data, 0, &[], &request)
+            .and_then(|reader| reader.drain(&mut Scratch::default(), &mut sink));
         if !is_empty {
             break;
         }
@@ -90,7 +91,7 @@ fn headers(inputs: &Inputs, table: usize) -> impl Iterator<Item = Option<Header>
         let projection = Projection::default();
         let request = read::Request::new(&table.spec.read, &projection, CHUNK_SIZE);
         let has_header = matches!(table.spec.read.family(&file.data), Some(Format::Csv | Format::Parquet));
-        has_header.then(|| Reader::open(&file.data, 0, &request).ok()?.header())?
+        has_header.then(|| Reader::open(&file.data, 0, &[], &request).ok()?.header())?
     })
 }
 

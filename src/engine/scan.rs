@@ -99,7 +99,9 @@ impl<'s> Scanner<'s> {
         open.insert(number, opening.clone());
         drop(open);
         let file = &self.job.inputs.files[number];
-        let reader = Reader::open(&file.data, number as u32, self.requests[file.table].as_ref()?);
+        let request = self.requests[file.table].as_ref()?;
+        let hashes = if request.only.is_some() { Vec::new() } else { file.hashes(&self.job.hashes) };
+        let reader = Reader::open(&file.data, number as u32, &hashes, request);
         let seen = scans[file.table].probes.iter().map(|_| AtomicBool::new(false)).collect();
         let opened = reader.map(|reader| Arc::new(OpenFile { reader, reported: AtomicU64::new(0), seen }));
         *slot = opened.as_ref().ok().cloned();
@@ -149,7 +151,7 @@ impl<'s> Scanner<'s> {
         if self.requests[input.table].as_ref().is_some_and(|request| request.only.is_some()) {
             return Ok(());
         }
-        if let Some((pin, _)) = input.pinned.iter().find(|(_, pinned)| *pinned != digest.sha256) {
+        if let Some((pin, _)) = input.pinned.iter().find(|(_, pinned)| !digest.confirms(pinned)) {
             return Err(pin::mismatch(pin, format!("{} has other bytes than were pinned", input.data.location)));
         }
         let header = file.reader.header();

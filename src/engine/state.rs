@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::ledger::Entry;
 use super::masking::Evidence;
 use super::plan::{CasePlan, Plan};
-use crate::artifact::FileDigest;
 use crate::batch::{Header, Position};
 use crate::cases::unchanged;
+use crate::digest::FileDigest;
 
 #[derive(Serialize, Deserialize)]
 pub struct State {

@@ -1,15 +1,11 @@
-//! The layers between stored bytes and UTF-8: hashing, decompression and decoding.
+//! The layers between stored bytes and UTF-8: decompression and decoding.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
-use sha2::{Digest, Sha256};
 
 use super::Context;
 use crate::error::{Code, Error};
-use crate::sync::lock;
 
 pub type Stream = Box<dyn Read + Send>;
 
@@ -21,63 +17,6 @@ pub enum Compression {
     None,
     Gzip,
     Zstd,
-}
-
-/// The size and SHA-256 of a file, as far as it has been read.
-#[derive(Clone, Default)]
-pub struct Hashed(Arc<Hasher>);
-
-#[derive(Default)]
-struct Hasher {
-    sha256: Mutex<Sha256>,
-    count: AtomicU64,
-    is_left_to_caller: AtomicBool,
-}
-
-impl Hashed {
-    /// A stream that hashes what passes through it.
-    pub fn wrap(&self, stream: Stream) -> Stream {
-        Box::new(Hashing { stream, hashed: self.clone() })
-    }
-
-    /// Stops the stream's hashing. From here on, the caller has to `catch_up` with all that it reads.
-    pub fn leave_to_caller(&self) -> Hashed {
-        self.0.is_left_to_caller.store(true, Ordering::Relaxed);
-        self.clone()
-    }
-
-    /// Takes the bytes at `offset` in the file, as far as they are not hashed yet.
-    pub fn catch_up(&self, offset: u64, bytes: &[u8]) {
-        self.update(bytes.get(self.count().saturating_sub(offset) as usize..).unwrap_or_default());
-    }
-
-    fn update(&self, bytes: &[u8]) {
-        lock(&self.0.sha256).update(bytes);
-        self.0.count.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-    }
-
-    pub fn count(&self) -> u64 {
-        self.0.count.load(Ordering::Relaxed)
-    }
-
-    pub fn digest(&self) -> (u64, String) {
-        (self.count(), hex::encode(lock(&self.0.sha256).clone().finalize()))
-    }
-}
-
-struct Hashing {
-    stream: Stream,
-    hashed: Hashed,
-}
-
-impl Read for Hashing {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.stream.read(buffer)?;
-        if !self.hashed.0.is_left_to_caller.load(Ordering::Relaxed) {
-            self.hashed.update(&buffer[..count]);
-        }
-        Ok(count)
-    }
 }
 
 /// A file as UTF-8 with no byte-order mark.

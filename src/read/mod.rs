@@ -7,6 +7,7 @@ mod chunks;
 mod csv;
 mod document;
 mod excerpts;
+mod hashing;
 mod json;
 mod lines;
 mod numbers;
@@ -23,10 +24,12 @@ pub use numbers::Marks;
 pub use options::{Format, ReadOptions};
 pub use rows::Rows;
 
+use self::hashing::Hashed;
 use self::partitions::{Contradiction, Partitions};
 use self::typing::Typing;
-use crate::artifact::{DataFile, FileDigest};
+use crate::artifact::DataFile;
 use crate::batch::{Header, Locator, Projection};
+use crate::digest::{FileDigest, Hash};
 use crate::error::{Code, Error, Result};
 use crate::value::Arena;
 
@@ -64,7 +67,7 @@ pub type Sink<'s> = dyn FnMut(&Rows<'_>) -> Result<bool> + 's;
 /// A file that is being read.
 pub struct Reader<'r> {
     context: Context<'r>,
-    hashed: bytes::Hashed,
+    hashed: Hashed,
     kind: Kind<'r>,
 }
 
@@ -106,7 +109,7 @@ impl<'r> Context<'r> {
         }
     }
 
-    fn open(&mut self, hashed: &bytes::Hashed) -> Result<Kind<'r>> {
+    fn open(&mut self, hashed: &Hashed) -> Result<Kind<'r>> {
         let (format, compression) = self.request.options.format_of(self.file)?;
         if !format.has_cells() {
             self.typing = Typing::new(&self.request.options.cells);
@@ -120,17 +123,17 @@ impl<'r> Context<'r> {
             decoded.map_err(|cause| bytes::describe(self, &cause))
         };
         if let Some(only) = self.only() {
-            let mut start = chunks::Chunker::new(decoded(source.clone().stream())?.text);
+            let mut start = chunks::Preamble::new(decoded(source.clone().stream())?.text);
             let (syntax, text) = (text::read_start(self, format, &mut start)?.0, decoded(source.clone().stream())?);
             return Ok(Kind::Excerpts(Box::new(excerpts::ExcerptReader::new(syntax, &source, text, only))));
         }
         let is_large = source.size() > self.request.chunk_size as u64;
-        let mut decoded = decoded(hashed.wrap(source.stream()))?;
+        let mut decoded = decoded(hashed.wrap(source.clone().stream()))?;
         if compression == bytes::Compression::Zstd && self.request.has_spare_thread && is_large {
             decoded.text =
                 Box::new(ahead::ReadAhead::new(decoded.text).map_err(|cause| bytes::describe(self, &cause))?);
         }
-        let reader = text::TextReader::open(self, format, decoded, hashed)?;
+        let reader = text::TextReader::open(self, format, source, decoded, hashed)?;
         self.watch_partitions(reader.syntax.header().as_ref());
         Ok(Kind::Text(Box::new(reader)))
     }
@@ -161,10 +164,10 @@ impl<'r> Context<'r> {
 
 impl<'r> Reader<'r> {
     /// `number` is the file's number in the positions of its rows.
-    pub fn open(file: &'r DataFile, number: u32, request: &'r Request<'r>) -> Result<Reader<'r>> {
+    pub fn open(file: &'r DataFile, number: u32, hashes: &[Hash], request: &'r Request<'r>) -> Result<Reader<'r>> {
         let partitions = Partitions::new(file.partitions());
         let mut context = Context { request, file, number, partitions, widened: None, typing: None };
-        let hashed = bytes::Hashed::default();
+        let hashed = Hashed::new(hashes);
         let kind = context.open(&hashed).or_else(|error| file.confirm_unchanged().and(Err(error)))?;
         Ok(Reader { context, hashed, kind })
     }
@@ -187,8 +190,7 @@ impl<'r> Reader<'r> {
             Kind::Excerpts(_) => Ok(0),
             Kind::Parquet(reader) => reader.finish(),
         }?;
-        let (bytes, sha256) = self.hashed.digest();
-        Ok((records, FileDigest { path: self.context.file.name.clone(), bytes, sha256 }))
+        Ok((records, self.hashed.digest(&self.context.file.name)))
     }
 
     /// The columns, in a format that states them.

@@ -1,30 +1,43 @@
-//! Reads a text file on many threads: one at a time cuts a chunk, one at a time hashes, and all parse side by side.
+//! Reads a text file on many threads. All read, hash and parse side by side, and take turns only to cut and to count.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use super::bytes::{self, Decoded, Hashed};
-use super::chunks::{Chunker, Next, TOO_LONG};
-use super::document::Cutter;
+use super::bytes::Decoded;
+use super::chunks::{self, Block, Cut, Preamble, Remainder, Sequential, TOO_LONG};
+use super::document::{Cutter, Piece};
+use super::hashing::Hashed;
 use super::partitions::Contradiction;
 use super::rows::{Flaw, Rows};
 use super::syntax::{Chunk, Parsers, Syntax};
 use super::{Context, Format, Scratch, Sink, csv, lines};
 use crate::error::{Code, Error, Result};
+use crate::store::Bytes;
 use crate::sync::{Turns, lock, lock_soon};
 
 pub struct TextReader {
     pub syntax: Syntax,
-    source: Mutex<Source>,
-    /// If the text is stored as it is, chunks are hashed apart from the reading, and this is where it starts in the file.
-    hashing: Option<Turns<(Hashed, u64)>>,
+    source: Source,
+    next_block: AtomicU64,
+    /// Once it is set, no thread takes another block.
+    is_done: AtomicBool,
+    cutting: Turns<Cutting>,
     progress: Turns<Progress>,
 }
 
-struct Source {
-    chunker: Chunker,
+enum Source {
+    /// A local file that holds the text just as it is. Its records begin at `start`.
+    Stored { file: Bytes, start: u64, hashed: Hashed },
+    /// Text that is downloaded, unpacked or decoded, and is hashed on its way.
+    Stream(Mutex<Sequential>),
+}
+
+struct Cutting {
+    remainder: Remainder,
     cutter: Cutter,
-    chunks: u64,
-    is_done: bool,
+    /// How the text ended, once a block has shown that. Later blocks add nothing, even if the file has grown since.
+    end: Option<Result<()>>,
+    is_over: bool,
 }
 
 /// The totals of the chunks so far, which add to them in file order.
@@ -35,10 +48,12 @@ struct Progress {
     failure: Option<Error>,
 }
 
-/// A chunk's number, and where in the text it starts.
-struct Turn {
+/// What one block has come to.
+struct Taken {
     number: u64,
+    /// Where in the text its chunk starts.
     offset: u64,
+    cut: Cut<Vec<Piece>>,
 }
 
 enum Failure {
@@ -47,70 +62,131 @@ enum Failure {
 }
 
 impl TextReader {
-    pub fn open(context: &Context<'_>, format: Format, decoded: Decoded, hashed: &Hashed) -> Result<TextReader> {
-        let mut chunker = Chunker::new(decoded.text);
-        let (syntax, lines) = read_start(context, format, &mut chunker)?;
+    pub fn open(
+        context: &Context<'_>,
+        format: Format,
+        file: Bytes,
+        decoded: Decoded,
+        hashed: &Hashed,
+    ) -> Result<TextReader> {
+        let mut preamble = Preamble::new(decoded.text);
+        let (syntax, lines) = read_start(context, format, &mut preamble)?;
+        let mut remainder = preamble.remainder;
+        let source = match decoded.stored_from {
+            Some(text_start) if file.is_local() => {
+                hashed.restart();
+                remainder = Remainder::at(remainder.offset);
+                Source::Stored { file, start: text_start + remainder.offset, hashed: hashed.clone() }
+            }
+            _ => Source::Stream(Mutex::new(preamble.text)),
+        };
         let cutter = Cutter::new(context.request.options.records.as_ref());
         Ok(TextReader {
             syntax,
-            source: Mutex::new(Source { chunker, cutter, chunks: 0, is_done: false }),
-            hashing: decoded.stored_from.map(|start| Turns::new((hashed.leave_to_caller(), start))),
+            source,
+            next_block: AtomicU64::new(0),
+            is_done: AtomicBool::new(false),
+            cutting: Turns::new(Cutting { remainder, cutter, end: None, is_over: false }),
             progress: Turns::new(Progress { lines, ..Progress::default() }),
         })
     }
 
     pub fn drain(&self, context: &Context<'_>, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
-        let (mut parsers, mut capacity) = (Parsers::default(), 0);
         let request = context.widened_request();
-        while let Some((turn, chunk)) = self.cut(context, &mut scratch.buffer) {
-            if let Some(hashing) = &self.hashing {
-                let bytes = chunk.as_ref().map_or(&[][..], |chunk| chunk.bytes);
-                hashing.take(turn.number, |(hashed, start)| hashed.catch_up(*start + turn.offset, bytes));
-            }
+        let mut parsers = Parsers::default();
+        let mut capacity = 0;
+        while !self.is_done.load(Ordering::Relaxed) {
+            let Taken { number, offset, cut } = self.take_block(context, &mut scratch.buffer);
             scratch.arena.reset();
             let mut rows = Rows::new(&request, capacity, &scratch.arena);
-            let parsed = chunk.and_then(|chunk| {
-                let parsed = self.syntax.parse(&chunk, &request, &mut parsers, &mut rows, &scratch.arena);
-                parsed.map_err(Failure::InChunk)?;
-                context.interpret(&mut rows).map_err(Failure::from)
-            });
+            let parsed = match cut {
+                Cut::Chunk { range, is_last, found } => {
+                    let chunk = Chunk { bytes: &scratch.buffer[range], is_last, pieces: found };
+                    let parsed = self.syntax.parse(&chunk, &request, &mut parsers, &mut rows, &scratch.arena);
+                    parsed.map_err(Failure::InChunk).and_then(|()| Ok(context.interpret(&mut rows)?))
+                }
+                Cut::NeedsMore => {
+                    drop(self.progress.wait_for(number));
+                    continue;
+                }
+                Cut::TooLong => Err(Failure::InChunk(Flaw { line: 1, cause: TOO_LONG.into(), is_cut: false })),
+                Cut::Failed(error) => Err(Failure::InFile(error)),
+            };
             capacity = rows.positions.len() * 33 / 32 + 1;
-            let is_sound = self.place(context, turn, parsed, &mut rows);
+            let is_sound = self.place(context, number, offset, parsed, &mut rows);
             let wants_more = if is_sound { context.deliver(rows, sink) } else { Ok(false) };
             if !matches!(wants_more, Ok(true)) {
-                lock(&self.source).is_done = true;
+                self.is_done.store(true, Ordering::Relaxed);
                 return wants_more.map(drop);
             }
         }
         Ok(())
     }
 
-    fn cut<'a>(&self, context: &Context<'_>, buffer: &'a mut Vec<u8>) -> Option<(Turn, Result<Chunk<'a>, Failure>)> {
-        let mut source = lock_soon(&self.source);
-        let Source { chunker, cutter, chunks, is_done: is_done @ false } = &mut *source else { return None };
-        let turn = Turn { number: *chunks, offset: chunker.offset };
-        let next = chunker.next(buffer, context.request.chunk_size, |bytes, end| self.syntax.cut(bytes, end, cutter));
-        let chunk = match next {
-            Next::Chunk(length, is_last, pieces) => Ok(Chunk { bytes: &buffer[..length], is_last, pieces }),
-            Next::TooLong => Err(Failure::InChunk(Flaw { line: 1, cause: TOO_LONG.into(), is_cut: false })),
-            Next::Failed(cause) => Err(Failure::InFile(bytes::describe(context, &cause))),
-        };
-        *is_done = !matches!(chunk, Ok(Chunk { is_last: false, .. }));
-        *chunks += 1;
-        Some((turn, chunk))
+    fn take_block(&self, context: &Context<'_>, buffer: &mut Vec<u8>) -> Taken {
+        let size = context.request.chunk_size;
+        match &self.source {
+            Source::Stream(text) => {
+                let mut text = lock_soon(text);
+                let number = self.next_block.fetch_add(1, Ordering::Relaxed);
+                let block = text.next_block(context, size, buffer);
+                drop(text);
+                self.cut(&mut self.cutting.wait_for(number), number, block, buffer)
+            }
+            Source::Stored { file, start, hashed } => {
+                let number = self.next_block.fetch_add(1, Ordering::Relaxed);
+                let offset = number.saturating_mul(size as u64);
+                let mut block = chunks::read_block(context, file.at(offset), size, buffer);
+                let prepared = hashed.prepare(offset, &buffer[block.range.clone()]);
+                let mut cutting = self.cutting.wait_for(number);
+                if cutting.end.is_none() {
+                    hashed.append(&prepared);
+                }
+                block.range.start += start.saturating_sub(offset).min(block.range.len() as u64) as usize;
+                self.cut(&mut cutting, number, block, buffer)
+            }
+        }
+    }
+
+    fn cut(&self, cutting: &mut Cutting, number: u64, mut block: Block, buffer: &mut Vec<u8>) -> Taken {
+        let offset = cutting.remainder.offset;
+        if cutting.is_over {
+            return Taken { number, offset, cut: Cut::NeedsMore };
+        }
+        match &cutting.end {
+            Some(end) => block = Block { range: 0..0, end: Some(end.clone()) },
+            None => cutting.end.clone_from(&block.end),
+        }
+        let find_end = |bytes: &[u8], at_end| self.syntax.cut(bytes, at_end, &mut cutting.cutter);
+        let cut = cutting.remainder.cut(buffer, block, find_end);
+        if !matches!(cut, Cut::Chunk { is_last: false, .. } | Cut::NeedsMore) {
+            cutting.is_over = true;
+            self.is_done.store(true, Ordering::Relaxed);
+        }
+        Taken { number, offset, cut }
     }
 
     /// Waits for the chunks ahead to be counted, places the rows, and says whether all is sound so far.
-    fn place(&self, context: &Context<'_>, turn: Turn, parsed: Result<(), Failure>, rows: &mut Rows<'_>) -> bool {
-        let (records, lines, is_sound) = self.progress.take(turn.number, |progress| {
-            let (records, lines) = (progress.records, progress.lines);
-            if progress.failure.is_none() {
-                progress.failure = parsed.err().map(|failure| failure.into_error(context, lines));
-            }
-            (progress.records, progress.lines) = (records + rows.records(), lines + rows.lines);
-            (records, lines, progress.failure.is_none())
-        });
-        rows.place(context.number, records, lines, turn.offset);
+    fn place(
+        &self,
+        context: &Context<'_>,
+        number: u64,
+        offset: u64,
+        parsed: Result<(), Failure>,
+        rows: &mut Rows<'_>,
+    ) -> bool {
+        let mut progress = self.progress.wait_for(number);
+        let records_before = progress.records;
+        let lines_before = progress.lines;
+        progress.records += rows.records();
+        progress.lines += rows.lines;
+        if progress.failure.is_none() {
+            progress.failure = parsed.err().map(|failure| failure.into_error(context, lines_before));
+        }
+        let is_sound = progress.failure.is_none();
+        drop(progress);
+
+        rows.place(context.number, records_before, lines_before, offset);
         is_sound
     }
 
@@ -131,48 +207,40 @@ impl Failure {
         match self {
             Failure::InFile(error) => error,
             Failure::InChunk(Flaw { line, cause, is_cut }) => {
-                context.error(if is_cut { Code::Incomplete } else { Code::Unreadable }, lines_before + line, cause)
+                let code = if is_cut { Code::Incomplete } else { Code::Unreadable };
+                context.error(code, lines_before + line, cause)
             }
         }
     }
 }
 
 /// Reads what stands ahead of the records, and gives the syntax and the number of lines passed.
-pub fn read_start(context: &Context<'_>, format: Format, chunker: &mut Chunker) -> Result<(Syntax, u64)> {
-    let mut lines = skip_lines(context, chunker)?;
+pub fn read_start(context: &Context<'_>, format: Format, preamble: &mut Preamble) -> Result<(Syntax, u64)> {
+    let mut lines = skip_lines(context, preamble)?;
     let syntax = match format {
         Format::JsonLines => Syntax::JsonLines,
         Format::Json => Syntax::Document,
-        Format::Csv | Format::Tsv => Syntax::Csv(csv::read_header(context, format, chunker, &mut lines)?),
+        Format::Csv | Format::Tsv => Syntax::Csv(csv::read_header(context, format, preamble, &mut lines)?),
         Format::Text | Format::Parquet => Syntax::Lines,
     };
     Ok((syntax, lines))
 }
 
-/// Takes something from the start of the file, before its records are read.
-pub fn take_start<T>(
-    context: &Context<'_>,
-    chunker: &mut Chunker,
-    cut: impl FnMut(&[u8], bool) -> Option<(usize, T)>,
-) -> Result<T> {
-    match chunker.next(&mut Vec::new(), 4096, cut) {
-        Next::Chunk(_, _, found) => Ok(found),
-        Next::TooLong => Err(context.error(Code::Unreadable, 1, TOO_LONG)),
-        Next::Failed(cause) => Err(bytes::describe(context, &cause)),
-    }
-}
-
-fn skip_lines(context: &Context<'_>, chunker: &mut Chunker) -> Result<u64> {
+fn skip_lines(context: &Context<'_>, preamble: &mut Preamble) -> Result<u64> {
     let count = context.request.options.skip_lines;
     let mut left = count;
     while left > 0 {
-        left = take_start(context, chunker, |bytes, at_end| {
-            let whole = if at_end { bytes } else { &bytes[..lines::last_end(bytes)?] };
-            let (mut at, mut left) = (0, left);
-            while left > 0 && at < whole.len() {
-                (at, left) = (lines::after_end(whole, lines::end_of(whole, at)), left - 1);
+        preamble.take(context, |bytes, at_end| {
+            let whole_lines = if at_end { bytes } else { &bytes[..lines::last_end(bytes)?] };
+            let mut end = 0;
+            while left > 0 && end < whole_lines.len() {
+                end = lines::after_end(whole_lines, lines::end_of(whole_lines, end));
+                left -= 1;
             }
-            Some((at, if at_end { 0 } else { left }))
+            if at_end {
+                left = 0;
+            }
+            Some((end, ()))
         })?;
     }
     Ok(count)

@@ -9,6 +9,8 @@ use super::words::{self, printable};
 use super::{EmptyResult, FORMAT, Format, Outcome, Report, SuiteIdentity, html, to_json};
 use crate::error::{Error, Result};
 
+const HISTORY_FORMAT: u32 = 1;
+
 /// A case that failed in two separate spells within this many judged runs is flapping.
 const FLAPPING_WINDOW: usize = 10;
 const RUNS_IN_TEXT: usize = 12;
@@ -119,7 +121,7 @@ fn read(path: &Path) -> Result<Result<Report, EmptyResult>> {
         |cause: serde_json::Error| refuse(format!("it is not a JSON report of regcheck (line {})", cause.line()));
     let bytes = std::fs::read(path).map_err(|cause| refuse(cause.to_string()))?;
     match serde_json::from_slice(&bytes).map_err(no_report)? {
-        Head { format, .. } if format != FORMAT => {
+        Head { format, .. } if !(1..=FORMAT).contains(&format) => {
             Err(refuse(format!("report format {format} needs a newer regcheck")))
         }
         Head { verdict, .. } if verdict == "not_evaluated" => {
@@ -132,7 +134,7 @@ fn read(path: &Path) -> Result<Result<Report, EmptyResult>> {
 impl History {
     /// Reads JSON reports, oldest first.
     pub fn load(reports: &[impl AsRef<Path>]) -> Result<History> {
-        let mut history = History { format: FORMAT, runs: Vec::new(), notes: Vec::new(), cases: Vec::new() };
+        let mut history = History { format: HISTORY_FORMAT, runs: Vec::new(), notes: Vec::new(), cases: Vec::new() };
         let mut cases: IndexMap<(String, String), Vec<RunResult>> = IndexMap::new();
         for (number, path) in reports.iter().enumerate() {
             let name = path.as_ref().display().to_string();

@@ -4,6 +4,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::words::{self, printable, printable_lines};
 use super::{CaseResult, Outcome, Report};
+use crate::digest::Hash;
 use crate::error::Reason;
 
 pub fn render(report: &Report) -> String {
@@ -19,7 +20,8 @@ pub fn render(report: &Report) -> String {
     ];
     suite.add_properties(properties.iter().map(|(name, value)| quick_junit::Property::new(*name, printable(value))));
     suite.add_test_cases(report.cases.iter().map(|case| test_case(report, case)));
-    suite.set_system_out(lines(report.notes.iter().cloned().chain(words::file_digests(report))));
+    let digests = |hash: Hash| words::file_digests(report, hash).map(move |line| format!("{} {line}", hash.name()));
+    suite.set_system_out(lines(report.notes.iter().cloned().chain(Hash::ALL.into_iter().flat_map(digests))));
     document(suite)
 }
 

@@ -2,6 +2,7 @@
 
 use super::words::{self, printable};
 use super::{CaseResult, Outcome, Report};
+use crate::digest::Hash;
 use crate::error::Reason;
 
 /// GitHub takes 1 MiB. The rest is room for the closing remark.
@@ -55,8 +56,10 @@ pub fn render(report: &Report) -> String {
     let with = |outcome| report.cases.iter().filter(move |case| case.outcome == outcome);
     let noted =
         |case: &CaseResult| format!("- {}: {}\n", code(&case.id), code(case.note.as_deref().unwrap_or_default()));
-    let digests = [format!("{}  (suite)", report.suite.sha256)].into_iter().chain(words::file_digests(report));
-    let lists: [(&str, Vec<String>); 5] = [
+    let digests =
+        [format!("{}  (suite)", report.suite.sha256)].into_iter().chain(words::file_digests(report, Hash::Sha256));
+    let blake3: Vec<String> = words::file_digests(report, Hash::Blake3).collect();
+    let lists: [(&str, Vec<String>); 6] = [
         ("Blocked", with(Outcome::Blocked).map(noted).collect()),
         ("Not applicable", with(Outcome::NotApplicable).map(noted).collect()),
         (
@@ -64,7 +67,8 @@ pub fn render(report: &Report) -> String {
             with(Outcome::Passed).filter(|case| case.violations > 0).map(|allowed| case(report, allowed)).collect(),
         ),
         ("Passed with a note", report.passed_with_note().map(noted).collect()),
-        ("SHA-256", vec![block(digests)]),
+        (Hash::Sha256.name(), vec![block(digests)]),
+        (Hash::Blake3.name(), Vec::from_iter((!blake3.is_empty()).then(|| block(blake3.into_iter())))),
     ];
     for (heading, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
         parts.extend([format!("### {heading}\n\n")].into_iter().chain(items).chain(["\n".to_owned()]));

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::is_zero;
 use super::{Changes, Datum, Example};
-use crate::artifact::FileDigest;
+use crate::digest::FileDigest;
 
 /// The version of the JSON report. Within it, fields are only ever added.
-pub const FORMAT: u32 = 1;
+/// Format 1 is the same, with `sha256` on every file.
+pub const FORMAT: u32 = 2;
 
 /// What a suite made of an output.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 use super::redactor::MASK;
 use super::words::printable;
 use super::{CaseResult, Input, Outcome, Report, Subject};
+use crate::digest::FileDigest;
 use crate::error::Reason;
 
 const VERDICTS: [&str; 4] = ["passed", "failed", "inconclusive", "not_evaluated"];
@@ -43,7 +44,7 @@ fn output_label(output: &Input) -> String {
     if !output.location.contains(MASK) {
         return output.location.clone();
     }
-    let digests: String = output.files.iter().map(|file| file.sha256.as_str()).collect();
+    let digests: String = output.files.iter().flat_map(FileDigest::all).map(|(_, digest)| digest).collect();
     format!("{} {:.12}", output.location, hex::encode(Sha256::digest(digests)))
 }
 

@@ -6,6 +6,7 @@ use super::{
     CaseResult, Changes, Datum, Difference, Edit, Example, Failure, FieldChanges, Flip, Outcome, PinStatus, Report,
     Verdict,
 };
+use crate::digest::Hash;
 use crate::error::Reason;
 
 const FLIPS_SHOWN: usize = 3;
@@ -236,9 +237,10 @@ pub fn inputs(report: &Report) -> String {
     join(each, " · ")
 }
 
-/// A line for each file, as `sha256sum` writes it.
-pub fn file_digests(report: &Report) -> impl Iterator<Item = String> {
-    report.inputs.iter().flat_map(|input| &input.files).map(|file| format!("{}  {}", file.sha256, file.path))
+/// A line for each file that has this digest, as `b3sum` and `sha256sum` write it.
+pub fn file_digests(report: &Report, hash: Hash) -> impl Iterator<Item = String> {
+    let files = report.inputs.iter().flat_map(|input| &input.files);
+    files.filter_map(move |file| Some(format!("{}  {}", file.by(hash)?, file.path)))
 }
 
 impl Report {

@@ -38,6 +38,11 @@ impl Bytes {
         self.stamp.size
     }
 
+    /// Whether a read at any offset is cheap.
+    pub fn is_local(&self) -> bool {
+        matches!(self.handle, Handle::File(_))
+    }
+
     pub fn at(&self, offset: u64) -> Bytes {
         Bytes { offset, ..self.clone() }
     }

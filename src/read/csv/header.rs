@@ -6,9 +6,9 @@ use super::grid::{Ending, Grid, Row};
 use super::{Dialect, Table};
 use crate::error::{Code, Result};
 use crate::read::bytes::ENCODING_ADVICE;
-use crate::read::chunks::Chunker;
+use crate::read::chunks::Preamble;
 use crate::read::rows::Flaw;
-use crate::read::{Context, Format, ReadOptions, lines, syntax, text};
+use crate::read::{Context, Format, ReadOptions, lines, syntax};
 use crate::value::Arena;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -19,10 +19,10 @@ const LOOKAHEAD: usize = 1 << 20;
 const TITLE_ADVICE: &str = "if a title stands above the header, set `input.skip_lines`";
 
 /// Reads up to the first record, and adds the lines passed to `lines`.
-pub fn read_header(context: &Context<'_>, format: Format, chunker: &mut Chunker, lines: &mut u64) -> Result<Table> {
+pub fn read_header(context: &Context<'_>, format: Format, preamble: &mut Preamble, lines: &mut u64) -> Result<Table> {
     let options = context.request.options;
     let declared = options.delimiter.or((format == Format::Tsv).then_some(b'\t'));
-    let found = text::take_start(context, chunker, |bytes, at_end| {
+    let found = preamble.take(context, |bytes, at_end| {
         let whole = if at_end { bytes } else { &bytes[..lines::last_end(bytes)?] };
         Some(match syntax::as_text(whole, at_end) {
             Err(flaw) => (0, Err(flaw)),

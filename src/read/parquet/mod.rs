@@ -19,7 +19,8 @@ use parquet::schema::types::SchemaDescriptor;
 
 use self::digest::Digester;
 use self::schema::Types;
-use super::bytes::{Compression, Hashed};
+use super::bytes::Compression;
+use super::hashing::{Hashed, HashingPass};
 use super::partitions::Contradiction;
 use super::rows::Rows;
 use super::{Context, Request, Scratch, Sink};
@@ -37,7 +38,8 @@ pub struct ParquetReader {
     metadata: ArrowReaderMetadata,
     mask: ProjectionMask,
     digester: Option<Digester>,
-    hashed: Hashed,
+    hashing: HashingPass,
+    is_hashed_in_parallel: bool,
     /// Each row group is a task, and hashing the file is one more.
     next_task: AtomicUsize,
     is_stopped: AtomicBool,
@@ -91,6 +93,7 @@ impl ParquetReader {
                 "Parquet inside gzip or zstd cannot be read in place; unpack it first",
             ));
         }
+        let hashing = HashingPass::new(bytes.clone(), hashed);
         let source = Source(bytes);
         require_footer(context, &source)?;
         let types = attempt(context, || Types::load(&source))?;
@@ -110,19 +113,32 @@ impl ParquetReader {
         let digester =
             attempt(context, || digests.then(|| Digester::new(metadata.schema().fields(), projection)).transpose())?;
         let (next_task, is_stopped, failure) = Default::default();
-        Ok(ParquetReader { source, metadata, mask, digester, hashed: hashed.clone(), next_task, is_stopped, failure })
+        Ok(ParquetReader {
+            source,
+            metadata,
+            mask,
+            digester,
+            hashing,
+            is_hashed_in_parallel: hashed.is_parallel(),
+            next_task,
+            is_stopped,
+            failure,
+        })
     }
 
     pub fn drain(&self, context: &Context<'_>, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
         let groups = self.metadata.metadata().num_row_groups();
+        // All threads hash at the end, which evens them out. Serial hashing starts early, but not ahead of a first look.
+        let hashing_task = if self.is_hashed_in_parallel { groups } else { groups.min(1) };
         while !self.is_stopped.load(Ordering::Relaxed) {
             let task = self.next_task.fetch_add(1, Ordering::Relaxed);
-            // Hashing is the second task: early, since it is the longest, but not ahead of a first look.
-            let outcome = match task {
-                _ if task > groups => break,
-                _ if task == groups.min(1) && context.only().is_some() => Ok(true),
-                _ if task == groups.min(1) => self.hash(context),
-                _ => self.read_group(context, task.saturating_sub(1), &mut scratch.arena, sink),
+            let outcome = if task == hashing_task || task > groups && self.is_hashed_in_parallel {
+                self.hash(context, &mut scratch.buffer)
+            } else if task <= groups {
+                let group = if task > hashing_task { task - 1 } else { task };
+                self.read_group(context, group, &mut scratch.arena, sink)
+            } else {
+                Ok(true)
             };
             if !matches!(outcome, Ok(true)) {
                 self.is_stopped.store(true, Ordering::Relaxed);
@@ -130,13 +146,16 @@ impl ParquetReader {
             if let Err(error) = outcome {
                 self.failure.note(task, error);
             }
+            if task >= groups {
+                break;
+            }
         }
         Ok(())
     }
 
-    fn hash(&self, context: &Context<'_>) -> Result<bool> {
-        let mut stream = io::BufReader::with_capacity(128 << 10, self.hashed.wrap(self.source.0.clone().stream()));
-        attempt(context, || io::copy(&mut stream, &mut io::sink())).map(|_| true)
+    fn hash(&self, context: &Context<'_>, buffer: &mut Vec<u8>) -> Result<bool> {
+        self.hashing.join(buffer).map_err(|cause| context.error(Code::Unreadable, 0, cause))?;
+        Ok(true)
     }
 
     fn read_group(&self, context: &Context<'_>, group: usize, arena: &mut Arena, sink: &mut Sink<'_>) -> Result<bool> {
