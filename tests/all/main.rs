@@ -1,6 +1,7 @@
 //! The tests that use regcheck from outside: as a library and as a command.
 
 mod corpora;
+mod damage;
 mod docs;
 mod evidence;
 mod folder;

@@ -2,18 +2,22 @@
 
 mod convert;
 mod digest;
+mod guard;
 mod header;
 mod schema;
 mod written;
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use arrow_array::RecordBatch;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelection};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
+};
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::SchemaDescriptor;
 
@@ -25,18 +29,21 @@ use super::partitions::Contradiction;
 use super::rows::Rows;
 use super::{Context, Request, Scratch, Sink};
 use crate::batch::{Header, Locator, Position, Projection, Stretch};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::store::Bytes;
 use crate::sync::EarliestFailure;
 use crate::value::{Arena, Path, Value};
 
 const MAGIC: &[u8] = b"PAR1";
 const BATCH_ROWS: usize = 1_024;
+const MISCOUNTED: &str = "its footer gives another number of rows than were read";
 
 pub struct ParquetReader {
     source: Source,
     metadata: ArrowReaderMetadata,
     mask: ProjectionMask,
+    /// How many rows come before each row group, and last how many there are in all.
+    rows_before: Vec<u64>,
     digester: Option<Digester>,
     hashing: HashingPass,
     is_hashed_in_parallel: bool,
@@ -73,10 +80,17 @@ impl ChunkReader for Source {
 }
 
 /// Runs a call into the library, which may panic on a damaged file.
+fn guarded<T>(context: &Context<'_>, call: impl FnOnce() -> T) -> Result<T> {
+    guard::catch_quietly(call).ok_or_else(|| unreadable(context, "its data is damaged"))
+}
+
+/// The same, for a call that can also fail.
 fn attempt<T, E: ToString>(context: &Context<'_>, call: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    let outcome = catch_unwind(AssertUnwindSafe(|| call().map_err(|cause| cause.to_string())));
-    let outcome = outcome.unwrap_or_else(|_| Err("its data is damaged".into()));
-    outcome.map_err(|cause| context.error(Code::Unreadable, 0, format!("cannot read it as Parquet: {cause}")))
+    guarded(context, call)?.map_err(|cause| unreadable(context, &cause.to_string()))
+}
+
+fn unreadable(context: &Context<'_>, cause: &str) -> Error {
+    context.error(Code::Unreadable, 0, format!("cannot read it as Parquet: {cause}"))
 }
 
 impl ParquetReader {
@@ -98,31 +112,33 @@ impl ParquetReader {
         require_footer(context, &source)?;
         let types = attempt(context, || Types::load(&source))?;
         let metadata = types.metadata.clone();
-        let mut names = std::collections::HashSet::new();
+        let mut names = HashSet::new();
         if !metadata.schema().fields().iter().all(|field| names.insert(field.name())) {
             return Err(context.error(Code::Unreadable, 0, "a column name is repeated"));
         }
         context.watch_partitions(Some(&header::of_fields(metadata.schema().fields())));
         let projection = context.widened_request().projection;
-        let mask = columns_for(projection, metadata.parquet_schema());
-        let has_rows = metadata.metadata().row_groups().iter().any(|group| group.num_rows() > 0);
-        if has_rows && let Some(cause) = types.refusal(&mask) {
+        let mask = guarded(context, || columns_for(projection, metadata.parquet_schema()))?;
+        let rows_before = running_totals(metadata.metadata().row_groups());
+        let rows_before =
+            rows_before.ok_or_else(|| unreadable(context, "its footer gives an impossible number of rows"))?;
+        let has_rows = rows_before.last() != Some(&0);
+        if has_rows && let Some(cause) = guarded(context, || types.refusal(&mask))? {
             return Err(context.error(Code::Unreadable, 0, cause));
         }
         let digests = projection.has_digest() && has_rows;
         let digester =
             attempt(context, || digests.then(|| Digester::new(metadata.schema().fields(), projection)).transpose())?;
-        let (next_task, is_stopped, failure) = Default::default();
         Ok(ParquetReader {
             source,
             metadata,
             mask,
+            rows_before,
             digester,
-            hashing,
-            is_hashed_in_parallel: hashed.is_parallel(),
-            next_task,
-            is_stopped,
-            failure,
+            hashing, is_hashed_in_parallel: hashed.is_parallel(),
+            next_task: AtomicUsize::new(0),
+            is_stopped: AtomicBool::new(false),
+            failure: EarliestFailure::default(),
         })
     }
 
@@ -159,30 +175,22 @@ impl ParquetReader {
     }
 
     fn read_group(&self, context: &Context<'_>, group: usize, arena: &mut Arena, sink: &mut Sink<'_>) -> Result<bool> {
-        let (before, count) = (self.rows_before(group), self.rows_before(group + 1) - self.rows_before(group));
-        let mut builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
-        let wanted = match context.only().map(|only| wanted_rows(only, before, count)) {
-            None => vec![Range { start: 0, end: count as usize }],
-            Some(none) if none.is_empty() => return Ok(true),
-            Some(some) => {
-                builder = builder
-                    .with_row_selection(RowSelection::from_consecutive_ranges(some.iter().cloned(), count as usize));
-                some
-            }
-        };
-        let builder =
-            builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS);
-        let (mut batches, mut records) =
-            (attempt(context, || builder.build())?, wanted.into_iter().flatten().map(|row| before + row as u64 + 1));
-        let miscounted = || attempt(context, || Err("its footer gives another number of rows than were read"));
+        let before = self.rows_before[group];
+        let count = self.rows_before[group + 1] - before;
+        let selected = context.only().map(|only| wanted_rows(only, before, count));
+        if selected.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(true);
+        }
+        let mut batches = attempt(context, || self.batches(group, selected.as_deref(), count))?;
+        let wanted = selected.unwrap_or_else(|| vec![Range { start: 0, end: count as usize }]);
+        let mut records = wanted.into_iter().flatten().map(|row| before + row as u64 + 1);
         while let Some(batch) = attempt(context, || batches.next().transpose())? {
             arena.reset();
             let mut rows = attempt(context, || self.to_rows(&batch, &context.widened_request(), arena))?;
             let position = |record| Position { file: context.number, record, ..Position::default() };
             rows.positions.extend(records.by_ref().take(batch.num_rows()).map(position));
             if rows.positions.len() < batch.num_rows() {
-                return miscounted();
+                return Err(unreadable(context, MISCOUNTED));
             }
             if let Err(Contradiction { position, cause }) = context.interpret(&mut rows) {
                 return Err(context.error(Code::Unreadable, 0, format!("record {}: {cause}", position.record)));
@@ -191,7 +199,23 @@ impl ParquetReader {
                 return Ok(false);
             }
         }
-        if records.next().is_some() { miscounted() } else { Ok(true) }
+        if records.next().is_some() { Err(unreadable(context, MISCOUNTED)) } else { Ok(true) }
+    }
+
+    /// The rows of a group that has `count`: all, or those that are selected.
+    fn batches(
+        &self,
+        group: usize,
+        selected: Option<&[Range<usize>]>,
+        count: u64,
+    ) -> parquet::errors::Result<ParquetRecordBatchReader> {
+        let mut builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
+        if let Some(selected) = selected {
+            let selection = RowSelection::from_consecutive_ranges(selected.iter().cloned(), count as usize);
+            builder = builder.with_row_selection(selection);
+        }
+        builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS).build()
     }
 
     fn to_rows<'a>(&self, batch: &'a RecordBatch, request: &Request<'_>, arena: &'a Arena) -> Result<Rows<'a>, String> {
@@ -204,17 +228,26 @@ impl ParquetReader {
         Ok(rows)
     }
 
-    fn rows_before(&self, group: usize) -> u64 {
-        self.metadata.metadata().row_groups()[..group].iter().map(|group| group.num_rows().max(0) as u64).sum()
-    }
-
     pub fn header(&self) -> Header {
         header::of_fields(self.metadata.schema().fields())
     }
 
     pub fn finish(&self) -> Result<u64> {
-        self.failure.result().map(|()| self.rows_before(self.metadata.metadata().num_row_groups()))
+        self.failure.result()?;
+        Ok(self.rows_before.last().copied().unwrap_or_default())
     }
+}
+
+/// The number of rows before each group and after the last, unless a count is negative or the sum overflows.
+fn running_totals(groups: &[RowGroupMetaData]) -> Option<Vec<u64>> {
+    let mut total: u64 = 0;
+    let mut totals = vec![total];
+    for group in groups {
+        let count = u64::try_from(group.num_rows()).ok()?;
+        total = total.checked_add(count)?;
+        totals.push(total);
+    }
+    Some(totals)
 }
 
 /// The rows of a group that are among `only`. The group has `count` rows, after `before` others.
@@ -225,9 +258,11 @@ fn wanted_rows(only: &[Locator], before: u64, count: u64) -> Vec<Range<usize>> {
 }
 
 fn require_footer(context: &Context<'_>, source: &Source) -> Result<()> {
-    let (size, length) = (source.len(), source.len().min(4));
+    let size = source.len();
+    let length = size.min(4);
     let read = |start| attempt(context, || source.get_bytes(start, length as usize));
-    let (head, tail) = (read(0)?, read(size - length)?);
+    let head = read(0)?;
+    let tail = read(size - length)?;
     if head == b"PARE"[..] || tail == b"PARE"[..] {
         Err(context.error(Code::Unreadable, 0, "it is encrypted Parquet, which regcheck does not read"))
     } else if !MAGIC.starts_with(&head) {
