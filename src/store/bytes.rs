@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use super::remote::Remote;
+use super::remote::Download;
 use super::{Location, Stamp, unreadable};
 use crate::error::Result;
 
@@ -12,30 +12,29 @@ use crate::error::Result;
 #[derive(Clone)]
 pub struct Bytes {
     handle: Handle,
-    stamp: Stamp,
+    size: u64,
     offset: u64,
 }
 
 #[derive(Clone)]
 enum Handle {
     File(Arc<File>),
-    Object(Remote),
+    Object(Arc<Download>),
 }
 
 impl Bytes {
     pub(super) fn open(location: &Location, stamp: &Stamp) -> Result<Bytes> {
+        let failed = |cause| unreadable(location, cause);
         let handle = match location {
-            Location::Local(path) => {
-                Handle::File(Arc::new(File::open(path).map_err(|cause| unreadable(location, cause))?))
-            }
-            Location::Remote(remote) => Handle::Object(remote.clone()),
+            Location::Local(path) => Handle::File(Arc::new(File::open(path).map_err(failed)?)),
+            Location::Remote(remote) => Handle::Object(Arc::new(Download::new(remote, stamp).map_err(failed)?)),
             Location::Spooled { file, .. } => Handle::File(file.clone()),
         };
-        Ok(Bytes { handle, stamp: stamp.clone(), offset: 0 })
+        Ok(Bytes { handle, size: stamp.size, offset: 0 })
     }
 
     pub fn size(&self) -> u64 {
-        self.stamp.size
+        self.size
     }
 
     /// Whether a read at any offset is cheap.
@@ -47,11 +46,11 @@ impl Bytes {
         Bytes { offset, ..self.clone() }
     }
 
-    /// A reader for one pass over the file, which asks an object store for large ranges.
+    /// A reader for one pass over the file, which fetches ahead from an object store.
     pub fn stream(self) -> Box<dyn Read + Send> {
         match self.handle {
             Handle::File(_) => Box::new(self),
-            Handle::Object(_) => Box::new(io::BufReader::with_capacity(self.size().min(8 << 20) as usize, self)),
+            Handle::Object(download) => Box::new(download.stream(self.offset)),
         }
     }
 }
@@ -60,7 +59,7 @@ impl Read for Bytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = match &self.handle {
             Handle::File(file) => read_at(file, buffer, self.offset)?,
-            Handle::Object(remote) => remote.read_at(&self.stamp, buffer, self.offset)?,
+            Handle::Object(download) => download.read_at(buffer, self.offset)?,
         };
         self.offset += count as u64;
         Ok(count)

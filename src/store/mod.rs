@@ -135,6 +135,9 @@ impl Location {
 
     /// The whole of a small file, or `None` if there is none.
     pub fn read(&self) -> Result<Option<Vec<u8>>> {
+        if let Location::Remote(remote) = self {
+            return remote.read().map_err(|cause| unreadable(self, cause));
+        }
         let Some(Entry::File(stamp)) = self.stat()? else { return Ok(None) };
         let mut content = Vec::new();
         self.open(&stamp)?.stream().read_to_end(&mut content).map_err(|cause| unreadable(self, cause))?;
@@ -157,7 +160,7 @@ impl Location {
     pub fn identity(&self) -> Option<String> {
         match self {
             Location::Local(path) => local::identity(path),
-            Location::Remote(remote) => Some(remote.to_string().replacen("s3a://", "s3://", 1)),
+            Location::Remote(remote) => Some(remote.identity()),
             Location::Spooled { name, .. } => local::identity(Path::new("/dev/stdin")).filter(|_| name == "-"),
         }
     }
