@@ -72,7 +72,7 @@ pub enum Command {
 pub struct Check {
     /// A suite file, or a folder from which the output's pin picks one
     pub suite: PathBuf,
-    /// A file, several files, a folder, an s3://, gs:// or az:// URL, or - for standard input
+    /// A file, several files, a folder, an s3://, gs://, az:// or abfss:// URL, or - for standard input
     #[arg(required = true, value_name = "OUTPUT")]
     pub outputs: Vec<PathBuf>,
     #[command(flatten)]

@@ -11,7 +11,7 @@ use object_store::path::Path;
 use object_store::{Attribute, GetOptions, GetResult, ObjectMeta};
 
 use super::Remote;
-use crate::store::{Entry, Stamp};
+use crate::store::{Entry, Obstacle, Stamp};
 
 const HADOOP_MARKER: &str = "_$folder$";
 const FOLDER_TYPES: [&str; 2] = ["application/x-directory", "httpd/unix-directory"];
@@ -107,7 +107,9 @@ impl Remote {
 
 fn entry_with_bytes(name: &str, object: &ObjectMeta) -> Entry {
     if name.is_empty() {
-        return Entry::Unreadable("an object with bytes has this key and a final slash; rename or delete it".into());
+        return Entry::Unreadable(Obstacle::Closed(
+            "an object with bytes has this key and a final slash; rename or delete it".into(),
+        ));
     }
     Entry::File(stamp(object))
 }
