@@ -9,7 +9,7 @@ use crate::artifact::{Artifact, Layout};
 use crate::batch::Projection;
 use crate::error::{Code, Result};
 use crate::expr::{TESTS, Test};
-use crate::read::{self, ReadOptions, Reader, Scratch};
+use crate::read::{self, FileReader, ReadOptions, Reader, Scratch};
 use crate::store::Location;
 use crate::value::key::{self, Fingerprint};
 use crate::value::{Arena, Path, Value};
@@ -190,7 +190,7 @@ pub fn draft(output: &FilePath) -> Result<String> {
     let files = artifact.files(&Layout::default())?;
     artifact.refuse_unfinished(&Layout::default(), &Vec::from_iter(&files))?;
     for file in files {
-        let reader = Reader::open(&file, 0, &[], &request)?;
+        let reader = FileReader::open(&file, 0, &[], &request)?;
         reader.drain(&mut Scratch::default(), &mut |rows| {
             rows.columns[0].iter().for_each(|record| profiles.add(*record, rows.arena()));
             Ok(true)

@@ -40,6 +40,7 @@ mod supervise;
 mod sweep;
 mod sync;
 mod syntax;
+mod table;
 mod value;
 
 use std::path::{Path, PathBuf};
@@ -52,6 +53,8 @@ pub use error::{Code, Error, Reason, Result};
 pub use report::{Format, Outcome, Report, Verdict};
 pub use suite::Suite;
 pub use sweep::{SweepItem, sweep};
+pub use table::ArrowTable;
+pub use {arrow_array, arrow_schema};
 
 /// Judges an output by a suite.
 pub fn check(suite: &Suite, request: &Request) -> Result<Report> {

@@ -33,6 +33,25 @@ pub enum Kind {
     Present,
 }
 
+/// What the suite and the engine have to know of a kind, beside its expectations.
+#[derive(Default)]
+pub struct Traits {
+    /// It is about whether records can be parsed. That decides what the other cases get to see.
+    pub judges_form: bool,
+    /// It can judge a file with no records by its header.
+    pub judges_header: bool,
+    /// Its rows are groups, and each of its expectations has to come to true or false.
+    pub judges_groups: bool,
+    /// `by` means something to it.
+    pub has_groups: bool,
+    /// It puts its records in order.
+    pub is_sequence: bool,
+    /// Why it does not take `allow`.
+    pub refusal_of_allow: Option<&'static str>,
+    /// Why it may examine nothing though there are records.
+    pub why_idle: Option<&'static str>,
+}
+
 /// How the engine has to lay out the rows that a kind judges.
 pub enum Arrangement {
     Records,
@@ -149,7 +168,37 @@ impl Kind {
             Kind::Each(written) | Kind::Overall(written) | Kind::Unique(written) => written.iter().collect(),
             Kind::Sorted(keys) => keys.iter().map(|key| &key.written).collect(),
             Kind::Transitions(transitions) => vec![&transitions.field],
-            _ => Vec::new(),
+            Kind::Schema(_) | Kind::Fields(_) | Kind::Unchanged(_) | Kind::WellFormed(_) | Kind::Present => Vec::new(),
         }
+    }
+
+    pub fn traits(&self) -> Traits {
+        let plain = Traits::default();
+        match self {
+            Kind::Each(_) | Kind::Schema(_) => plain,
+            Kind::Overall(_) => Traits { judges_groups: true, ..plain },
+            Kind::Fields(_) => {
+                Traits { judges_header: true, refusal_of_allow: Some("does not go with `fields`"), ..plain }
+            }
+            Kind::Unique(_) => Traits { has_groups: true, ..plain },
+            Kind::Sorted(_) => Traits { is_sequence: true, ..plain },
+            Kind::Transitions(_) => {
+                Traits { is_sequence: true, why_idle: Some("no record has one ahead of it"), ..plain }
+            }
+            Kind::Unchanged(_) => {
+                Traits { why_idle: Some("no record is in both the output and the baseline"), ..plain }
+            }
+            Kind::WellFormed(_) => Traits { judges_form: true, ..plain },
+            Kind::Present => Traits { refusal_of_allow: Some("never excuses an empty `find`"), ..plain },
+        }
+    }
+
+    /// The options, if it compares whole records with the baseline's.
+    pub fn comparison(&self) -> Option<&unchanged::Options> {
+        if let Kind::Unchanged(options) = self { Some(options) } else { None }
+    }
+
+    pub fn schema(&self) -> Option<&schema::Schema> {
+        if let Kind::Schema(schema) = self { Some(schema) } else { None }
     }
 }

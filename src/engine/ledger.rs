@@ -118,6 +118,22 @@ impl Entry {
         }
     }
 
+    /// Counts each of these rows as dropped.
+    pub fn drop_rows(&mut self, positions: &[Position], rows: &[u32]) {
+        for row in rows {
+            self.drop_at(positions[*row as usize], 1);
+        }
+    }
+
+    /// Counts a row by whether it has found a partner.
+    pub fn count_match(&mut self, position: Position, has_partner: bool) {
+        if has_partner {
+            self.kept += 1;
+        } else {
+            self.drop_at(position, 1);
+        }
+    }
+
     pub fn merge(&mut self, other: Entry) {
         self.kept += other.kept;
         self.types |= other.types;

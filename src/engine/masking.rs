@@ -2,53 +2,13 @@
 //!
 //! That is known only at the end. So where a suite redacts, each example is made twice, and the verdict picks one.
 
-use std::cmp::Ordering;
-
-use serde::{Deserialize, Serialize};
-
-use super::Job;
-use super::state::State;
-use crate::batch::Position;
+use super::context::RunContext;
+use super::state::{Evidence, State};
 use crate::report::{Example, Redactor};
-
-/// An example in both of its forms.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Evidence {
-    pub position: Position,
-    shown: Example,
-    masked: Option<Box<Example>>,
-}
-
-impl Evidence {
-    pub fn order(&self, other: &Evidence) -> Ordering {
-        // Groups can share their first record, and so can the rows of one case's several flows.
-        let tie_break = |evidence: &Evidence| serde_json::to_string(evidence).unwrap_or_default();
-        self.position.cmp(&other.position).then_with(|| tie_break(self).cmp(&tie_break(other)))
-    }
-
-    /// The form for a file that is not masked, and then the other if there is one.
-    pub fn forms(&self) -> impl Iterator<Item = &Example> {
-        [&self.shown].into_iter().chain(self.masked.as_deref())
-    }
-}
-
-impl Job {
-    /// `explain` makes an example, with all of its data passing through the redactor that it is given.
-    pub(super) fn evidence(
-        &self,
-        position: Position,
-        own: &Redactor,
-        explain: impl Fn(&Redactor) -> Example,
-    ) -> Evidence {
-        let redacts = self.inputs.redactor.clear_all().is_none();
-        let masked = redacts.then(|| Box::new(explain(&Redactor::hiding_everything())));
-        Evidence { position, shown: explain(own), masked }
-    }
-}
 
 /// Which files are masked, once all have been read.
 pub struct Masking<'m> {
-    job: &'m Job,
+    run: &'m RunContext,
     state: &'m State,
     /// For each table, whether any of its files is.
     tables: Vec<bool>,
@@ -58,20 +18,20 @@ pub struct Masking<'m> {
 }
 
 impl<'m> Masking<'m> {
-    pub fn new(job: &'m Job, state: &'m State) -> Self {
-        let mut tables = vec![false; job.inputs.tables.len()];
-        for (number, file) in &state.files {
-            tables[job.inputs.files[*number].table] |= file.unmatched_redaction.is_some();
+    pub fn new(run: &'m RunContext, state: &'m State) -> Self {
+        let mut tables = vec![false; run.inputs.tables.len()];
+        for (number, file) in &state.splits {
+            tables[run.inputs.owner(*number)] |= file.unmatched_redaction.is_some();
         }
-        let cases = job.plan.cases.iter().map(|planned| {
-            let mixes_records = !job.suite.0.cases[planned.number].stays_within_record();
+        let cases = run.plan.cases.iter().map(|planned| {
+            let mixes_records = !run.suite.0.cases[planned.number].stays_within_record();
             mixes_records && planned.tables.iter().any(|table| tables[*table])
         });
-        Masking { job, state, cases: cases.collect(), tables, everything: Redactor::hiding_everything() }
+        Masking { run, state, cases: cases.collect(), tables, everything: Redactor::hiding_everything() }
     }
 
     fn redactor(&self, is_masked: bool) -> &Redactor {
-        if is_masked { &self.everything } else { &self.job.inputs.redactor }
+        if is_masked { &self.everything } else { &self.run.inputs.redactor }
     }
 
     pub fn for_table(&self, table: usize) -> &Redactor {
@@ -79,7 +39,7 @@ impl<'m> Masking<'m> {
     }
 
     fn masks_file(&self, file: usize) -> bool {
-        self.state.files.get(&file).is_some_and(|file| file.unmatched_redaction.is_some())
+        self.state.splits.get(&file).is_some_and(|file| file.unmatched_redaction.is_some())
     }
 
     pub fn for_file(&self, file: usize) -> &Redactor {
@@ -87,7 +47,7 @@ impl<'m> Masking<'m> {
     }
 
     pub fn file_name(&self, file: usize) -> String {
-        self.for_file(file).file(&self.job.inputs.files[file].data.name).into_owned()
+        self.for_file(file).file(&self.run.inputs.split(file).name).into_owned()
     }
 
     pub fn masks_case(&self, case: usize) -> bool {

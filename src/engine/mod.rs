@@ -1,11 +1,11 @@
-//! Runs a suite: finds the inputs, plans, scans, reduces and gives the verdict.
+//! Runs a suite: finds the inputs, plans, executes and gives the verdict.
+//!
+//! Each module imports only from those that stand ahead of it here:
+//! `request`, `inputs`, `ledger`, `plan`, `context`, `state`, `masking`, `violations`, `headers`, `exec`, `verdict`, `job`.
 
-mod agreement;
-mod check;
-mod crew;
+mod context;
 mod distributed;
-mod filter;
-mod groups;
+mod exec;
 mod headers;
 mod inputs;
 mod job;
@@ -13,15 +13,10 @@ mod ledger;
 mod masking;
 mod pinning;
 mod plan;
-mod reduce;
 mod request;
-mod sample;
-mod scan;
-mod sieve;
 mod state;
 mod verdict;
 mod violations;
-mod worker;
 
 pub use distributed::{Block, Partial};
 pub use job::Job;

@@ -1,9 +1,15 @@
 //! Writes a pin.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::inputs::{BASELINE, FIRST_SOURCE, OUTPUT};
-use super::{Job, Request};
+use super::context::RunContext;
+use super::inputs::{self, BASELINE, FIRST_SOURCE, Found, OUTPUT};
+use super::plan::Plan;
+use super::request::{PinPolicy, Request};
+use super::state::State;
+use super::{exec, job};
 use crate::artifact::pin::{Pin, PinnedInput, PinnedSuite};
 use crate::digest::{FileDigest, Hash};
 use crate::error::{Error, Result};
@@ -12,54 +18,59 @@ use crate::store::Location;
 use crate::suite::{Origin, Suite};
 
 pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
-    let mut job = Job::without_cases(suite, request)?;
-    let is_stream = |location: &Location| matches!(location, Location::Spooled { .. });
-    let has_stream = job.inputs.tables.iter().flatten().flat_map(|table| &table.locations).any(is_stream);
-    let ([output], false) = (job.inputs.outputs.as_slice(), has_stream) else {
-        return Err(Error::Usage("a pin is for one file or folder, and none of its inputs can be a stream".into()));
+    let request = Request { pin: PinPolicy::Ignore, violations: None, ..request.start() };
+    let Found { inputs, outputs, locations } = inputs::find(&suite.0, &request)?;
+    let has_stream = locations.values().flatten().any(|location| matches!(location, Location::Spooled { .. }));
+    let has_only_files = !has_stream && locations.len() == inputs.tables.iter().flatten().count();
+    let ([output], true) = (outputs.as_slice(), has_only_files) else {
+        let rule = "a pin is for one file or folder, and none of its inputs can be a stream or lie in memory";
+        return Err(Error::Usage(rule.into()));
     };
+
     // To be compared with the pin that is there, the files are hashed by its functions too.
     let old = output.read_pin().ok().flatten();
-    let old_hashes: Vec<Hash> =
-        old.iter().flat_map(Pin::files).flat_map(FileDigest::all).map(|(hash, _)| hash).collect();
+    let old_digests = old.iter().flat_map(Pin::files).flat_map(FileDigest::all);
+    let old_hashes: Vec<Hash> = old_digests.map(|(hash, _)| hash).collect();
     let hash = request.hash.or(old_hashes.first().copied()).unwrap_or(Hash::Blake3);
-    job.hashes = Hash::ALL.into_iter().filter(|known| *known == hash || old_hashes.contains(known)).collect();
-    let state = job.compute()?.0;
-    let pinned = |table: usize, is_elsewhere: bool| {
-        let table = job.inputs.tables[table].as_ref()?;
-        let location = is_elsewhere.then(|| table.locations[0].relative_to(&output.folder()));
-        Some(PinnedInput {
-            location,
-            files: table.files.clone().map(|file| state.files[&file].digest.clone()).collect(),
-        })
-    };
-    let sources =
-        suite.0.sources.iter().zip(FIRST_SOURCE..).filter(|(source, _)| !matches!(source.origin, Origin::Fixture(_)));
-    let SuiteIdentity { name, version, sha256 } = suite.identity().clone();
-    let entry = PinnedSuite {
-        name,
-        version,
-        sha256,
-        params: request.given_params(),
-        files: pinned(OUTPUT, false).map(|input| input.files).unwrap_or_default(),
-        baseline: pinned(BASELINE, true),
-        sources: sources
-            .filter_map(|(source, table)| {
-                Some((source.name.clone(), pinned(table, request.sources.contains_key(&source.name))?))
-            })
-            .collect(),
-    };
+    let hashes = Hash::ALL.into_iter().filter(|known| *known == hash || old_hashes.contains(known)).collect();
+
+    let plan = Plan::without_cases(&suite.0, &inputs)?;
+    let run = RunContext { hashes, ..RunContext::new(suite, &request, Arc::new(inputs), plan)? };
+    let (state, _) = exec::execute(&run)?;
+    job::confirm(&run, &state)?;
+
+    let folder = output.folder();
+    let paths = locations.iter().map(|(table, locations)| (*table, locations[0].relative_to(&folder))).collect();
+    let new = Pin::new(request.run_id.clone(), entry(&run, &state, &paths));
     let location = output.pin_location();
-    job.may_go_on()?;
-    let new = Pin::new(request.run_id.clone(), entry);
     let written = location.update(|old| {
         let mut pin = combine(&location, old, new.clone(), force)?;
-        let own = pin.suites.iter_mut().filter(|pinned| pinned.name == suite.identity().name);
-        own.for_each(|pinned| pinned.keep_only(hash));
+        for own in pin.suites.iter_mut().filter(|pinned| pinned.name == suite.identity().name) {
+            own.keep_only(hash);
+        }
         pin.to_bytes()
     });
-    written.map_err(|error| job.inputs.redact(error))?;
+    written.map_err(|error| run.inputs.redact(error))?;
     Ok(location.to_path())
+}
+
+/// `paths` leads from the pin to each table.
+fn entry(run: &RunContext, state: &State, paths: &BTreeMap<usize, String>) -> PinnedSuite {
+    let files = |table: usize| -> Vec<FileDigest> {
+        let splits = state.splits_in(&run.inputs.table(table).splits);
+        splits.filter_map(|(_, split)| split.digest.clone()).collect()
+    };
+    let mut sources = BTreeMap::new();
+    for (table, source) in (FIRST_SOURCE..).zip(&run.suite.0.sources) {
+        if let Some(path) = paths.get(&table).filter(|_| !matches!(source.origin, Origin::Fixture(_))) {
+            let location = run.request.sources.contains_key(&source.name).then(|| path.clone());
+            sources.insert(source.name.clone(), PinnedInput { location, files: files(table) });
+        }
+    }
+    let baseline =
+        paths.get(&BASELINE).map(|path| PinnedInput { location: Some(path.clone()), files: files(BASELINE) });
+    let SuiteIdentity { name, version, sha256 } = run.suite.identity().clone();
+    PinnedSuite { name, version, sha256, params: run.request.given_params(), files: files(OUTPUT), baseline, sources }
 }
 
 fn combine(location: &Location, old: Option<&[u8]>, new: Pin, force: bool) -> Result<Pin> {

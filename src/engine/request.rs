@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Hash;
 use crate::error::{Code, Result};
+use crate::table::ArrowTable;
 
 /// The inputs and settings of one run. Start from [`Request::new`], and set the fields that you need.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,9 +48,19 @@ pub struct Request {
     /// Lets another thread watch the run and stop it.
     #[serde(skip)]
     pub control: Control,
+    #[serde(skip)]
+    pub(crate) tables: GivenTables,
     /// When the time began to count, if that was before this call.
     #[serde(skip)]
     pub(crate) started: Option<Instant>,
+}
+
+/// The inputs that are given as tables, and not by their paths.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct GivenTables {
+    pub output: Option<ArrowTable>,
+    pub baseline: Option<ArrowTable>,
+    pub sources: BTreeMap<String, ArrowTable>,
 }
 
 impl Default for Request {
@@ -70,6 +81,7 @@ impl Default for Request {
             timeout: None,
             chunk_size: 256 << 10,
             control: Control::default(),
+            tables: GivenTables::default(),
             started: None,
         }
     }
@@ -79,6 +91,23 @@ impl Request {
     /// A request to judge this output, with every default.
     pub fn new(output: impl Into<PathBuf>) -> Request {
         Request { outputs: vec![output.into()], ..Request::default() }
+    }
+
+    /// A request to judge a table in memory, with every default.
+    pub fn of_table(output: ArrowTable) -> Request {
+        Request { tables: GivenTables { output: Some(output), ..GivenTables::default() }, ..Request::default() }
+    }
+
+    /// The same request, with a table in memory as its baseline.
+    pub fn with_baseline_table(mut self, baseline: ArrowTable) -> Request {
+        self.tables.baseline = Some(baseline);
+        self
+    }
+
+    /// The same request, with a table in memory as the source of this name.
+    pub fn with_source_table(mut self, name: &str, source: ArrowTable) -> Request {
+        self.tables.sources.insert(name.to_owned(), source);
+        self
     }
 }
 

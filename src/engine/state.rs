@@ -1,33 +1,35 @@
 //! What a run has found so far. States merge in any order to the same result.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use super::inputs::Inputs;
 use super::ledger::Entry;
-use super::masking::Evidence;
 use super::plan::{CasePlan, Plan};
 use crate::batch::{Header, Position};
 use crate::cases::unchanged;
 use crate::digest::FileDigest;
+use crate::report::{Example, Redactor};
 
 #[derive(Serialize, Deserialize)]
 pub struct State {
     /// One for each case of the plan.
     pub tallies: Vec<Tally>,
-    /// Each file that has been read, by its number.
-    pub files: BTreeMap<usize, FileState>,
+    /// Each split that has been read, by its number.
+    pub splits: BTreeMap<usize, SplitState>,
     /// Each different header once, since most parts share theirs.
     pub headers: IndexSet<Header>,
     pub empty_rows: u64,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct FileState {
+pub struct SplitState {
     pub records: u64,
-    pub digest: FileDigest,
+    pub digest: Option<FileDigest>,
     /// Its index in `State::headers`.
     pub header: Option<usize>,
     /// The probes of its table that found nothing in it.
@@ -61,6 +63,39 @@ pub struct Count {
     pub whole: Option<Evidence>,
     pub changes: Option<unchanged::Summary>,
     pub spread: Histogram,
+}
+
+/// An example in both of its forms. See `masking`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Evidence {
+    pub position: Position,
+    pub shown: Example,
+    pub masked: Option<Box<Example>>,
+}
+
+impl Evidence {
+    /// `explain` makes an example, with all of its data passing through the redactor that it is given.
+    pub fn new(
+        inputs: &Inputs,
+        position: Position,
+        own: &Redactor,
+        explain: impl Fn(&Redactor) -> Example,
+    ) -> Evidence {
+        let redacts = inputs.redactor.clear_all().is_none();
+        let masked = redacts.then(|| Box::new(explain(&Redactor::hiding_everything())));
+        Evidence { position, shown: explain(own), masked }
+    }
+
+    pub fn order(&self, other: &Evidence) -> Ordering {
+        // Groups can share their first record, and so can the rows of one case's several flows.
+        let tie_break = |evidence: &Evidence| serde_json::to_string(evidence).unwrap_or_default();
+        self.position.cmp(&other.position).then_with(|| tie_break(self).cmp(&tie_break(other)))
+    }
+
+    /// The form for a file that is not masked, and then the other if there is one.
+    pub fn forms(&self) -> impl Iterator<Item = &Example> {
+        [&self.shown].into_iter().chain(self.masked.as_deref())
+    }
 }
 
 /// Violations by file and by stretch of 2^`shift` records.
@@ -143,27 +178,27 @@ impl Tally {
 impl State {
     pub fn new(plan: &Plan) -> State {
         let tallies = plan.cases.iter().map(Tally::new).collect();
-        State { tallies, files: BTreeMap::new(), headers: IndexSet::new(), empty_rows: 0 }
+        State { tallies, splits: BTreeMap::new(), headers: IndexSet::new(), empty_rows: 0 }
     }
 
     pub fn merge(&mut self, other: State, examples: usize) {
         self.tallies.iter_mut().zip(other.tallies).for_each(|(own, other)| own.merge(other, examples));
         let indexes: Vec<usize> = other.headers.into_iter().map(|header| self.headers.insert_full(header).0).collect();
-        for (number, file) in other.files {
-            self.files.insert(number, FileState { header: file.header.map(|index| indexes[index]), ..file });
+        for (number, split) in other.splits {
+            self.splits.insert(number, SplitState { header: split.header.map(|index| indexes[index]), ..split });
         }
         self.empty_rows += other.empty_rows;
     }
 
-    pub fn files_in(&self, numbers: &Range<usize>) -> impl Iterator<Item = (usize, &FileState)> + Clone {
-        self.files.range(numbers.clone()).map(|(number, file)| (*number, file))
+    pub fn splits_in(&self, numbers: &Range<usize>) -> impl Iterator<Item = (usize, &SplitState)> + Clone {
+        self.splits.range(numbers.clone()).map(|(number, file)| (*number, file))
     }
 
     pub fn records_in(&self, numbers: &Range<usize>) -> u64 {
-        self.files_in(numbers).map(|(_, file)| file.records).sum()
+        self.splits_in(numbers).map(|(_, file)| file.records).sum()
     }
 
-    pub fn header_of(&self, file: &FileState) -> Option<&Header> {
+    pub fn header_of(&self, file: &SplitState) -> Option<&Header> {
         file.header.map(|index| &self.headers[index])
     }
 }

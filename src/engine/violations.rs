@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::Job;
-use super::masking::{Evidence, Masking};
+use super::context::RunContext;
+use super::masking::Masking;
 use super::plan::Role;
+use super::state::Evidence;
 use crate::error::Result;
 use crate::exchange::Sorter;
 use crate::report::{Export, Outcome, Report};
@@ -13,31 +14,30 @@ use crate::value::pack::Unpacker;
 /// Stands between the forms of a line, as they are and masked. No text has it.
 const MASKED: u8 = 0xff;
 
-impl Job {
-    /// Notes a violation, if `--violations` was asked for.
-    pub(super) fn export(
-        &self,
-        case: usize,
-        broken: impl Iterator<Item = usize>,
-        evidence: &Evidence,
-        violations: &mut Sorter,
-    ) -> Result<()> {
-        let Some(format) = self.export else { return Ok(()) };
-        let planned = &self.plan.cases[case];
-        let expectations =
-            broken.map(|number| &planned.expectations[number]).filter(|expectation| expectation.role != Role::Pairing);
-        let expected = expectations.map(|expectation| expectation.text.as_str()).collect::<Vec<_>>().join("; ");
-        let written = &self.suite.0.cases[planned.number];
-        violations.push(|out| {
-            out.extend((case as u32).to_be_bytes());
-            out.extend(evidence.position.sort_key());
-            for (index, example) in evidence.forms().enumerate() {
-                out.extend((index > 0).then_some(MASKED));
-                out.extend(format.line(&written.id, &written.labels, &expected, example).as_bytes());
+/// Notes a row that broke these expectations of a case, if `--violations` was asked for.
+pub fn add(
+    run: &RunContext,
+    case: usize,
+    broken: impl IntoIterator<Item = usize>,
+    evidence: &Evidence,
+    violations: &mut Sorter,
+) -> Result<()> {
+    let Some(format) = run.export else { return Ok(()) };
+    let expectations = broken.into_iter().map(|number| &run.plan.cases[case].expectations[number]);
+    let shown = expectations.filter(|expectation| expectation.role != Role::Pairing);
+    let expected = shown.map(|expectation| expectation.text.as_str()).collect::<Vec<_>>().join("; ");
+    let written = run.case(case);
+    violations.push(|out| {
+        out.extend((case as u32).to_be_bytes());
+        out.extend(evidence.position.sort_key());
+        for (index, example) in evidence.forms().enumerate() {
+            if index > 0 {
+                out.push(MASKED);
             }
-        });
-        violations.spill_if_full(&self.memory)
-    }
+            out.extend(format.line(&written.id, &written.labels, &expected, example).as_bytes());
+        }
+    });
+    violations.spill_if_full(&run.memory)
 }
 
 pub fn write(

@@ -13,7 +13,7 @@ pub use catalog::{AGGREGATES, Aggregate, Finish};
 use serde::{Deserialize, Serialize};
 use sum::Sum;
 
-use crate::batch::Position;
+use crate::batch::{Column, Position};
 use crate::error::Result;
 use crate::exchange::Memory;
 use crate::value::compare::cell_number;
@@ -84,6 +84,34 @@ impl Kind {
         };
         Fold { count: 0, nulls: 0, fault: None, state }
     }
+
+    /// Adds rows to the folds of their groups, and returns by about how many bytes those grew.
+    ///
+    /// `groups` has the index of each row's fold, or is `None` if there is only one. With no `arguments`, the rows are
+    /// counted. The `positions` say where the first error was.
+    pub fn add_batch<'a>(
+        self,
+        folds: &mut [Fold],
+        groups: Option<&[u32]>,
+        arguments: &[Column<'a>],
+        positions: &[Position],
+        arena: &'a Arena,
+    ) -> usize {
+        let Some(first) = arguments.first() else {
+            match groups {
+                None => folds[0].count += positions.len() as u64,
+                Some(groups) => groups.iter().for_each(|group| folds[*group as usize].count += 1),
+            }
+            return 0;
+        };
+        let second = arguments.get(1).copied().unwrap_or(Column::MISSING);
+        let mut growth = 0;
+        for (row, position) in positions.iter().enumerate() {
+            let fold = &mut folds[groups.map_or(0, |groups| groups[row] as usize)];
+            growth += fold.add(self, first.at(row), second.at(row), position, arena);
+        }
+        growth
+    }
 }
 
 #[inline(always)]
@@ -127,11 +155,6 @@ impl Fold {
         };
         self.count += u64::from(growth.is_some());
         growth.unwrap_or_else(|| self.add_in_general(kind, *value, *second, at, arena))
-    }
-
-    /// Takes rows of which only the number matters.
-    pub fn add_rows(&mut self, rows: u64) {
-        self.count += rows;
     }
 
     #[inline(never)]

@@ -9,7 +9,7 @@ use super::rows::Rows;
 use super::syntax::{Chunk, Parsers, Syntax};
 use super::{Context, Scratch, Sink};
 use crate::batch::Locator;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::store::Bytes;
 use crate::sync::lock;
 
@@ -45,11 +45,12 @@ impl<'r> ExcerptReader<'r> {
     }
 
     pub fn drain(&self, context: &Context<'_>, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
-        let (Scratch { buffer, arena }, request, mut parsers) = (scratch, context.request, Parsers::default());
+        let Scratch { buffer, arena } = scratch;
+        let request = context.request;
+        let mut parsers = Parsers::default();
         loop {
             let taken = lock(&self.source).take(buffer, request.chunk_size);
-            let taken =
-                taken.or_else(|cause| context.file.confirm_unchanged().and(Err(bytes::describe(context, &cause))))?;
+            let taken = taken.map_err(|cause| bytes::describe(context, &cause))?;
             if taken.is_empty() {
                 return Ok(());
             }
@@ -59,11 +60,9 @@ impl<'r> ExcerptReader<'r> {
             let mut rows = Rows::new(request, taken.len(), arena);
             let parsed = self.syntax.parse(&chunk, request, &mut parsers, &mut rows, arena);
             if parsed.is_err() || rows.positions.len() != taken.len() || context.interpret(&mut rows).is_err() {
-                return Err(context.file.changed());
+                return Err(context.error(Code::Incomplete, 0, "it changed while it was being read"));
             }
             rows.positions.iter_mut().zip(taken).for_each(|(position, locator)| *position = locator.position);
-            // The first reading has counted these.
-            rows.empty_rows = 0;
             if !context.deliver(rows, sink)? {
                 return Ok(());
             }
@@ -74,13 +73,16 @@ impl<'r> ExcerptReader<'r> {
 impl<'r> Source<'r> {
     /// Fills `buffer` with the next wanted records, each ending in a line feed, up to about `size` bytes.
     fn take(&mut self, buffer: &mut Vec<u8>, size: usize) -> io::Result<&'r [Locator]> {
-        let (wanted, mut count) = (std::mem::take(&mut self.wanted), 0);
+        let wanted = std::mem::take(&mut self.wanted);
+        let mut count = 0;
         buffer.clear();
         while let Some(Locator { stretch, .. }) = wanted.get(count).filter(|_| buffer.len() < size) {
-            let (start, length) = (buffer.len(), stretch.length as usize);
-            buffer.resize(start + length + 1, b'\n');
-            self.text.read_after(stretch.start - self.at, &mut buffer[start..start + length])?;
-            (self.at, count) = (stretch.start + length as u64, count + 1);
+            let start = buffer.len();
+            let end = start + stretch.length as usize;
+            buffer.resize(end + 1, b'\n');
+            self.text.read_after(stretch.start - self.at, &mut buffer[start..end])?;
+            self.at = stretch.start + u64::from(stretch.length);
+            count += 1;
         }
         self.wanted = &wanted[count..];
         Ok(&wanted[..count])

@@ -79,12 +79,23 @@ impl ReadOptions {
         }
     }
 
-    /// The file's format, with the formats that hold the same kinds of value taken as one.
-    pub fn family(&self, file: &DataFile) -> Option<Format> {
-        self.format_of(file).ok().map(|(format, _)| match format {
-            Format::JsonLines => Format::Json,
-            Format::Tsv => Format::Csv,
-            other => other,
+    /// `None` if the file's format is not known.
+    pub fn family(&self, file: &DataFile) -> Option<Family> {
+        let (format, _) = self.format_of(file).ok()?;
+        Some(match format {
+            Format::Json | Format::JsonLines => Family::Json,
+            Format::Csv | Format::Tsv => Family::Delimited,
+            Format::Text => Family::Lines,
+            Format::Parquet => Family::Arrow,
         })
     }
+}
+
+/// The formats that hold the same kinds of value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Json,
+    Delimited,
+    Lines,
+    Arrow,
 }

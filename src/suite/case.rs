@@ -125,17 +125,17 @@ impl Case {
 
     /// Whether its records are put in order.
     pub fn is_sequence(&self) -> bool {
-        matches!(self.kind, Kind::Sorted(_) | Kind::Transitions(_)) || self.reads_previous()
+        self.kind.traits().is_sequence || self.reads_previous()
     }
 
     /// Whether its records have to be paired with the baseline's.
     pub fn is_paired(&self) -> bool {
-        matches!(self.kind, Kind::Unchanged(_)) || self.written().any(|written| written.expr.reads_pair())
+        self.kind.comparison().is_some() || self.written().any(|written| written.expr.reads_pair())
     }
 
     /// Whether it compares the records as multisets, with no key.
     pub fn is_multiset(&self) -> bool {
-        matches!(&self.kind, Kind::Unchanged(options) if options.any_order)
+        self.kind.comparison().is_some_and(|options| options.any_order)
     }
 
     pub fn reads_baseline(&self) -> bool {

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::{Case, Definition};
-use crate::cases::Kind;
 use crate::expr::{Expr, Field, Side, Written};
 use crate::syntax::{Invalid, Mapping, unknown};
 
@@ -32,7 +31,7 @@ pub fn case(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
         return Err(keys.error("by", "a source is folded under this `by`, and its records have no baseline to read"));
     }
     let own_only = match &case.kind {
-        Kind::Sorted(_) | Kind::Transitions(_) => case.kind.written(),
+        kind if kind.traits().is_sequence => case.kind.written(),
         _ => Vec::new(),
     };
     for written in case.elements.iter().chain(case.order_by.iter().map(|key| &key.written)).chain(own_only) {
@@ -67,9 +66,9 @@ fn idle_keys(case: &Case) -> Vec<(&'static str, &'static str)> {
     let kind = &case.kind;
     let is_sequence = case.is_sequence();
     let has_aggregates = case.written().any(|written| written.expr.any(&|part| matches!(part, Expr::Aggregate(..))));
-    let has_groups = is_sequence || has_aggregates || case.find.is_some() || matches!(kind, Kind::Unique(_));
-    let is_whole = case.by.is_empty() && matches!(kind, Kind::Overall(_));
-    let is_well_formed = matches!(kind, Kind::WellFormed(_));
+    let has_groups = is_sequence || has_aggregates || case.find.is_some() || kind.traits().has_groups;
+    let is_whole = case.by.is_empty() && kind.traits().judges_groups;
+    let is_well_formed = kind.traits().judges_form;
     let mut idle = Vec::new();
     let mut refuse = |applies: bool, key, why| idle.extend(applies.then_some((key, why)));
     for key in ["when", "find", "for", "by", "needs"] {
@@ -80,8 +79,9 @@ fn idle_keys(case: &Case) -> Vec<(&'static str, &'static str)> {
     refuse(!has_groups, "by", "does nothing here; it groups aggregates, `find`, `unique`, orders and `previous.`");
     refuse(!is_sequence, "order_by", "does nothing here; it orders `sorted`, `transitions` and `previous.`");
     refuse(is_whole, "allow", "would excuse the only violation that `overall` can have without `by`");
-    refuse(matches!(kind, Kind::Fields(_)), "allow", "does not go with `fields`");
-    refuse(matches!(kind, Kind::Present), "allow", "never excuses an empty `find`");
+    if let Some(why) = kind.traits().refusal_of_allow {
+        refuse(true, "allow", why);
+    }
     refuse(case.is_paired(), "for", "does not combine with `unchanged`, `baseline.x` or paired()");
     idle
 }

@@ -1,5 +1,6 @@
 //! The tests that use regcheck from outside: as a library and as a command.
 
+mod cluster;
 mod corpora;
 mod damage;
 mod docs;
@@ -8,7 +9,7 @@ mod folder;
 mod formats;
 mod gate;
 mod parquet;
+mod prefilter;
 mod properties;
 mod redaction;
-mod sieve;
 mod support;

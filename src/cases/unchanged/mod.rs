@@ -2,12 +2,12 @@
 
 mod columns;
 mod compare;
-mod leeway;
 mod multiset;
 mod options;
 mod rules;
 mod snapshot;
 mod summary;
+mod tolerated;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -15,11 +15,11 @@ use std::sync::Arc;
 pub use columns::column_changes;
 pub use compare::FieldTest;
 use compare::{Change, Comparison};
-pub use leeway::Leeway;
 pub use multiset::SPELLING_BITS;
 pub use options::Options;
 use snapshot::Snapshots;
 pub use summary::Summary;
+pub use tolerated::ToleratedFields;
 
 use super::{Arrangement, Expectation, Lowered, Notes, Rule, Survey};
 use crate::expr::{Anchor, Expr, Fact, Field, Op, Side};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::bind::{Builder, Pipe, View};
 use super::compile::Compiler;
 use super::{CasePlan, Check, Plan, Role, Test};
-use crate::cases::{Arrangement, Expectation, Kind, Lowered, Survey, unchanged};
+use crate::cases::{Arrangement, Expectation, Lowered, Survey, unchanged};
 use crate::engine::inputs::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT};
 use crate::engine::ledger::Account;
 use crate::error::{Error, Result};
@@ -28,7 +28,7 @@ pub struct Context<'c> {
 
 impl<'c> Context<'c> {
     pub fn new(suite: &'c Definition, inputs: &'c Inputs, survey: Survey) -> Self {
-        let file_names: Arc<[String]> = inputs.files.iter().map(|file| file.data.name.clone()).collect();
+        let file_names: Arc<[String]> = inputs.splits().map(|split| split.name.clone()).collect();
         let hides_folders = file_names.iter().any(|name| inputs.redactor.file(name) != *name);
         Context { suite, inputs, file_names, hides_folders, survey, sampled_types: RefCell::default() }
     }
@@ -93,7 +93,7 @@ impl<'c> Context<'c> {
                 }
             });
         }
-        if let Kind::Unchanged(options) = &case.kind {
+        if let Some(options) = case.kind.comparison() {
             params.extend(options.params());
         }
         let absent = self.tables_of(case).into_iter().find(|table| self.inputs.tables[*table].is_none());
@@ -113,9 +113,9 @@ impl<'c> Context<'c> {
     }
 
     fn lower(&self, case: &Case, is_blocked: bool) -> Result<Lowered> {
-        match &case.kind {
-            Kind::Unchanged(options) if !is_blocked => Ok(self.with_params(options, case)?.lower(&self.survey)),
-            kind => Ok(kind.lower(&self.survey)),
+        match case.kind.comparison() {
+            Some(options) if !is_blocked => Ok(self.with_params(options, case)?.lower(&self.survey)),
+            _ => Ok(case.kind.lower(&self.survey)),
         }
     }
 }
@@ -135,7 +135,7 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
         prefixes = builder.prefixes(plan);
         builder.presence(plan, table);
         builder.judge(plan, table, lowered);
-        if matches!(case.kind, Kind::Fields(_)) && case.written().next().is_none() {
+        if case.kind.traits().judges_header && case.written().next().is_none() {
             let scan = &mut plan.scans[table];
             scan.header_flows.push(scan.flows.len() - 1);
         }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::stream::{Feed, Filler, Lookup, Stream};
 use super::{
-    Check, End, Exchange, FACT_SLOTS, Filter, Flow, FoldResult, Folding, Grouping, Inlet, Key, Pairing, Plan, Reducer,
-    Send, Stage, Step,
+    Check, End, Exchange, FACT_SLOTS, Filter, Flow, FoldResult, Folding, Grouping, Inlet, Key, LookupJoin, Pairing,
+    Pairs, Plan, Reducer, Repeats, Send, Sequence, Stage, Step,
 };
 use crate::batch::Slot;
 use crate::expr::{Expr, Fact, Op, Transform};
@@ -76,7 +76,7 @@ impl Compiler<'_> {
         needs.add_check(Some(&check));
         let (rows, round) =
             self.send(rows, Key::Values(key), None, needs.slots.into_iter().map(|slot| (slot, slot)).collect());
-        self.stage(Reducer::Repeats { rows, check }, round, Rest::new(End::Nothing, Needs::default()));
+        self.stage(Reducer::Repeats(Repeats { rows, check }), round, Rest::new(End::Nothing, Needs::default()));
     }
 
     /// Compiles `stream` to feed `rest`, and returns the round in which its rows come.
@@ -135,8 +135,8 @@ impl Compiler<'_> {
         let fields = self
             .take(&mut rest.needs, |filler| if let Filler::Field(path) = filler { Some(path.clone()) } else { None });
         debug_assert!(rest.needs.slots.iter().all(|slot| *slot < FACT_SLOTS), "a slot is read and never filled");
-        let scan = match &mut self.plan.sieve {
-            Some(sieve) if sieve.serves(self.case) => &mut sieve.rereads[table],
+        let scan = match &mut self.plan.prefilter {
+            Some(prefilter) if prefilter.serves(self.case) => &mut prefilter.rereads[table],
             _ => &mut self.plan.scans[table],
         };
         let columns: Vec<_> = fields.iter().map(|(slot, path)| (*slot, scan.projection.add(path))).collect();
@@ -205,7 +205,7 @@ impl Compiler<'_> {
         let [(new_rows, new_key), (old_rows, old_key)] = sides;
         let (new, new_round) = self.send(new_rows, new_key, None, Compiler::passing(&rest.needs, &PAIR_FACTS));
         let (old, old_round) = self.send(old_rows, old_key, None, old_slots);
-        self.stage(Reducer::Pairs { new, old, pairing }, new_round.max(old_round), rest)
+        self.stage(Reducer::Pairs(Pairs { new, old, pairing }), new_round.max(old_round), rest)
     }
 
     fn lookup(&mut self, lookup: Lookup, mut rest: Rest) -> usize {
@@ -221,7 +221,11 @@ impl Compiler<'_> {
         let (rows, rows_round) =
             self.send(lookup.rows, Key::Values(lookup.row_key), None, Compiler::passing(&rest.needs, &[]));
         let (table, table_round) = self.send(lookup.table, Key::Values(lookup.table_key), None, joined);
-        self.stage(Reducer::Lookup { rows, table, absent, join: lookup.join }, rows_round.max(table_round), rest)
+        self.stage(
+            Reducer::Lookup(LookupJoin { rows, table, absent, join: lookup.join }),
+            rows_round.max(table_round),
+            rest,
+        )
     }
 
     fn sequence(
@@ -244,7 +248,7 @@ impl Compiler<'_> {
         needs.numeric = if stays_in_order { rest.needs.numeric.clone() } else { BTreeSet::new() };
         // A stream in file order has no stages, so the number above is this stage's.
         let round = self.stream(rows, Rest::new(end, needs));
-        self.stage(Reducer::Sequence { rows: inlet, previous, order_keys, on_mixed }, round, rest)
+        self.stage(Reducer::Sequence(Sequence { rows: inlet, previous, order_keys, on_mixed }), round, rest)
     }
 
     fn groups(&mut self, feeds: Vec<Feed>, labels: Vec<Slot>, results: Vec<FoldResult>, rest: Rest) -> usize {

@@ -3,7 +3,7 @@
 use super::Plan;
 use super::bind::Builder;
 use super::probe::Target;
-use crate::cases::{Arrangement, Kind};
+use crate::cases::Arrangement;
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::engine::ledger::{Account, Level, ProbeNumber, Sought, Watch};
 use crate::expr::{Beyond, Expr, Field, Read, Side, Written};
@@ -132,9 +132,9 @@ impl Builder<'_> {
         }
     }
 
-    /// The fields in the options of `unchanged`. Without a sieve, the case reads whole records anyway.
+    /// The fields in the options of `unchanged`. Without a prefilter, the case reads whole records anyway.
     fn compared_fields(&self, plan: &mut Plan, paths: &[Path]) -> Vec<Watch> {
-        let reads_whole_records = !plan.is_sieved(self.index);
+        let reads_whole_records = !plan.is_prefiltered(self.index);
         let watch = |path: &Path| Watch {
             sought: Sought::Field(path.clone()),
             probes: plan.probe_both_spellings(&[OUTPUT, BASELINE], path, reads_whole_records),
@@ -164,7 +164,7 @@ impl Builder<'_> {
     }
 
     fn schema_properties(&self, plan: &mut Plan) -> Option<Watch> {
-        let Kind::Schema(schema) = &self.case.kind else { return None };
+        let schema = self.case.kind.schema()?;
         let table = self.context.table_of(self.case, &Side::Own);
         let unit = self.unit.clone().unwrap_or_else(|| Read::of_record(Side::Own));
         if schema.judges_only_lists && unit.beyond == Beyond::Nothing {

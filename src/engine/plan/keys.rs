@@ -5,9 +5,9 @@ use super::case::Context;
 use super::stream::Stream;
 use super::{Counter, Filter, Key, KeyGuard, Role};
 use crate::cases::{Expectation, texts};
+use crate::engine::inputs::sample;
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::engine::ledger::{Account, AccountNumber};
-use crate::engine::sample;
 use crate::expr::{Anchor, Expr, Fact, Gives, Op, Side, Written, internal};
 use crate::value::key::KeyType;
 use crate::value::{Arena, Path, Types, Value};
@@ -113,7 +113,7 @@ impl Builder<'_> {
     /// One field of one file has no cells among other types, so no record has to be looked at.
     pub fn types_of_lone_key(&self, pipe: &Pipe, expr: &Expr) -> Types {
         let is_own_field = matches!(expr.bare(), Expr::Field(field) if field.side == Side::Own);
-        let is_one_file = pipe.view == View::Own && self.context.inputs.table(pipe.table).files.len() == 1;
+        let is_one_file = pipe.view == View::Own && self.context.inputs.table(pipe.table).splits.len() == 1;
         if is_own_field && is_one_file { Types::NONE } else { self.types_of_key(pipe, expr) }
     }
 

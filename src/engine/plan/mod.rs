@@ -9,23 +9,23 @@ mod fields;
 mod folds;
 mod keys;
 mod nulls;
+mod prefilter;
 mod probe;
 mod rows;
 mod select;
-mod sieve;
 mod stream;
 
 use std::sync::Arc;
 
+pub use prefilter::{Prefilter, PrefilterFeed};
 pub use probe::Probe;
 pub use select::cases as select_cases;
-pub use sieve::{Sieve, SieveFeed};
 
 use super::inputs::Inputs;
+use super::inputs::sample;
 use super::ledger::{Account, AccountNumber, ProbeNumber};
-use super::sample;
 use crate::batch::{Projection, Slot};
-use crate::cases::{Kind, Rule, Survey};
+use crate::cases::{Rule, Survey};
 use crate::error::Result;
 use crate::expr::{Expr, Fact};
 use crate::fold::{self, Aggregate};
@@ -42,7 +42,7 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     pub exchanges: Vec<Exchange>,
     pub cases: Vec<CasePlan>,
-    pub sieve: Option<Sieve>,
+    pub prefilter: Option<Prefilter>,
     survey: Survey,
 }
 
@@ -58,7 +58,9 @@ pub struct Scan {
     pub well_formed: Vec<Check>,
     /// The flows of the `fields` cases, which judge the header of a file with no records.
     pub header_flows: Vec<usize>,
-    pub sieve: Option<SieveFeed>,
+    pub prefilter: Option<PrefilterFeed>,
+    /// Whether another scan has read these records before.
+    pub is_second: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -215,29 +217,43 @@ pub struct Stage {
 }
 
 pub enum Reducer {
-    Repeats {
-        rows: Inlet,
-        check: Check,
-    },
-    Pairs {
-        new: Inlet,
-        old: Inlet,
-        pairing: Pairing,
-    },
-    /// `absent` has the values for a row that finds no partner.
-    Lookup {
-        rows: Inlet,
-        table: Inlet,
-        absent: Vec<Owned>,
-        join: Option<Join>,
-    },
-    Sequence {
-        rows: Inlet,
-        previous: Vec<(Slot, Slot)>,
-        order_keys: usize,
-        on_mixed: Option<Check>,
-    },
+    Repeats(Repeats),
+    Pairs(Pairs),
+    Lookup(LookupJoin),
+    Sequence(Sequence),
     Groups(Grouping),
+}
+
+/// Finds the rows whose key an earlier row has.
+pub struct Repeats {
+    pub rows: Inlet,
+    pub check: Check,
+}
+
+/// Puts each row of the output beside the baseline's.
+pub struct Pairs {
+    pub new: Inlet,
+    pub old: Inlet,
+    pub pairing: Pairing,
+}
+
+/// Gives each row the values of the table's record that has its key.
+pub struct LookupJoin {
+    pub rows: Inlet,
+    pub table: Inlet,
+    /// The values for a row that finds no partner.
+    pub absent: Vec<Owned>,
+    pub join: Option<Join>,
+}
+
+/// Puts each row beside the one ahead of it in its group.
+pub struct Sequence {
+    pub rows: Inlet,
+    /// Each slot for a value of the row ahead, and the slot in which that row has it.
+    pub previous: Vec<(Slot, Slot)>,
+    pub order_keys: usize,
+    /// Takes the rows whose `order_by` values have other types than their group's first.
+    pub on_mixed: Option<Check>,
 }
 
 #[derive(Clone)]
@@ -309,10 +325,10 @@ pub const FACT_SLOTS: usize = Fact::File as usize;
 impl Reducer {
     pub fn exchanges(&self) -> Vec<usize> {
         match self {
-            Reducer::Repeats { rows, .. } | Reducer::Sequence { rows, .. } => vec![rows.exchange],
-            Reducer::Pairs { new: one, old: other, .. } | Reducer::Lookup { rows: one, table: other, .. } => {
-                vec![one.exchange, other.exchange]
-            }
+            Reducer::Repeats(repeats) => vec![repeats.rows.exchange],
+            Reducer::Pairs(pairs) => vec![pairs.new.exchange, pairs.old.exchange],
+            Reducer::Lookup(lookup) => vec![lookup.rows.exchange, lookup.table.exchange],
+            Reducer::Sequence(sequence) => vec![sequence.rows.exchange],
             Reducer::Groups(grouping) => grouping.feeds.iter().map(|(exchange, _)| *exchange).collect(),
         }
     }
@@ -332,27 +348,27 @@ impl Check {
 impl Plan {
     /// A plan that only reads. It still takes `well_formed` into account, which decides what can be read.
     pub fn without_cases(suite: &Definition, inputs: &Inputs) -> Result<Plan> {
-        let numbers = (0..suite.cases.len()).filter(|number| matches!(suite.cases[*number].kind, Kind::WellFormed(_)));
+        let numbers = (0..suite.cases.len()).filter(|number| suite.cases[*number].kind.traits().judges_form);
         Plan::new(suite, inputs, &numbers.collect::<Vec<_>>())
     }
 
     pub fn new(suite: &Definition, inputs: &Inputs, numbers: &[usize]) -> Result<Plan> {
-        let compares = numbers.iter().any(|number| matches!(suite.cases[*number].kind, Kind::Unchanged(_)));
+        let compares = numbers.iter().any(|number| suite.cases[*number].kind.comparison().is_some());
         let survey = if compares { sample::survey(inputs) } else { Survey::default() };
         let context = case::Context::new(suite, inputs, survey);
         Plan::empty(&context).with_cases(&context, numbers)
     }
 
-    /// A plan for the same cases with a sieve, if one can serve any. It is for one machine, which reads every file.
-    pub fn with_sieve(&self, suite: &Definition, inputs: &Inputs) -> Result<Option<Plan>> {
+    /// A plan for the same cases with a prefilter, if one can serve any. It is for one machine, which reads every file.
+    pub fn with_prefilter(&self, suite: &Definition, inputs: &Inputs) -> Result<Option<Plan>> {
         if !self.survey.has_digests {
             return Ok(None);
         }
         let numbers: Vec<usize> = self.cases.iter().map(|case| case.number).collect();
         let context = case::Context::new(suite, inputs, self.survey.clone());
         let mut plan = Plan::empty(&context);
-        plan.add_sieve(&context, &numbers)?;
-        plan.sieve.is_some().then(|| plan.with_cases(&context, &numbers)).transpose()
+        plan.add_prefilter(&context, &numbers)?;
+        plan.prefilter.is_some().then(|| plan.with_cases(&context, &numbers)).transpose()
     }
 
     fn empty(context: &case::Context<'_>) -> Plan {
@@ -369,8 +385,8 @@ impl Plan {
         Ok(self)
     }
 
-    fn is_sieved(&self, case: usize) -> bool {
-        self.sieve.as_ref().is_some_and(|sieve| sieve.serves(case))
+    fn is_prefiltered(&self, case: usize) -> bool {
+        self.prefilter.as_ref().is_some_and(|prefilter| prefilter.serves(case))
     }
 
     pub fn rounds(&self) -> usize {

@@ -4,7 +4,7 @@ use super::bind::{Builder, Pipe, View};
 use super::stream::Stream;
 use super::{Check, Counter, Filter, Join, Key, Pairing, Planned, Role, Shown, Test};
 use crate::batch::Slot;
-use crate::cases::{Expectation, Kind, OrderKey};
+use crate::cases::{Expectation, OrderKey};
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::engine::ledger::Account;
 use crate::expr::{Expr, Fact, Op, Side, Written};
@@ -93,7 +93,7 @@ impl Builder<'_> {
         let text = format!("{word}: {}", written.text);
         let expectation = Expectation::condition(text, &written.span, written.expr.clone());
         let mut test = self.test(pipe, &expectation, Role::Implied, pipe.view);
-        if matches!(self.case.kind, Kind::Unchanged(_)) && pipe.view != View::Own {
+        if self.case.kind.comparison().is_some() && pipe.view != View::Own {
             let of_old = self.bind_quietly(pipe, &written.expr, View::OldFirst);
             test.arguments[0] = test.arguments[0].clone().or(of_old);
         }

@@ -1,6 +1,5 @@
 //! Which cases `--only` leaves.
 
-use crate::cases::Kind;
 use crate::error::{Error, Result};
 use crate::suite::{Case, Definition};
 use crate::syntax::unknown;
@@ -15,7 +14,7 @@ pub fn cases(suite: &Definition, only: &[String]) -> Result<Vec<usize>> {
     if let Some(name) = only.iter().find(|name| !known.contains(name.as_str())) {
         return Err(Error::Usage(format!("--only: {}", unknown("case, section or tag", name, &Vec::from_iter(known)))));
     }
-    let always_runs = |case: &Case| only.is_empty() || case.precondition || matches!(case.kind, Kind::WellFormed(_));
+    let always_runs = |case: &Case| only.is_empty() || case.precondition || case.kind.traits().judges_form;
     let is_chosen = |case: &Case| always_runs(case) || names(case).any(|name| only.iter().any(|wanted| wanted == name));
     let (mut chosen, needs): (Vec<bool>, _) = (suite.cases.iter().map(is_chosen).collect(), suite.needs());
     for case in suite.in_order_of_need()?.into_iter().rev() {

@@ -1,11 +1,12 @@
 //! One case's tally, as the report shows it.
 
+use crate::engine::state::Evidence;
 use std::path::Path;
 
 use super::Judge;
 use super::outcomes::Decision;
-use crate::engine::Job;
-use crate::engine::masking::{Evidence, Masking};
+use crate::engine::context::RunContext;
+use crate::engine::masking::Masking;
 use crate::engine::plan::{CasePlan, Planned, Role};
 use crate::engine::state::{Count, Histogram, State, Tally};
 use crate::report::{CaseResult, Example, ExpectationResult, Failure, Outcome, Spread, words};
@@ -14,7 +15,7 @@ use crate::suite::Case;
 const STRETCHES: u64 = 48;
 
 pub struct Findings<'f> {
-    job: &'f Job,
+    run: &'f RunContext,
     state: &'f State,
     case: &'f Case,
     planned: &'f CasePlan,
@@ -30,12 +31,12 @@ fn violations(expectation: &Planned, count: &Count) -> u64 {
 
 impl<'f> Findings<'f> {
     pub fn new(judge: &'f Judge<'f>, index: usize) -> Self {
-        let Judge { job, state, masking, .. } = judge;
-        let planned = &job.plan.cases[index];
+        let Judge { run, state, masking, .. } = judge;
+        let planned = &run.plan.cases[index];
         Findings {
-            job,
+            run,
             state,
-            case: &job.suite.0.cases[planned.number],
+            case: &run.suite.0.cases[planned.number],
             planned,
             tally: &state.tallies[index],
             masking,
@@ -144,7 +145,7 @@ impl<'f> Findings<'f> {
                 case: self.case.id.clone(),
                 labels: self.case.labels.clone(),
                 incidental: self.case.incidental,
-                suite_file: file.strip_prefix(&self.job.suite.0.folder).unwrap_or(file).display().to_string(),
+                suite_file: file.strip_prefix(&self.run.suite.0.folder).unwrap_or(file).display().to_string(),
                 suite_line: if file.as_os_str().is_empty() { 0 } else { expectation.span.line },
                 expected: expectation.text.clone(),
                 violations: violations(expectation, count),
@@ -153,7 +154,7 @@ impl<'f> Findings<'f> {
                 examples: count
                     .examples
                     .iter()
-                    .take(self.job.request.examples)
+                    .take(self.run.request.examples)
                     .map(|example| self.shown(example))
                     .collect(),
             }
@@ -161,14 +162,14 @@ impl<'f> Findings<'f> {
     }
 
     fn spread(&self, histogram: &Histogram) -> Option<Spread> {
-        let total = self.state.records_in(&self.job.inputs.table(self.planned.table).files);
+        let total = self.state.records_in(&self.run.inputs.table(self.planned.table).splits);
         let records = total.div_ceil(STRETCHES).max(1).next_multiple_of(1 << histogram.shift);
         let (mut counts, mut before) = (vec![0; total.div_ceil(records) as usize], 0);
-        for file in self.job.inputs.table(self.planned.table).files.clone() {
+        for file in self.run.inputs.table(self.planned.table).splits.clone() {
             for (count, stretch) in histogram.files.get(&(file as u32)).into_iter().flatten().zip(0u64..) {
                 *counts.get_mut(((before + (stretch << histogram.shift)) / records) as usize)? += count;
             }
-            before += self.state.files[&file].records;
+            before += self.state.splits[&file].records;
         }
         counts.iter().any(|count| *count > 0).then_some(Spread { records, counts })
     }

@@ -7,9 +7,9 @@ use indexmap::IndexSet;
 use super::Judge;
 use super::settle::as_list_item;
 use crate::batch::Header;
+use crate::engine::inputs::sample;
 use crate::engine::ledger::{Account, Level, ProbeNumber, Sought, Watch};
-use crate::engine::sample;
-use crate::engine::state::FileState;
+use crate::engine::state::SplitState;
 use crate::syntax::nearest;
 use crate::value::Path;
 
@@ -37,13 +37,13 @@ impl Sought {
 
 impl Judge<'_> {
     pub fn has_seen(&self, probe: &ProbeNumber) -> bool {
-        self.state.files_in(self.files_of(probe.table)).any(|(_, file)| !file.unseen.contains(&probe.index))
+        self.state.splits_in(self.splits_of(probe.table)).any(|(_, file)| !file.unseen.contains(&probe.index))
     }
 
     /// One note for all fields that are absent although rows came far enough for them to matter.
     pub fn absent_fields(&self, index: usize) -> Option<String> {
-        let planned = &self.job.plan.cases[index];
-        let case = &self.job.suite.0.cases[planned.number];
+        let planned = &self.run.plan.cases[index];
+        let case = &self.run.suite.0.cases[planned.number];
         let tally = &self.state.tallies[index];
         let reached = match () {
             () if case.elements.is_some() && tally.elements == 0 => Level::List,
@@ -79,7 +79,7 @@ impl Judge<'_> {
     fn absence<'w>(&self, watch: &'w Watch) -> Option<Absence<'w>> {
         let table = watch.probes[0].table;
         if let Sought::Properties(paths) = &watch.sought {
-            let is_optional = |path: &&Path| self.job.inputs.table(table).spec.is_optional(path);
+            let is_optional = |path: &&Path| self.run.inputs.table(table).spec.is_optional(path);
             let dropped =
                 paths.iter().filter(|path| !is_optional(path)).find_map(|path| self.dropped_property(table, path));
             if dropped.is_some() || paths.iter().any(|path| is_optional(&path)) {
@@ -91,17 +91,17 @@ impl Judge<'_> {
         }
         // A nested column can be in the header and in no record.
         let is_in_header = |header: &Header| watch.sought.paths().iter().any(|path| header.has(path));
-        let lacks_it = |(_, file): &(usize, &FileState)| {
+        let lacks_it = |(_, file): &(usize, &SplitState)| {
             let is_unseen = file.records > 0 && watch.probes.iter().all(|probe| file.unseen.contains(&probe.index));
             is_unseen && self.state.header_of(file).is_some_and(|header| !is_in_header(header))
         };
-        let files = self.state.files_in(self.files_of(table));
+        let files = self.state.splits_in(self.splits_of(table));
         files.filter(|_| watch.in_each_file).find(lacks_it).map(|(number, _)| Absence::InFile(number))
     }
 
     fn dropped_property<'w>(&self, table: usize, path: &'w Path) -> Option<Absence<'w>> {
         let has_it: Vec<bool> = self.state.headers.iter().map(|header| header.has(path)).collect();
-        let files = self.state.files_in(self.files_of(table)).filter(|(_, file)| file.records > 0);
+        let files = self.state.splits_in(self.splits_of(table)).filter(|(_, file)| file.records > 0);
         let mut files = files.filter_map(|(number, file)| Some((number, has_it[file.header?])));
         files.clone().find(|(_, has_it)| *has_it)?;
         files.find(|(_, has_it)| !has_it).map(|(number, _)| Absence::PropertyInFile(path, number))
@@ -110,9 +110,9 @@ impl Judge<'_> {
     fn describe(&self, watch: &Watch, absence: Absence<'_>, own_table: usize) -> String {
         let table = watch.probes[0].table;
         let of_table =
-            if table == own_table { String::new() } else { format!(" of {}", self.job.inputs.table(table).name) };
+            if table == own_table { String::new() } else { format!(" of {}", self.run.inputs.table(table).name) };
         let (subject, files) = match absence {
-            Absence::Everywhere => (format!("no record{of_table}"), self.files_of(table).clone()),
+            Absence::Everywhere => (format!("no record{of_table}"), self.splits_of(table).clone()),
             Absence::InFile(file) | Absence::PropertyInFile(_, file) => {
                 (format!("no record in {}{of_table}", self.masking.file_name(file)), file..file + 1)
             }
@@ -143,7 +143,7 @@ impl Judge<'_> {
         let redactor = self.redactor_of(table);
         let mut samples = self.samples.borrow_mut();
         let known = samples.entry((files.start, files.end)).or_insert_with(|| {
-            let paths = sample::paths(&self.job.inputs, files).into_keys();
+            let paths = sample::paths(&self.run.inputs, files).into_keys();
             paths.filter(|known| redactor.path(known) == known.to_string()).map(|known| known.to_string()).collect()
         });
         let name = path.to_string();

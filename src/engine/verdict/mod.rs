@@ -11,10 +11,9 @@ use std::ops::Range;
 
 use outcomes::Decision;
 
-use super::Job;
+use super::context::RunContext;
 use super::masking::Masking;
-use super::state::{FileState, State};
-use crate::cases::Kind;
+use super::state::{SplitState, State};
 use crate::digest::FileDigest;
 use crate::error::Result;
 use crate::report::{FORMAT, Input, Outcome, Redactor, Report, Run, Summary, Verdict, words};
@@ -22,24 +21,24 @@ use crate::suite::Case;
 
 /// What the outcomes are decided from.
 struct Judge<'j> {
-    job: &'j Job,
+    run: &'j RunContext,
     state: &'j State,
     masking: Masking<'j>,
     /// For a range of files, the paths in their first records that may be shown.
     samples: RefCell<BTreeMap<(usize, usize), Vec<String>>>,
 }
 
-pub fn report(job: &Job, state: &State) -> Result<Report> {
-    let judge = Judge { job, state, masking: Masking::new(job, state), samples: RefCell::default() };
-    let suite = &job.suite.0;
+pub fn report(run: &RunContext, state: &State) -> Result<Report> {
+    let judge = Judge { run, state, masking: Masking::new(run, state), samples: RefCell::default() };
+    let suite = &run.suite.0;
     let decisions = outcomes::decide(&judge)?;
-    let cases = job.plan.cases.iter().map(|planned| &suite.cases[planned.number]);
+    let cases = run.plan.cases.iter().map(|planned| &suite.cases[planned.number]);
     let outcomes: Vec<(&Case, Outcome)> = cases.zip(decisions.iter().map(|decision| decision.outcome)).collect();
     let run = Run {
-        id: job.inputs.run_id.clone(),
-        params: job.inputs.all_params(suite),
-        pin: job.inputs.pin,
-        partial: !job.request.only.is_empty(),
+        id: run.inputs.run_id.clone(),
+        params: run.inputs.all_params(suite),
+        pin: run.inputs.pin,
+        partial: !run.request.only.is_empty(),
     };
     let mut report = Report {
         format: FORMAT,
@@ -84,7 +83,7 @@ fn verdict(outcomes: &[(&Case, Outcome)]) -> Verdict {
 /// Whether `well_formed` passed, and there are other cases that count, of which none applied.
 fn only_form_is_judged(outcomes: &[(&Case, Outcome)]) -> bool {
     let counting = outcomes.iter().filter(|(case, _)| !case.incidental && !case.precondition);
-    let (form, others): (Vec<_>, Vec<_>) = counting.partition(|(case, _)| matches!(case.kind, Kind::WellFormed(_)));
+    let (form, others): (Vec<_>, Vec<_>) = counting.partition(|(case, _)| case.kind.traits().judges_form);
     let all_are =
         |cases: &[&(&Case, Outcome)], wanted| !cases.is_empty() && cases.iter().all(|(_, own)| *own == wanted);
     all_are(&form, Outcome::Passed) && all_are(&others, Outcome::NotApplicable)
@@ -101,31 +100,30 @@ fn summary(decisions: &[Decision]) -> Summary {
 }
 
 impl Judge<'_> {
-    fn files_of(&self, table: usize) -> &Range<usize> {
-        &self.job.inputs.table(table).files
+    fn splits_of(&self, table: usize) -> &Range<usize> {
+        &self.run.inputs.table(table).splits
     }
 
     fn records_in(&self, table: usize) -> u64 {
-        self.state.records_in(self.files_of(table))
+        self.state.records_in(self.splits_of(table))
     }
 
     fn redactor_of(&self, table: usize) -> &Redactor {
         let masking = self.masking.for_table(table);
-        if masking.hides_everything() { masking } else { self.job.inputs.redactor_of(table) }
+        if masking.hides_everything() { masking } else { self.run.inputs.redactor_of(table) }
     }
 
     fn inputs(&self) -> Vec<Input> {
-        let tables = self.job.inputs.tables.iter().enumerate();
+        let tables = self.run.inputs.tables.iter().enumerate();
         let given = tables.filter_map(|(number, table)| Some((number, table.as_ref()?)));
-        let digest = |(number, file): (usize, &FileState)| FileDigest {
-            path: self.masking.file_name(number),
-            ..file.digest.clone()
+        let digest = |(number, split): (usize, &SplitState)| {
+            Some(FileDigest { path: self.masking.file_name(number), ..split.digest.clone()? })
         };
         let inputs = given.map(|(number, table)| Input {
             name: table.name.clone(),
             location: table.location(self.masking.for_table(number)),
             records: self.records_in(number),
-            files: self.state.files_in(&table.files).map(digest).collect(),
+            files: self.state.splits_in(&table.splits).filter_map(digest).collect(),
         });
         inputs.collect()
     }
@@ -143,9 +141,9 @@ impl Judge<'_> {
 
     fn masked_files(&self) -> Option<String> {
         let mut masked =
-            self.state.files.iter().filter_map(|(number, file)| Some((*number, file.unmatched_redaction?)));
+            self.state.splits.iter().filter_map(|(number, file)| Some((*number, file.unmatched_redaction?)));
         let (first, index) = masked.next()?;
-        let path = &self.job.inputs.table(self.job.inputs.files[first].table).spec.redact[index];
+        let path = &self.run.inputs.table(self.run.inputs.owner(first)).spec.redact[index];
         let others = Some(masked.count() as u64).filter(|count| *count > 0);
         Some(format!(
             "All values and names from {}{} are masked, because no record there has the `redact` field {path}.",
@@ -155,9 +153,9 @@ impl Judge<'_> {
     }
 
     fn hollow_files(&self) -> Option<String> {
-        let tables = self.job.inputs.tables.iter().flatten().filter(|table| self.state.records_in(&table.files) > 0);
-        let files = tables.flat_map(|table| self.state.files_in(&table.files));
-        let mut hollow = files.filter(|(_, file)| file.records == 0 && file.digest.bytes > 0);
+        let tables = self.run.inputs.tables.iter().flatten().filter(|table| self.state.records_in(&table.splits) > 0);
+        let files = tables.flat_map(|table| self.state.splits_in(&table.splits));
+        let mut hollow = files.filter(|(number, split)| split.records == 0 && self.run.inputs.split(*number).size > 0);
         let first = self.masking.file_name(hollow.next()?.0);
         Some(format!("Files that have bytes but no records: {}, such as {first}.", 1 + hollow.count()))
     }

@@ -2,7 +2,6 @@
 
 use super::Judge;
 use super::failures::Findings;
-use crate::cases::Kind;
 use crate::engine::plan::{CasePlan, Role};
 use crate::engine::state::Tally;
 use crate::error::Result;
@@ -21,10 +20,10 @@ fn blocked(note: String) -> Decision {
 
 /// One decision for each case of the plan.
 pub fn decide(judge: &Judge<'_>) -> Result<Vec<Decision>> {
-    let job = judge.job;
-    let mut decisions: Vec<Decision> = (0..job.plan.cases.len()).map(|index| judge.alone(index)).collect();
-    let (suite, needs) = (&job.suite.0, job.suite.0.needs());
-    let index_of = |number: usize| job.plan.cases.binary_search_by_key(&number, |planned| planned.number).ok();
+    let run = judge.run;
+    let mut decisions: Vec<Decision> = (0..run.plan.cases.len()).map(|index| judge.alone(index)).collect();
+    let (suite, needs) = (&run.suite.0, run.suite.0.needs());
+    let index_of = |number: usize| run.plan.cases.binary_search_by_key(&number, |planned| planned.number).ok();
     let is_broken = |decision: &Decision| matches!(decision.outcome, Outcome::Failed | Outcome::Blocked);
     let verb = |decision: &Decision| if decision.outcome == Outcome::Failed { "failed" } else { "is blocked" };
     for (number, index) in suite.in_order_of_need()?.into_iter().filter_map(|number| Some((number, index_of(number)?)))
@@ -35,7 +34,7 @@ pub fn decide(judge: &Judge<'_>) -> Result<Vec<Decision>> {
             decisions[index] = blocked(format!("it needs {id}, which {}", verb(decision)));
         }
     }
-    let case = |index: usize| &suite.cases[job.plan.cases[index].number];
+    let case = |index: usize| &suite.cases[run.plan.cases[index].number];
     let broken: Vec<usize> =
         (0..decisions.len()).filter(|index| case(*index).precondition && is_broken(&decisions[*index])).collect();
     if let Some(first) = broken.first() {
@@ -60,8 +59,8 @@ pub fn decide(judge: &Judge<'_>) -> Result<Vec<Decision>> {
 impl Judge<'_> {
     /// The decision before `needs` and preconditions have their say. No other place lets a case pass.
     fn alone(&self, index: usize) -> Decision {
-        let planned = &self.job.plan.cases[index];
-        let case = &self.job.suite.0.cases[planned.number];
+        let planned = &self.run.plan.cases[index];
+        let case = &self.run.suite.0.cases[planned.number];
         let tally = &self.state.tallies[index];
         let findings = Findings::new(self, index);
         let cause =
@@ -74,7 +73,7 @@ impl Judge<'_> {
         let is_allowed = case.allow.as_ref().is_some_and(|allow| allow.covers(tally.violations, tally.examined));
         let is_excused = tally.violations == 0 || is_allowed && tally.changed_columns == 0;
         let mut counts = planned.expectations.iter().zip(&tally.counts);
-        let is_unknown = matches!(case.kind, Kind::Overall(_))
+        let is_unknown = case.kind.traits().judges_groups
             && counts.any(|(expectation, count)| expectation.role == Role::Declared && count.judged == 0);
         let outcome = match () {
             () if findings.found_nothing() || !is_excused => Outcome::Failed,
@@ -100,11 +99,9 @@ fn why_idle(case: &Case, tally: &Tally) -> &'static str {
         "every list under `for` is empty"
     } else if case.when.is_some() && tally.selected == 0 {
         "`when` selects no record"
-    } else if case.reads_previous() || matches!(case.kind, Kind::Transitions(_)) {
+    } else if case.reads_previous() {
         "no record has one ahead of it"
-    } else if matches!(case.kind, Kind::Unchanged(_)) {
-        "no record is in both the output and the baseline"
     } else {
-        "there are no records"
+        case.kind.traits().why_idle.unwrap_or("there are no records")
     }
 }

@@ -4,9 +4,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Judge;
 use crate::batch::{Position, Projection};
+use crate::engine::inputs::sample;
 use crate::engine::inputs::{BASELINE, FIRST_SOURCE, OUTPUT};
 use crate::engine::ledger::{Account, Entry, NullCause};
-use crate::engine::sample;
 use crate::report::words;
 use crate::value::{Path, walk};
 
@@ -55,7 +55,7 @@ fn blocks_if(is_open: bool, note: impl FnOnce() -> String) -> Balance {
 
 impl Judge<'_> {
     pub fn settle(&self, case: usize) -> Settlement {
-        let accounts = self.job.plan.cases[case].accounts.iter().zip(&self.state.tallies[case].ledger);
+        let accounts = self.run.plan.cases[case].accounts.iter().zip(&self.state.tallies[case].ledger);
         let mut settlement = Settlement::default();
         settlement.blocking.extend(self.absent_fields(case));
         for (account, entry) in accounts {
@@ -71,7 +71,7 @@ impl Judge<'_> {
     /// Aggregates that skipped the same nulls share a note.
     fn nulls_by_cause(&self, case: usize) -> IndexMap<(&NullCause, &Entry), IndexSet<&str>> {
         let mut nulls: IndexMap<_, IndexSet<&str>> = IndexMap::new();
-        for (account, entry) in self.job.plan.cases[case].accounts.iter().zip(&self.state.tallies[case].ledger) {
+        for (account, entry) in self.run.plan.cases[case].accounts.iter().zip(&self.state.tallies[case].ledger) {
             if let Account::Nulls { aggregate, cause } = account
                 && entry.dropped > 0
             {
@@ -86,7 +86,7 @@ impl Judge<'_> {
         match account {
             // Several of these share a note, so they are settled together.
             Account::Field(_) | Account::Nulls { .. } => Balance::Clear,
-            Account::Baseline => blocks_if(self.job.inputs.output_is_baseline(), || {
+            Account::Baseline => blocks_if(self.run.inputs.output_is_baseline(), || {
                 "the baseline is the output itself, so nothing is compared; give an earlier output with --baseline"
                     .into()
             }),
@@ -140,13 +140,13 @@ impl Judge<'_> {
     }
 
     fn first_place(&self, entry: &Entry) -> String {
-        let place = |position: Position| self.job.place(&position, self.masking.for_file(position.file as usize));
+        let place = |position: Position| self.run.place(&position, self.masking.for_file(position.file as usize));
         entry.first_dropped.map(|position| format!(" (first at {})", place(position))).unwrap_or_default()
     }
 
     /// The suite's key for the settings of a table.
     pub fn settings_of(&self, table: usize) -> String {
-        if table < FIRST_SOURCE { "input".to_owned() } else { format!("sources.{}", self.job.inputs.table(table).name) }
+        if table < FIRST_SOURCE { "input".to_owned() } else { format!("sources.{}", self.run.inputs.table(table).name) }
     }
 
     fn nullable_advice(&self, table: usize, path: &Path) -> String {
@@ -159,7 +159,7 @@ impl Judge<'_> {
         let of_baseline = |table: usize| if table == BASELINE { " of the baseline" } else { "" };
         match cause {
             NullCause::Written => Balance::Allowed(format!("{skipped} that the suite wrote")),
-            NullCause::Field { table, path } if self.job.inputs.table(*table).spec.is_nullable(path) => {
+            NullCause::Field { table, path } if self.run.inputs.table(*table).spec.is_nullable(path) => {
                 Balance::Allowed(format!("{skipped} in {path}{}", of_baseline(*table)))
             }
             NullCause::Field { table, path } => Balance::Blocking(format!(
@@ -171,7 +171,7 @@ impl Judge<'_> {
                 "{skipped} from new or lost records{first}; to leave those out, add `when: paired()`"
             )),
             NullCause::Unmatched(table) => {
-                let source = self.job.inputs.table(*table);
+                let source = self.run.inputs.table(*table);
                 Balance::Blocking(format!(
                     "{skipped} from records with no match in {name}{first}; to leave those out, add `when: {name}.{} is not null`",
                     source.spec.key[0],
@@ -185,7 +185,7 @@ impl Judge<'_> {
     }
 
     fn no_pairs(&self) -> String {
-        let key = &self.job.suite.0.input.key;
+        let key = &self.run.suite.0.input.key;
         format!(
             "no record pairs with one of the baseline, so nothing is compared: the output has {} and the baseline {}; \
              check `input.key`, and how each side spells it",
@@ -195,7 +195,7 @@ impl Judge<'_> {
     }
 
     fn no_match(&self, table: usize, entry: &Entry) -> String {
-        let source = self.job.inputs.table(table);
+        let source = self.run.inputs.table(table);
         format!(
             "none of {} has a match in {name}, which has {}, so `when` selects nothing; if that can be right, start it \
              with `{name}.{} is not missing and`",
@@ -212,7 +212,7 @@ impl Judge<'_> {
         let mut projection = Projection::default();
         let columns: Vec<usize> = key.iter().map(|path| projection.add(&path.split_names().0)).collect();
         let mut values = IndexMap::new();
-        sample::first_rows(&self.job.inputs, self.job.inputs.table(table).files.clone(), &projection, &mut |rows| {
+        sample::first_rows(&self.run.inputs, self.run.inputs.table(table).splits.clone(), &projection, &mut |rows| {
             for (path, column) in key.iter().zip(&columns) {
                 let value = walk(rows.columns[*column][0], path.split_names().1, rows.arena());
                 values.insert(path.to_string(), redactor.value(path, value));

@@ -1,18 +1,12 @@
 //! Parquet: row groups side by side, and only the columns that are needed.
 
-mod convert;
-mod digest;
 mod guard;
-mod header;
 mod schema;
 mod written;
 
-use std::collections::HashSet;
 use std::io::{self, Read};
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use arrow_array::RecordBatch;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -21,21 +15,18 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::SchemaDescriptor;
 
-use self::digest::Digester;
 use self::schema::Types;
+use super::arrow::{self, BATCH_ROWS, Converter};
 use super::bytes::Compression;
 use super::hashing::{Hashed, HashingPass};
-use super::partitions::Contradiction;
-use super::rows::Rows;
-use super::{Context, Request, Scratch, Sink};
-use crate::batch::{Header, Locator, Position, Projection, Stretch};
+use super::{Context, Scratch, Sink};
+use crate::batch::{Header, Projection};
 use crate::error::{Code, Error, Result};
 use crate::store::Bytes;
 use crate::sync::EarliestFailure;
-use crate::value::{Arena, Path, Value};
+use crate::value::Arena;
 
 const MAGIC: &[u8] = b"PAR1";
-const BATCH_ROWS: usize = 1_024;
 const MISCOUNTED: &str = "its footer gives another number of rows than were read";
 
 pub struct ParquetReader {
@@ -44,7 +35,7 @@ pub struct ParquetReader {
     mask: ProjectionMask,
     /// How many rows come before each row group, and last how many there are in all.
     rows_before: Vec<u64>,
-    digester: Option<Digester>,
+    converter: Converter,
     hashing: HashingPass,
     is_hashed_in_parallel: bool,
     /// Each row group is a task, and hashing the file is one more.
@@ -112,11 +103,9 @@ impl ParquetReader {
         require_footer(context, &source)?;
         let types = attempt(context, || Types::load(&source))?;
         let metadata = types.metadata.clone();
-        let mut names = HashSet::new();
-        if !metadata.schema().fields().iter().all(|field| names.insert(field.name())) {
-            return Err(context.error(Code::Unreadable, 0, "a column name is repeated"));
-        }
-        context.watch_partitions(Some(&header::of_fields(metadata.schema().fields())));
+        let fields = metadata.schema().fields();
+        arrow::refuse_repeated_names(context, fields)?;
+        context.watch_partitions(Some(&arrow::header_of(fields)));
         let projection = context.widened_request().projection;
         let mask = guarded(context, || columns_for(projection, metadata.parquet_schema()))?;
         let rows_before = running_totals(metadata.metadata().row_groups());
@@ -126,15 +115,13 @@ impl ParquetReader {
         if has_rows && let Some(cause) = guarded(context, || types.refusal(&mask))? {
             return Err(context.error(Code::Unreadable, 0, cause));
         }
-        let digests = projection.has_digest() && has_rows;
-        let digester =
-            attempt(context, || digests.then(|| Digester::new(metadata.schema().fields(), projection)).transpose())?;
+        let converter = attempt(context, || Converter::new(context, fields, has_rows))?;
         Ok(ParquetReader {
             source,
             metadata,
             mask,
             rows_before,
-            digester,
+            converter,
             hashing,
             is_hashed_in_parallel: hashed.is_parallel(),
             next_task: AtomicUsize::new(0),
@@ -178,59 +165,57 @@ impl ParquetReader {
     fn read_group(&self, context: &Context<'_>, group: usize, arena: &mut Arena, sink: &mut Sink<'_>) -> Result<bool> {
         let before = self.rows_before[group];
         let count = self.rows_before[group + 1] - before;
-        let selected = context.only().map(|only| wanted_rows(only, before, count));
-        if selected.as_ref().is_some_and(Vec::is_empty) {
+        let Some(only) = context.only() else {
+            let batches = attempt(context, || self.batches(group, None))?;
+            return self.read_batches(context, batches, before + 1..before + count + 1, arena, sink);
+        };
+        let records = arrow::wanted(only, before, count);
+        if records.len() == 0 {
             return Ok(true);
         }
-        let mut batches = attempt(context, || self.batches(group, selected.as_deref(), count))?;
-        let wanted = selected.unwrap_or_else(|| vec![Range { start: 0, end: count as usize }]);
-        let mut records = wanted.into_iter().flatten().map(|row| before + row as u64 + 1);
+        let rows = records.clone().map(|record| (record - before) as usize).map(|row| row - 1..row);
+        let selection = RowSelection::from_consecutive_ranges(rows, count as usize);
+        let batches = attempt(context, || self.batches(group, Some(selection)))?;
+        self.read_batches(context, batches, records, arena, sink)
+    }
+
+    fn batches(
+        &self,
+        group: usize,
+        selection: Option<RowSelection>,
+    ) -> parquet::errors::Result<ParquetRecordBatchReader> {
+        let mut builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
+        if let Some(selection) = selection {
+            builder = builder.with_row_selection(selection);
+        }
+        builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS).build()
+    }
+
+    /// `records` are the numbers of the rows that the footer has promised.
+    fn read_batches(
+        &self,
+        context: &Context<'_>,
+        mut batches: ParquetRecordBatchReader,
+        mut records: impl Iterator<Item = u64>,
+        arena: &mut Arena,
+        sink: &mut Sink<'_>,
+    ) -> Result<bool> {
         while let Some(batch) = attempt(context, || batches.next().transpose())? {
-            arena.reset();
-            let mut rows = attempt(context, || self.to_rows(&batch, &context.widened_request(), arena))?;
-            let position = |record| Position { file: context.number, record, ..Position::default() };
-            rows.positions.extend(records.by_ref().take(batch.num_rows()).map(position));
-            if rows.positions.len() < batch.num_rows() {
+            if records.size_hint().0 < batch.num_rows() {
                 return Err(unreadable(context, MISCOUNTED));
             }
-            if let Err(Contradiction { position, cause }) = context.interpret(&mut rows) {
-                return Err(context.error(Code::Unreadable, 0, format!("record {}: {cause}", position.record)));
-            }
-            if !context.deliver(rows, sink)? {
+            arena.reset();
+            let rows = attempt(context, || self.converter.convert(context, &batch, arena))?;
+            if !arrow::deliver(context, rows, records.by_ref().take(batch.num_rows()), sink)? {
                 return Ok(false);
             }
         }
         if records.next().is_some() { Err(unreadable(context, MISCOUNTED)) } else { Ok(true) }
     }
 
-    /// The rows of a group that has `count`: all, or those that are selected.
-    fn batches(
-        &self,
-        group: usize,
-        selected: Option<&[Range<usize>]>,
-        count: u64,
-    ) -> parquet::errors::Result<ParquetRecordBatchReader> {
-        let mut builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
-        if let Some(selected) = selected {
-            let selection = RowSelection::from_consecutive_ranges(selected.iter().cloned(), count as usize);
-            builder = builder.with_row_selection(selection);
-        }
-        builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS).build()
-    }
-
-    fn to_rows<'a>(&self, batch: &'a RecordBatch, request: &Request<'_>, arena: &'a Arena) -> Result<Rows<'a>, String> {
-        let mut rows = Rows::new(request, batch.num_rows(), arena);
-        rows.columns =
-            request.projection.paths().iter().map(|path| column(batch, path, arena)).collect::<Result<_, _>>()?;
-        if let Some(digester) = &self.digester {
-            rows.traces.extend(digester.of_rows(batch, arena)?.map(|digest| (digest, Stretch::default())));
-        }
-        Ok(rows)
-    }
-
     pub fn header(&self) -> Header {
-        header::of_fields(self.metadata.schema().fields())
+        arrow::header_of(self.metadata.schema().fields())
     }
 
     pub fn finish(&self) -> Result<u64> {
@@ -249,13 +234,6 @@ fn running_totals(groups: &[RowGroupMetaData]) -> Option<Vec<u64>> {
         totals.push(total);
     }
     Some(totals)
-}
-
-/// The rows of a group that are among `only`. The group has `count` rows, after `before` others.
-fn wanted_rows(only: &[Locator], before: u64, count: u64) -> Vec<Range<usize>> {
-    let [start, end] = [before, before + count].map(|last| only.partition_point(|only| only.position.record <= last));
-    let rows = only[start..end].iter().map(|only| (only.position.record - before) as usize);
-    rows.map(|row| row - 1..row).collect()
 }
 
 fn require_footer(context: &Context<'_>, source: &Source) -> Result<()> {
@@ -289,14 +267,4 @@ fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> Projection
         ways.into_iter().map(starting_with).find(|leaves| !leaves.is_empty()).unwrap_or_default()
     });
     ProjectionMask::leaves(schema, leaves.collect::<Vec<_>>())
-}
-
-fn column<'a>(batch: &'a RecordBatch, path: &Path, arena: &'a Arena) -> Result<&'a mut [Value<'a>], String> {
-    let named = |name: &str| convert::member(batch.schema_ref().fields(), batch.columns(), name);
-    match (path.names().next().map(named), named(&path.column_name())) {
-        (None, _) => convert::objects(batch.schema_ref().fields(), batch.columns(), batch.num_rows(), arena),
-        (_, Some((field, flat))) => convert::values(field, flat, arena),
-        (Some(Some((field, nested))), _) => convert::values_at(field, nested, &path.0[1..], arena),
-        (Some(None), _) => Ok(convert::all(Value::Missing, batch.num_rows(), arena)),
-    }
 }

@@ -11,8 +11,8 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::ChunkReader;
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type};
 
-use super::convert::Meaning;
 use super::written::{self, Written};
+use crate::read::arrow::Meaning;
 
 pub struct Types {
     pub metadata: ArrowReaderMetadata,

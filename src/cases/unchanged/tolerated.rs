@@ -1,0 +1,31 @@
+//! The fields that may differ without a change, and which a digest of the record therefore cannot speak for.
+
+use indexmap::IndexSet;
+
+use super::compare::{Comparison, FieldTest};
+use super::{Options, Survey};
+use crate::value::Arena;
+
+pub struct ToleratedFields {
+    comparison: Comparison,
+    /// Top-level names. One that is lacking here only makes a digest stricter than the comparison.
+    pub names: Vec<String>,
+}
+
+impl ToleratedFields {
+    pub fn new(options: &Options, survey: &Survey) -> ToleratedFields {
+        let (comparison, named) = (Comparison::new(options, survey), options.named_paths());
+        let known = survey.names.iter().map(String::as_str).chain(named.iter().filter_map(|path| path.names().next()));
+        let is_lenient = |name: &&str| {
+            let is_tolerated = comparison.tolerates_all_numbers() && survey.fractional.contains(*name);
+            is_tolerated || comparison.start().member(name).is_none_or(|cursor| cursor.has_rules())
+        };
+        let names: IndexSet<&str> = known.filter(is_lenient).collect();
+        ToleratedFields { names: names.into_iter().map(str::to_owned).collect(), comparison }
+    }
+
+    /// How the top-level field of this name is compared, if at all.
+    pub fn test<'a>(&'a self, name: &str, arena: &'a Arena) -> Option<FieldTest<'a>> {
+        self.comparison.start().member(name).map(|cursor| self.comparison.field_test(cursor, arena))
+    }
+}

@@ -1,0 +1,191 @@
+//! The operator that folds rows by group on one thread, until the groups are sent on to be merged.
+
+use foldhash::HashMap;
+
+use super::operator::Operator;
+use super::results::Results;
+use super::send::{Outlet, fingerprints};
+use crate::batch::{Batch, Column, Position, Truths};
+use crate::engine::context::RunContext;
+use crate::engine::ledger::Entry;
+use crate::engine::plan::{FoldInput, Folding, NullAccounts};
+use crate::error::Result;
+use crate::expr::{decide, evaluate};
+use crate::fold::Fold;
+use crate::value::key::{self, Fingerprint};
+use crate::value::pack::{write_bytes, write_value};
+use crate::value::{Arena, Truth};
+
+/// The groups are sent on at this size, so that they stay in the cache.
+const MAX_SIZE: usize = 4 << 20;
+
+pub struct Aggregator<'r> {
+    case: usize,
+    folding: &'r Folding,
+    numbers: HashMap<Fingerprint, u32>,
+    groups: Vec<Group>,
+    /// The packed values of `by`, group after group.
+    labels: Vec<u8>,
+    /// For each of the plan's folds, its state in each group.
+    folds: Vec<Vec<Fold>>,
+    /// About how many bytes all this takes.
+    size: usize,
+    max_size: usize,
+    outlet: Outlet,
+}
+
+struct Group {
+    key: Fingerprint,
+    first: Position,
+    labels_end: usize,
+}
+
+impl<'r> Operator<'r> for Aggregator<'r> {
+    fn push<'a>(&mut self, batch: Batch<'a>, results: &mut Results<'_>, arena: &'a Arena) -> Result<()>
+    where
+        'r: 'a,
+    {
+        let numbers = self.assign(&batch, arena);
+        for (input, folds) in self.folding.folds.iter().zip(&mut self.folds) {
+            self.size += add(input, folds, &batch, numbers, &mut results.tally(self.case).ledger, arena);
+        }
+        if self.size > self.max_size {
+            self.send_groups();
+        }
+        self.outlet.flush_if_full(results)
+    }
+
+    fn flush(&mut self, results: &mut Results<'_>) -> Result<()> {
+        self.send_groups();
+        self.outlet.flush(results)
+    }
+}
+
+impl<'r> Aggregator<'r> {
+    pub fn new(run: &RunContext, case: usize, folding: &'r Folding) -> Self {
+        Aggregator {
+            case,
+            folding,
+            numbers: HashMap::default(),
+            groups: Vec::new(),
+            labels: Vec::new(),
+            folds: folding.folds.iter().map(|_| Vec::new()).collect(),
+            size: 0,
+            max_size: MAX_SIZE.min(run.memory.share()),
+            outlet: Outlet::new(run, folding.exchange),
+        }
+    }
+
+    /// The number of each row's group, or `None` if there is only one.
+    fn assign<'a>(&mut self, batch: &Batch<'a>, arena: &'a Arena) -> Option<&'a [u32]>
+    where
+        'r: 'a,
+    {
+        let by: Vec<Column<'a>> = self.folding.by.iter().map(|by| evaluate(by, batch, arena)).collect();
+        if by.is_empty() {
+            if self.groups.is_empty() {
+                self.open(key::NO_KEY, Position::default());
+            }
+            return None;
+        }
+        let keys = fingerprints(&by, batch.len(), arena);
+        Some(arena.alloc_slice_fill_with(batch.len(), |row| {
+            let position = batch.positions[row];
+            let next = self.groups.len() as u32;
+            let number = *self.numbers.entry(keys[row]).or_insert(next);
+            if number == next {
+                for part in &by {
+                    write_value(&key::label(part.get(row), arena), &mut self.labels);
+                }
+                self.open(keys[row], position);
+            }
+            let first = &mut self.groups[number as usize].first;
+            *first = position.min(*first);
+            number
+        }))
+    }
+
+    /// Starts a group whose labels have just been written.
+    fn open(&mut self, key: Fingerprint, first: Position) {
+        let labels_start = self.groups.last().map_or(0, |group| group.labels_end);
+        self.groups.push(Group { key, first, labels_end: self.labels.len() });
+        for (input, folds) in self.folding.folds.iter().zip(&mut self.folds) {
+            folds.push(input.kind.start());
+        }
+        self.size += 2 * size_of::<Group>() + self.labels.len() - labels_start + self.folds.len() * size_of::<Fold>();
+    }
+
+    /// Sends each group as one row: its first position, its labels and its folds.
+    fn send_groups(&mut self) {
+        let mut labels_start = 0;
+        for (number, group) in self.groups.iter().enumerate() {
+            self.outlet.outbox.push(group.key, |out| {
+                group.first.pack(out);
+                write_bytes(&self.labels[labels_start..group.labels_end], out);
+                for folds in &mut self.folds {
+                    folds[number].settle();
+                    postcard::to_io(&folds[number], &mut *out).expect("a fold can be written to memory");
+                }
+            });
+            labels_start = group.labels_end;
+        }
+        self.numbers.clear();
+        self.groups.clear();
+        self.labels.clear();
+        self.folds.iter_mut().for_each(Vec::clear);
+        self.size = 0;
+    }
+}
+
+/// Adds a batch to one aggregate's folds, and returns by about how many bytes they grew.
+fn add<'a>(
+    input: &'a FoldInput,
+    folds: &mut [Fold],
+    batch: &Batch<'a>,
+    groups: Option<&'a [u32]>,
+    ledger: &mut [Entry],
+    arena: &'a Arena,
+) -> usize {
+    let applies = input.applies.as_ref().map(|applies| decide(applies, batch, arena));
+    let chosen = applies.map(|applies| applies.rows(batch.len(), Truth::is_true));
+    let (batch, groups) = match chosen {
+        Some(none) if none.is_empty() => return 0,
+        Some(some) if some.len() < batch.len() => {
+            let of_chosen =
+                |groups: &[u32]| &*arena.alloc_slice_fill_iter(some.iter().map(|row| groups[*row as usize]));
+            (&batch.gather(&some, arena), groups.map(of_chosen))
+        }
+        _ => (batch, groups),
+    };
+    let arguments: Vec<Column<'a>> = input.arguments.iter().map(|argument| evaluate(argument, batch, arena)).collect();
+    for (accounts, values) in input.nulls.iter().zip(&arguments) {
+        account_for_nulls(accounts, *values, batch, ledger, arena);
+    }
+    input.kind.add_batch(folds, groups, &arguments, batch.positions, arena)
+}
+
+/// Counts each null among an argument's values under its causes.
+fn account_for_nulls<'a>(
+    accounts: &'a NullAccounts,
+    values: Column<'a>,
+    batch: &Batch<'a>,
+    ledger: &mut [Entry],
+    arena: &'a Arena,
+) {
+    let is_null = Truths::of_each(values, arena, |value| value.is_null().into());
+    let skipped = is_null.rows(batch.len(), Truth::is_true);
+    if skipped.is_empty() {
+        return;
+    }
+    let skipped = batch.gather(&skipped, arena);
+    let mut has_cause = vec![false; skipped.len()];
+    for cause in &accounts.causes {
+        let rows = decide(&cause.expr, &skipped, arena).rows(skipped.len(), Truth::is_true);
+        for row in &rows {
+            has_cause[*row as usize] = true;
+        }
+        ledger[cause.account].drop_rows(skipped.positions, &rows);
+    }
+    let others: Vec<u32> = (0..skipped.len() as u32).filter(|row| !has_cause[*row as usize]).collect();
+    ledger[accounts.otherwise].drop_rows(skipped.positions, &others);
+}

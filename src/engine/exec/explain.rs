@@ -1,0 +1,125 @@
+//! Makes the examples, for the few violations that are shown.
+
+use indexmap::IndexMap;
+
+use crate::batch::{Batch, Column, Position, Slot, Truths};
+use crate::engine::context::RunContext;
+use crate::engine::plan::{Check, Shown, Test};
+use crate::engine::state::Evidence;
+use crate::expr::{Expr, Fact, evaluate};
+use crate::report::{Datum, Example, Redactor};
+use crate::value::pack::Unpacker;
+use crate::value::{Arena, Truth, Value};
+
+/// Explains the rows of one batch under one check.
+pub struct Explainer<'a, 'b> {
+    pub run: &'b RunContext,
+    pub check: &'a Check,
+    pub batch: &'b Batch<'a>,
+    pub arena: &'a Arena,
+}
+
+/// A test that a row broke, with what it came to over the batch.
+#[derive(Clone, Copy)]
+pub struct Broken<'a> {
+    pub test: &'a Test,
+    /// Those of its rule, if it has one.
+    pub arguments: &'a [Column<'a>],
+    pub truths: Truths<'a>,
+}
+
+impl<'a> Explainer<'a, '_> {
+    pub fn evidence(&self, row: usize, broken: &[Broken<'a>]) -> Evidence {
+        let position = self.batch.positions[row];
+        Evidence::new(&self.run.inputs, position, &self.check.redactor, |redactor| self.example(row, broken, redactor))
+    }
+
+    fn example(&self, row: usize, broken: &[Broken<'a>], redactor: &Redactor) -> Example {
+        let position = self.batch.positions[row];
+        let mut example =
+            if self.check.judges_groups { Example::default() } else { self.run.example_at(&position, redactor) };
+        example.key = self.show(row, &self.check.key, redactor);
+        example.group = self.show(row, &self.check.group, redactor);
+        if let Value::Packed(other) = self.slot(row, Fact::OtherPosition as Slot) {
+            let other = self.run.place(&Position::unpack(&mut Unpacker(other)), redactor);
+            match self.slot(row, Fact::InBaseline as Slot) {
+                Value::Bool(_) => example.baseline = Some(other),
+                _ => example.first = Some(other),
+            }
+        }
+        for broken in broken {
+            self.observe(row, broken, redactor, &mut example);
+            if let Some(rule) = &broken.test.rule {
+                let arguments: Vec<Value<'a>> = broken.arguments.iter().map(|column| column.get(row)).collect();
+                rule.explain(&arguments, redactor, &mut example, self.arena);
+            }
+        }
+        if let Some(list) = &self.check.list {
+            let inside = example.path.take().filter(|path| path != "$").map(|path| format!(".{path}"));
+            example.path = Some(element_path(list, position.element) + &inside.unwrap_or_default());
+        }
+        example
+    }
+
+    fn observe(&self, row: usize, broken: &Broken<'a>, redactor: &Redactor, example: &mut Example) {
+        if let Truth::Error(fault) = broken.truths.get(row) {
+            example.add_note(fault);
+        }
+        for Shown { label, expr, clearance, remark } in &broken.test.shown {
+            let value = self.value(row, expr);
+            example.observed.insert(label.clone(), redactor.show(*clearance, value));
+            if matches!(value, Value::Missing) {
+                example.add_note(format_args!("{label} is missing"));
+                continue;
+            }
+            match remark.map(|slot| self.slot(row, slot)) {
+                Some(Value::Number(nulls)) => {
+                    let plural = if nulls.equals(1.into()) { "" } else { "s" };
+                    example.add_note(format_args!("{label} skipped {nulls} null{plural}"));
+                }
+                Some(Value::Packed(first)) => {
+                    let place = self.run.place(&Position::unpack(&mut Unpacker(first)), redactor);
+                    example.add_note(format_args!("{label} met that first at {place}"));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn slot(&self, row: usize, slot: Slot) -> Value<'a> {
+        self.batch.columns[slot].get(row)
+    }
+
+    fn value(&self, row: usize, expr: &'a Expr) -> Value<'a> {
+        match expr {
+            Expr::Slot(slot) => self.slot(row, *slot),
+            _ => evaluate(expr, &self.batch.gather(&[row as u32], self.arena), self.arena).get(0),
+        }
+    }
+
+    fn show(&self, row: usize, all: &'a [Shown], redactor: &Redactor) -> IndexMap<String, Datum> {
+        let datum = |shown: &'a Shown| redactor.show(shown.clearance, self.value(row, &shown.expr));
+        all.iter().map(|shown| (shown.label.clone(), datum(shown))).collect()
+    }
+}
+
+/// `element` counts from 1, and positions in a path from 0.
+fn element_path(list: &str, element: u32) -> String {
+    match list.matches("[*]").count() {
+        0 if !list.ends_with([']', ')']) => format!("{list}[{}]", element - 1),
+        1 => list.replace("[*]", &format!("[{}]", element - 1)),
+        _ => format!("{list} #{element}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::element_path;
+
+    #[test]
+    fn an_element_is_named_by_its_index_where_that_is_a_path() {
+        assert_eq!(element_path("items", 1), "items[0]");
+        assert_eq!(element_path("items[*].price", 3), "items[2].price");
+        assert_eq!(element_path("orders[*].items[*]", 3), "orders[*].items[*] #3");
+    }
+}

@@ -1,0 +1,49 @@
+//! Sends the prefilter a small row for each record of a scan.
+
+use super::matcher::fingerprint;
+use crate::batch::{Column, Locator};
+use crate::engine::context::RunContext;
+use crate::engine::exec::results::Results;
+use crate::engine::exec::send::{Outlet, fingerprints, ordinals};
+use crate::engine::plan::PrefilterFeed;
+use crate::error::Result;
+use crate::read::Rows;
+use crate::value::pack::write_value;
+use crate::value::{Arena, Value};
+
+pub struct Feeder<'r> {
+    feed: &'r PrefilterFeed,
+    outlet: Outlet,
+}
+
+impl<'r> Feeder<'r> {
+    pub fn new(run: &RunContext, feed: &'r PrefilterFeed) -> Self {
+        Feeder { feed, outlet: Outlet::new(run, feed.exchange) }
+    }
+
+    pub fn push(&mut self, rows: &Rows<'_>, results: &mut Results<'_>, arena: &Arena) -> Result<()> {
+        let mut parts: Vec<Column<'_>> =
+            self.feed.key.iter().map(|(column, steps)| rows.column(*column).walk(steps, arena)).collect();
+        if parts.is_empty() {
+            parts.push(ordinals(results.run, &rows.positions, arena));
+        }
+        for (row, key) in fingerprints(&parts, rows.positions.len(), arena).iter().enumerate() {
+            let (mut digest, stretch) = rows.traces[row];
+            if parts.iter().any(|part| matches!(part.at(row), Value::Error(..))) {
+                // An error is no key. With digests that differ from side to side, its records are read again.
+                digest = digest.join(self.feed.exchange as u128);
+            }
+            self.outlet.outbox.push(fingerprint(*key, digest), |out| {
+                for column in &self.feed.loose {
+                    write_value(&rows.columns[*column][row], out);
+                }
+                Locator { position: rows.positions[row], stretch }.pack(out);
+            });
+        }
+        self.outlet.flush_if_full(results)
+    }
+
+    pub fn flush(&mut self, results: &mut Results<'_>) -> Result<()> {
+        self.outlet.flush(results)
+    }
+}

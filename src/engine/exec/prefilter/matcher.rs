@@ -1,0 +1,142 @@
+//! Matches the two sides' rows by key. A row holds the values of the loose fields, and then a locator.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::{HashMap, HashMapExt};
+
+use crate::batch::{Digest, Locator};
+use crate::cases::unchanged::FieldTest;
+use crate::engine::plan::Prefilter;
+use crate::value::key::Fingerprint;
+use crate::value::pack::Unpacker;
+use crate::value::{Arena, Value};
+
+/// A row's fingerprint is the top of its key's, and then this many bits of the digest of its key and its record.
+/// Two keys with the same top are taken for a repeat, which only costs a second reading.
+const DIGEST_BITS: u32 = 80;
+
+pub fn fingerprint(key: Fingerprint, digest: Digest) -> Fingerprint {
+    key >> DIGEST_BITS << DIGEST_BITS | digest.join(key).0 >> (128 - DIGEST_BITS)
+}
+
+fn top_of_key(fingerprint: Fingerprint) -> u64 {
+    (fingerprint >> DIGEST_BITS) as u64
+}
+
+pub struct Settlement {
+    pub settled: u64,
+    /// The baseline's keys that are not settled, leaving out those that are only lost.
+    pub differing: u64,
+    /// `None` if they are more than the memory budget has room for.
+    pub unsettled: Option<Vec<Locator>>,
+}
+
+impl Settlement {
+    pub fn new() -> Settlement {
+        Settlement { settled: 0, differing: 0, unsettled: Some(Vec::new()) }
+    }
+
+    pub fn merge(&mut self, other: Settlement) {
+        self.settled += other.settled;
+        self.differing += other.differing;
+        match (&mut self.unsettled, other.unsettled) {
+            (Some(own), Some(more)) => own.extend(more),
+            _ => self.unsettled = None,
+        }
+    }
+}
+
+/// A key of the baseline, and what the output has shown of it so far.
+struct Candidate<'a> {
+    fingerprint: Fingerprint,
+    old: Unpacker<'a>,
+    state: State<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum State<'a> {
+    Unmet,
+    Settled { new: Unpacker<'a> },
+    Unsettled,
+}
+
+/// Matches the rows of some partitions: first all of the baseline's, and then the output's.
+pub struct Matcher<'a> {
+    /// For each loose field, how each case compares it.
+    tests: Vec<Vec<FieldTest<'a>>>,
+    numbers: HashMap<u64, u32>,
+    candidates: Vec<Candidate<'a>>,
+    unsettled: Vec<Unpacker<'a>>,
+    arena: &'a Arena,
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(prefilter: &'a Prefilter, capacity: usize, arena: &'a Arena) -> Self {
+        let tests =
+            |name: &String| prefilter.cases.iter().filter_map(|(_, tolerated)| tolerated.test(name, arena)).collect();
+        Matcher {
+            tests: prefilter.loose.iter().map(tests).collect(),
+            numbers: HashMap::with_capacity(capacity),
+            candidates: Vec::with_capacity(capacity),
+            unsettled: Vec::new(),
+            arena,
+        }
+    }
+
+    #[inline(always)]
+    pub fn take_old(&mut self, fingerprint: Fingerprint, old: Unpacker<'a>) {
+        match self.numbers.entry(top_of_key(fingerprint)) {
+            Entry::Vacant(place) => {
+                place.insert(self.candidates.len() as u32);
+                self.candidates.push(Candidate { fingerprint, old, state: State::Unmet });
+            }
+            Entry::Occupied(known) => {
+                self.candidates[*known.get() as usize].state = State::Unsettled;
+                self.unsettled.push(old);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn take_new(&mut self, fingerprint: Fingerprint, new: Unpacker<'a>, scratch: &Arena) {
+        let Some(number) = self.numbers.get(&top_of_key(fingerprint)) else {
+            return self.unsettled.push(new);
+        };
+        let candidate = &mut self.candidates[*number as usize];
+        let is_first = matches!(candidate.state, State::Unmet);
+        if is_first && candidate.fingerprint == fingerprint && are_alike(&self.tests, new, candidate.old, scratch) {
+            candidate.state = State::Settled { new };
+            return;
+        }
+        if let State::Settled { new: earlier } = std::mem::replace(&mut candidate.state, State::Unsettled) {
+            self.unsettled.push(earlier);
+        }
+        self.unsettled.push(new);
+    }
+
+    pub fn finish(mut self) -> Settlement {
+        let mut settlement = Settlement::new();
+        for Candidate { old, state, .. } in self.candidates {
+            settlement.differing += u64::from(matches!(state, State::Unsettled));
+            match state {
+                State::Settled { .. } => settlement.settled += 1,
+                State::Unmet | State::Unsettled => self.unsettled.push(old),
+            }
+        }
+        let locator = |mut row: Unpacker<'a>| {
+            self.tests.iter().for_each(|_| row.skip_value(self.arena));
+            Locator::unpack(&mut row)
+        };
+        Settlement { unsettled: Some(self.unsettled.into_iter().map(locator).collect()), ..settlement }
+    }
+}
+
+#[inline(always)]
+fn are_alike<'a>(tests: &[Vec<FieldTest<'a>>], mut new: Unpacker<'a>, mut old: Unpacker<'a>, arena: &'a Arena) -> bool {
+    let mut values = [Value::Missing; 2];
+    tests.iter().all(|tests| {
+        new.value_into(&mut values[0], arena);
+        old.value_into(&mut values[1], arena);
+        tests.iter().all(|test| test.holds(&values[0], &values[1], arena))
+    })
+}

@@ -1,0 +1,146 @@
+//! Merges the folds of each group, and finishes them into one row.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::task::{BATCH_ROWS, Task};
+use crate::batch::{Batch, Column, Position};
+use crate::engine::exec::part::{Buffers, Part};
+use crate::engine::plan::{FoldResult, Grouping};
+use crate::error::{Error, Result};
+use crate::exchange::{self, Memory, partition_of};
+use crate::fold::{Finish, Fold};
+use crate::value::key::{Fingerprint, NO_KEY};
+use crate::value::pack::Unpacker;
+use crate::value::{Arena, Value};
+
+pub fn reduce<'r>(plan: &'r Grouping, part: &Part<'_>, task: &mut Task<'_, 'r>, buffers: &mut Buffers) -> Result<()> {
+    let Buffers { rows: bytes, arena, .. } = buffers;
+    let mut groups = Groups::new(plan);
+    // With no `by` there is one group, even if it has no rows.
+    if plan.labels.is_empty() && part.partitions.contains(&partition_of(NO_KEY)) {
+        groups.find_or_add(NO_KEY, Position::default(), &[]);
+    }
+    for (feed, (exchange, _)) in plan.feeds.iter().enumerate() {
+        part.for_each_piece(*exchange, bytes, |piece| {
+            arena.reset();
+            groups.merge(feed, piece, &task.results.run.memory, arena)
+        })?;
+    }
+    let count = groups.heads.len();
+    for start in (0..count).step_by(BATCH_ROWS) {
+        arena.reset();
+        let batch = groups.finish(start..count.min(start + BATCH_ROWS), task, arena)?;
+        task.push(batch, arena)?;
+    }
+    Ok(())
+}
+
+struct Groups<'r> {
+    plan: &'r Grouping,
+    /// Where each feed's folds start among those of a group, and last how many there are.
+    starts: Vec<usize>,
+    numbers: HashMap<Fingerprint, usize>,
+    heads: Vec<Head>,
+    labels: Vec<u8>,
+    /// All folds of the first group, then of the second, and so on.
+    folds: Vec<Fold>,
+}
+
+struct Head {
+    first: Position,
+    labels: Range<usize>,
+}
+
+impl<'r> Groups<'r> {
+    fn new(plan: &'r Grouping) -> Self {
+        let mut starts = vec![0];
+        for (feed, (_, kinds)) in plan.feeds.iter().enumerate() {
+            starts.push(starts[feed] + kinds.len());
+        }
+        Groups { plan, starts, numbers: HashMap::default(), heads: Vec::new(), labels: Vec::new(), folds: Vec::new() }
+    }
+
+    fn folds_of(&mut self, group: usize) -> &mut [Fold] {
+        let width = self.starts[self.plan.feeds.len()];
+        &mut self.folds[group * width..][..width]
+    }
+
+    fn find_or_add(&mut self, key: Fingerprint, position: Position, labels: &[u8]) -> usize {
+        let number = *self.numbers.entry(key).or_insert(self.heads.len());
+        if number == self.heads.len() {
+            let start = self.labels.len();
+            self.labels.extend_from_slice(labels);
+            self.heads.push(Head { first: position, labels: start..self.labels.len() });
+            self.folds.extend(self.plan.feeds.iter().flat_map(|(_, kinds)| kinds).map(|kind| kind.start()));
+        }
+        let first = &mut self.heads[number].first;
+        *first = position.min(*first);
+        number
+    }
+
+    /// Takes in rows of one feed. Each is a group's first position, its labels and its folds.
+    fn merge(&mut self, feed: usize, rows: &[u8], memory: &Memory, arena: &Arena) -> Result<()> {
+        let of_feed = self.starts[feed]..self.starts[feed + 1];
+        for (key, mut row) in exchange::rows(rows) {
+            let position = Position::unpack(&mut row);
+            let group = self.find_or_add(key, position, row.bytes());
+            for fold in &mut self.folds_of(group)[of_feed.clone()] {
+                let (more, rest) = postcard::take_from_bytes(row.0).map_err(Error::temporary_file)?;
+                fold.merge(more, memory, arena)?;
+                row.0 = rest;
+            }
+        }
+        Ok(())
+    }
+
+    /// A row for each of these groups, with its labels and its aggregates.
+    fn finish<'a>(&mut self, groups: Range<usize>, task: &Task<'_, '_>, arena: &'a Arena) -> Result<Batch<'a>>
+    where
+        'r: 'a,
+    {
+        let heads = &self.heads[groups.clone()];
+        let mut batch = task.batch(heads.iter().map(|head| head.first), arena);
+        let labels = heads.iter().map(|head| Some(Unpacker(arena.alloc_slice_copy(&self.labels[head.labels.clone()]))));
+        batch.unpack(&self.plan.labels, labels, |_| Value::Missing, arena);
+
+        for result in &self.plan.results {
+            let finish = Finish { setting: result.setting.as_ref().and_then(|setting| setting.constant(arena)), arena };
+            let values = arena.alloc_slice_fill_copy(groups.len(), Value::Missing);
+            let remarks = arena.alloc_slice_fill_copy(groups.len(), Value::Missing);
+            for (row, group) in groups.clone().enumerate() {
+                let (fold, baseline) = self.folds_for(group, result);
+                remarks[row] = remark(fold, baseline.as_deref(), arena);
+                values[row] = result.aggregate.finish(fold, baseline, &finish)?;
+            }
+            batch.columns[result.slot] = Column::new(values);
+            batch.columns[result.slot + 1] = Column::new(remarks);
+        }
+        Ok(batch)
+    }
+
+    /// The fold that an aggregate is finished from, and the baseline's if it compares two.
+    fn folds_for(&mut self, group: usize, result: &FoldResult) -> (&mut Fold, Option<&mut Fold>) {
+        let index = |at: usize| result.folds.get(at).map(|(feed, fold)| self.starts[*feed] + fold);
+        let own = index(0).unwrap_or_default();
+        let other = index(1).filter(|other| *other != own);
+        let folds = self.folds_of(group);
+        let Some(other) = other else { return (&mut folds[own], None) };
+        let [fold, baseline] = folds.get_disjoint_mut([own, other]).expect("these are two folds of the group");
+        (fold, Some(baseline))
+    }
+}
+
+/// Where the first error was, or else how many nulls were skipped.
+fn remark<'a>(fold: &Fold, baseline: Option<&Fold>, arena: &'a Arena) -> Value<'a> {
+    match fold.fault.as_ref().or_else(|| baseline?.fault.as_ref()) {
+        Some(first) => {
+            let mut packed = Vec::new();
+            first.0.pack(&mut packed);
+            Value::Packed(arena.alloc_slice_copy(&packed))
+        }
+        None if fold.nulls > 0 => Value::count(fold.nulls),
+        None => Value::Missing,
+    }
+}

@@ -1,0 +1,93 @@
+//! The flows that start at one table's scan, as one thread runs them.
+
+use super::check::check_form;
+use super::operator::Operator;
+use super::pipeline::Pipeline;
+use super::prefilter::Feeder;
+use super::results::Results;
+use crate::batch::{Column, Header, Position};
+use crate::engine::context::RunContext;
+use crate::engine::plan::Scan;
+use crate::error::Result;
+use crate::read::Rows;
+use crate::value::{Arena, Value};
+
+/// From this many flows on, it pays to bring a column's numbers to one scale.
+const MANY_USES: usize = 5;
+
+pub struct TableFlows<'r> {
+    scan: &'r Scan,
+    /// One for each flow of the scan.
+    pipelines: Vec<Pipeline<'r>>,
+    prefilter: Option<Feeder<'r>>,
+}
+
+impl<'r> TableFlows<'r> {
+    pub fn new(run: &'r RunContext, scan: &'r Scan) -> Self {
+        TableFlows {
+            scan,
+            pipelines: scan.flows.iter().map(|(_, flow)| Pipeline::new(run, flow)).collect(),
+            prefilter: scan.prefilter.as_ref().map(|feed| Feeder::new(run, feed)),
+        }
+    }
+
+    /// Takes a chunk's rows through every flow. `arena` is cleared for each, to stay in the cache.
+    pub fn push(&mut self, rows: &Rows<'_>, results: &mut Results<'_>, arena: &mut Arena) -> Result<()> {
+        if !self.scan.is_second {
+            results.state.empty_rows += rows.empty_rows;
+        }
+        for check in &self.scan.well_formed {
+            check_form(check, rows.records(), &rows.malformed, results)?;
+        }
+        if rows.positions.is_empty() {
+            return Ok(());
+        }
+        if let Some(prefilter) = &mut self.prefilter {
+            arena.reset();
+            prefilter.push(rows, results, arena)?;
+        }
+        let column = |number: usize| match self.scan.projection.numeric_uses(number) {
+            MANY_USES.. => rows.column(number).with_decimals(rows.arena()),
+            _ => rows.column(number),
+        };
+        let columns: Vec<Column<'_>> = (0..rows.columns.len()).map(column).collect();
+        for ((slots, _), pipeline) in self.scan.flows.iter().zip(&mut self.pipelines) {
+            arena.reset();
+            let mut batch = pipeline.batch(&rows.positions);
+            for (slot, column) in slots {
+                batch.columns[*slot] = columns[*column];
+            }
+            pipeline.push(batch, results, arena)?;
+        }
+        Ok(())
+    }
+
+    /// Shows the `fields` cases a header as if it were a record of nulls.
+    pub fn push_header(&mut self, split: u32, header: &Header, results: &mut Results<'_>) -> Result<()> {
+        let arena = Arena::new();
+        let names = header.names();
+        if names.is_empty() {
+            return Ok(());
+        }
+        let record = Value::Object(arena.alloc_slice_fill_iter(names.iter().map(|name| (*name, Value::Null))));
+        let positions = [Position { file: split, ..Position::default() }];
+        for flow in &self.scan.header_flows {
+            let pipeline = &mut self.pipelines[*flow];
+            let mut batch = pipeline.batch(&positions);
+            for (slot, column) in &self.scan.flows[*flow].0 {
+                if self.scan.projection.paths()[*column].0.is_empty() {
+                    batch.columns[*slot] = Column::constant(record, &arena);
+                }
+            }
+            pipeline.push(batch, results, &arena)?;
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self, results: &mut Results<'_>) -> Result<()> {
+        if let Some(prefilter) = &mut self.prefilter {
+            prefilter.flush(results)?;
+        }
+        self.pipelines.iter_mut().try_for_each(|pipeline| pipeline.flush(results))
+    }
+}

@@ -1,0 +1,219 @@
+//! Finds the output, the baseline and the sources, from the request, the pin and the suite.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::agreement::{self, Agreement, Entry};
+use super::files::{self, Listing, Part, Search};
+use super::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT};
+use crate::artifact::Artifact;
+use crate::artifact::pin::PinnedInput;
+use crate::engine::request::{PinPolicy, Request};
+use crate::error::{Code, Error, Result};
+use crate::report::{PinStatus, Redactor};
+use crate::store::Location;
+use crate::suite::{Definition, InputSpec, Origin, Source};
+use crate::syntax::unknown;
+
+/// The inputs, and where those lie that are files.
+pub struct Found {
+    pub inputs: Inputs,
+    /// The files and folders that make the output.
+    pub outputs: Vec<Artifact>,
+    /// By the number of their table.
+    pub locations: BTreeMap<usize, Vec<Location>>,
+}
+
+struct Finder<'f> {
+    suite: &'f Definition,
+    request: &'f Request,
+    found: Found,
+}
+
+/// An input that the output's pin names, with that pin's entry.
+type Pinned<'p> = Option<(&'p Entry, &'p PinnedInput)>;
+
+pub fn find(suite: &Definition, request: &Request) -> Result<Found> {
+    refuse_undeclared(suite, request)?;
+    let inputs = Inputs {
+        tables: Vec::new(),
+        owners: Vec::new(),
+        run_id: request.run_id.clone(),
+        params: request.given_params(),
+        pin: if request.pin == PinPolicy::Ignore { PinStatus::Ignored } else { PinStatus::None },
+        redactor: suite.redactor(),
+        view_redactors: view_redactors(suite),
+    };
+    let mut finder =
+        Finder { suite, request, found: Found { inputs, outputs: Vec::new(), locations: BTreeMap::new() } };
+    finder.add_all().map_err(|error| suite.redactor().error(error, &request.named_paths()))?;
+    Ok(finder.found)
+}
+
+impl Finder<'_> {
+    fn add_all(&mut self) -> Result<()> {
+        let entry = self.add_output()?;
+        self.add_baseline(entry.as_ref())?;
+        for source in &self.suite.sources {
+            self.add_source(source, entry.as_ref())?;
+        }
+        Ok(())
+    }
+
+    /// Returns the pin's entry that may name the baseline and the sources.
+    fn add_output(&mut self) -> Result<Option<Entry>> {
+        let name = self.suite.input.name.as_deref().unwrap_or("output");
+        let mut agreement = Agreement::new(self.suite, self.request);
+        if let Some(table) = &self.request.tables.output {
+            if agreement.requires_pin() {
+                return Err(Code::PinMissing.because("a pin is required, and a table in memory has none"));
+            }
+            self.found.inputs.add(name, self.suite.output_spec(), Arc::new(table.clone()));
+            return Ok(None);
+        }
+        let given = self.request.outputs.iter().map(|path| Location::parse(path)).collect::<Result<Vec<_>>>()?;
+        let outputs = Artifact::find(&given, "output")?;
+        let own = outputs.iter().map(|output| agreement.own_entry(output)).collect::<Result<Vec<_>>>()?;
+        let mut parts = Vec::new();
+        for (output, entry) in outputs.iter().zip(&own) {
+            let listings = entry.iter().map(|entry| Listing { pin: &entry.location, files: &entry.suite.files });
+            parts.push(Part { artifact: output.clone(), listings: listings.collect() });
+        }
+        let search = self.add_files(name, given, self.suite.output_spec(), &parts)?;
+
+        let elsewhere = agreement.found_entries(&search.pins)?;
+        let vouched_for: usize = elsewhere.iter().map(|(_, files)| files).sum();
+        let is_pinned_elsewhere = vouched_for > 0 && vouched_for == search.files;
+        match own.iter().rposition(Option::is_none).filter(|_| !is_pinned_elsewhere) {
+            Some(unpinned) if agreement.requires_pin() => return Err(agreement::no_pin(&outputs[unpinned])),
+            Some(_) => {}
+            None => self.found.inputs.pin = PinStatus::Verified,
+        }
+        self.found.inputs.run_id = agreement.run_id;
+        self.found.inputs.params = agreement.params;
+        self.found.outputs = outputs;
+        let mut entries = own.into_iter().flatten().chain(elsewhere.into_iter().map(|(entry, _)| entry));
+        Ok(entries.next())
+    }
+
+    fn add_baseline(&mut self, entry: Option<&Entry>) -> Result<()> {
+        let spec = self.suite.output_spec();
+        if let Some(table) = &self.request.tables.baseline {
+            self.found.inputs.add("baseline", spec, Arc::new(table.clone()));
+            return Ok(());
+        }
+        let given = self.request.baseline.as_deref();
+        let pinned = entry.filter(|_| given.is_none()).and_then(|entry| Some((entry, entry.suite.baseline.as_ref()?)));
+        let Some(location) = locate(given, pinned, self.suite.baseline.as_deref())? else {
+            self.found.inputs.tables.push(None);
+            return Ok(());
+        };
+        let artifact = Artifact::find(std::slice::from_ref(&location), "baseline")?.remove(0);
+        let own_pin = if self.request.pin == PinPolicy::Ignore { None } else { artifact.read_pin()? };
+        let own_location = artifact.pin_location();
+        let own = own_pin.as_ref().and_then(|pin| pin.suite_named(&self.suite.identity.name).or(pin.suites.first()));
+        let own_listing = own.map(|own| Listing { pin: &own_location, files: &own.files });
+        let listings = listing(pinned).into_iter().chain(own_listing).collect();
+        self.add_files("baseline", vec![location], spec, &[Part { artifact, listings }]).map(drop)
+    }
+
+    fn add_source(&mut self, source: &Source, entry: Option<&Entry>) -> Result<()> {
+        let mut spec = source.spec.clone();
+        if let Some(table) = self.request.tables.sources.get(&source.name) {
+            self.found.inputs.add(&source.name, spec, Arc::new(table.clone()));
+            return Ok(());
+        }
+        let pinned = entry.and_then(|entry| Some((entry, entry.suite.sources.get(&source.name)?)));
+        let given = self.request.sources.get(&source.name).map(Path::new);
+        let location = match &source.origin {
+            Origin::Fixture(path) => Some(Location::Local(path.clone())),
+            _ => locate(given, pinned, None)?,
+        };
+        let artifacts = match (location, &source.origin, self.found.outputs.first()) {
+            (Some(location), ..) => Artifact::find(&[location], &format!("source {}", source.name))?,
+            (None, Origin::Within(pattern), Some(output)) => vec![output.around(pattern)?],
+            (None, Origin::View, Some(_)) => {
+                let output = &self.found.inputs.table(OUTPUT).spec;
+                spec.layout = output.layout.clone();
+                spec.read.format = spec.read.format.or(output.read.format);
+                spec.read.encoding = spec.read.encoding.or(output.read.encoding);
+                self.found.outputs.clone()
+            }
+            (None, ..) => {
+                self.found.inputs.tables.push(None);
+                return Ok(());
+            }
+        };
+        let listings = Vec::from_iter(listing(pinned.filter(|_| artifacts.len() == 1)));
+        let locations = artifacts.iter().map(|artifact| artifact.location.clone()).collect();
+        let parts: Vec<Part<'_>> =
+            artifacts.into_iter().map(|artifact| Part { artifact, listings: listings.clone() }).collect();
+        self.add_files(&source.name, locations, spec, &parts).map(drop)
+    }
+
+    fn add_files(
+        &mut self,
+        name: &str,
+        locations: Vec<Location>,
+        spec: InputSpec,
+        parts: &[Part<'_>],
+    ) -> Result<Search> {
+        let pins_for = (self.request.pin != PinPolicy::Ignore).then_some(self.suite.identity.name.as_str());
+        let (table, search) = files::gate(locations.clone(), parts, &spec, pins_for)?;
+        self.found.locations.insert(self.found.inputs.tables.len(), locations);
+        self.found.inputs.add(name, spec, Arc::new(table));
+        Ok(search)
+    }
+}
+
+/// A view's paths start elsewhere in the output's documents, so neither can tell the other's redacted fields.
+fn view_redactors(suite: &Definition) -> BTreeMap<usize, Redactor> {
+    if suite.redactor().clear_all().is_some() {
+        return BTreeMap::new();
+    }
+    let views = (FIRST_SOURCE..).zip(&suite.sources).filter(|(_, source)| matches!(source.origin, Origin::View));
+    let mut tables: Vec<usize> = views.clone().map(|(table, _)| table).collect();
+    if views.clone().any(|(_, view)| !view.spec.redact.is_empty()) {
+        tables.extend([OUTPUT, BASELINE]);
+    }
+    tables.into_iter().map(|table| (table, Redactor::hiding_everything())).collect()
+}
+
+fn listing(pinned: Pinned<'_>) -> Option<Listing<'_>> {
+    pinned.map(|(entry, input)| Listing { pin: &entry.location, files: &input.files })
+}
+
+/// The request comes first, then the pin, and then the suite.
+fn locate(given: Option<&Path>, pinned: Pinned<'_>, default: Option<&Path>) -> Result<Option<Location>> {
+    let from_pin = || pinned.and_then(|(entry, input)| Some(entry.folder.resolve(input.location.as_deref()?)));
+    given.map(Location::parse).or_else(from_pin).or_else(|| default.map(Location::parse)).transpose()
+}
+
+fn refuse_undeclared(suite: &Definition, request: &Request) -> Result<()> {
+    let tables = &request.tables;
+    if request.outputs.is_empty() && tables.output.is_none() {
+        return Err(Error::Usage("no output was named".into()));
+    }
+    let is_given_twice = tables.output.is_some() && !request.outputs.is_empty()
+        || tables.baseline.is_some() && request.baseline.is_some()
+        || tables.sources.keys().any(|name| request.sources.contains_key(name));
+    if is_given_twice {
+        return Err(Error::Usage("an input is given both as a path and as a table".into()));
+    }
+    let params: Vec<&str> = suite.params.iter().map(|param| param.name.as_str()).collect();
+    if let Some(name) = request.params.keys().find(|name| !params.contains(&name.as_str())) {
+        return Err(Error::Usage(unknown("param", name, &params)));
+    }
+    let sources: Vec<&str> = suite.sources.iter().map(|source| source.name.as_str()).collect();
+    for name in request.sources.keys().chain(tables.sources.keys()) {
+        match suite.sources.iter().find(|source| source.name == *name) {
+            None => return Err(Error::Usage(unknown("source", name, &sources))),
+            Some(Source { origin: Origin::Fixture(_), .. }) => {
+                return Err(Error::Usage(format!("the source {name} is a fixture, which is part of the suite")));
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(())
+}
