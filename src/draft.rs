@@ -192,7 +192,7 @@ pub fn draft(output: &FilePath) -> Result<String> {
     for file in files {
         let reader = FileReader::open(&file, 0, &[], &request)?;
         reader.drain(&mut Scratch::default(), &mut |rows| {
-            rows.columns[0].iter().for_each(|record| profiles.add(*record, rows.arena()));
+            rows.values(0).stored().iter().for_each(|record| profiles.add(*record, rows.arena()));
             Ok(true)
         })?;
         reader.finish()?;

@@ -20,6 +20,7 @@ mod cases;
 mod catalog;
 #[doc(hidden)]
 pub mod cli;
+mod column;
 mod destinations;
 mod digest;
 mod draft;

@@ -1,5 +1,6 @@
 //! Columns that are filled a record at a time.
 
+use crate::column::Column;
 use crate::value::{Arena, Value};
 
 /// Every value is missing until it is given.
@@ -44,7 +45,7 @@ impl<'a> Collector<'a> {
         self.rows = rows;
     }
 
-    pub fn finish(self) -> Vec<&'a mut [Value<'a>]> {
-        self.columns.into_iter().map(|column| &mut column[..self.rows]).collect()
+    pub fn finish(self) -> Vec<Column<'a>> {
+        self.columns.into_iter().map(|column| Column::new(&column[..self.rows])).collect()
     }
 }

@@ -1,25 +1,20 @@
 //! Rows in columns: the unit that readers produce and expressions consume.
 
 mod collector;
-mod column;
-mod decimals;
 mod header;
 mod packed;
 mod position;
 mod projection;
 mod trace;
-mod truths;
 
 pub use collector::Collector;
-pub use column::Column;
-pub use decimals::Decimals;
 pub use header::{Header, HeaderColumn, StatedType};
 pub use packed::{PackedRow, Packer, position_column};
 pub use position::Position;
 pub use projection::{Projection, Use};
 pub use trace::{Digest, Locator, Stretch};
-pub use truths::Truths;
 
+use crate::column::Column;
 use crate::value::Arena;
 
 /// The index of a column in a batch.

@@ -1,13 +1,14 @@
 //! Rows as bytes, for their way through an exchange: a position, and then some values.
 
-use super::{Batch, Column, Position, Slot};
+use super::{Batch, Position, Slot};
+use crate::column::{Column, Values};
 use crate::value::pack::{Unpacker, write_value};
 use crate::value::{Arena, Value};
 
 /// Packs the values that the rows of a batch have in some slots.
 pub struct Packer<'a> {
     positions: &'a [Position],
-    columns: &'a [Column<'a>],
+    columns: &'a [Values<'a>],
 }
 
 impl Packer<'_> {
@@ -36,7 +37,7 @@ impl<'a> PackedRow<'a> {
 
 impl<'a> Batch<'a> {
     pub fn packer(&self, slots: &[Slot], arena: &'a Arena) -> Packer<'a> {
-        let columns = arena.alloc_slice_fill_iter(slots.iter().map(|slot| self.columns[*slot]));
+        let columns = arena.alloc_slice_fill_iter(slots.iter().map(|slot| self.columns[*slot].values(arena)));
         Packer { positions: self.positions, columns }
     }
 

@@ -14,10 +14,11 @@ pub struct Digest(pub u128);
 impl Digest {
     const ODD: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
 
-    /// With one more part, which is a hash already.
+    /// With one more part of 128 bits. Each step can be undone, so a change in one part always changes the digest.
     #[inline(always)]
-    pub fn join(self, hash: u128) -> Digest {
-        Digest(self.0.rotate_left(64).wrapping_mul(Digest::ODD).wrapping_add(hash))
+    pub fn join(self, part: u128) -> Digest {
+        let product = (self.0 ^ part).wrapping_mul(Digest::ODD);
+        Digest(product ^ (product >> 64))
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Expectation, Notes, Rule};
-use crate::batch::Column;
+use crate::column::Column;
 use crate::expr::{self, Expr, Fact, Op, Scope, Transform, Written};
 use crate::syntax::{Invalid, Mapping, Node, Span};
 use crate::value::compare::{Tolerance, equal};

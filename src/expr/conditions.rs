@@ -2,8 +2,9 @@
 
 use super::eval::{Frame, rows_of};
 use super::operators::{self, any_of, either};
-use super::{Comparison, Expr, Op, Test, TextSet, internal};
-use crate::batch::{Batch, Column, Truths};
+use super::{Comparison, Expr, Op, Test, TextSet, internal, kernels};
+use crate::batch::Batch;
+use crate::column::{Column, Truths, Values};
 use crate::value::compare::Tolerance;
 use crate::value::{Arena, ArenaVec, Truth, Value};
 
@@ -21,29 +22,26 @@ impl<'a> Frame<'a, '_> {
     /// `None` if the expression's operator is not one of this file's.
     pub(super) fn condition(&self, expr: &'a Expr) -> Option<Truths<'a>> {
         let Expr::Apply(op, operands) = expr.bare() else { return None };
-        let (arena, operand) = (self.arena, |index: usize| self.column(&operands[index]));
+        let arena = self.arena;
+        let operand = |index: usize| self.column(&operands[index]);
+        let values = |index: usize| self.values(&operands[index]);
         Some(match op {
             Op::Not => self.not(self.truths(&operands[0])),
             Op::And => self.join(operands, false),
             Op::Or => self.join(operands, true),
             Op::Compare(comparison) => self.compare(*comparison, operands),
             Op::InInterval(interval) => interval.holds_of_each(operand(0), arena),
-            Op::Between => self.between([operand(0), operand(1), operand(2)]),
-            Op::In(texts) => self.is_in(operand(0), operand(1), texts.as_deref()),
-            Op::Contains => {
-                let columns @ [whole, part] = [operand(0), operand(1)];
-                Truths::from_fn(rows_of(&columns), arena, |row| {
-                    operators::contains(whole.get(row), part.get(row), arena)
-                })
-            }
+            Op::Between => self.between(values(0), values(1), values(2)),
+            Op::In(texts) => self.is_in(operand(0), values(1), texts.as_deref()),
+            Op::Contains => self.contains(values(0), values(1)),
             Op::Call(function, Some(pattern)) if std::ptr::eq(*function, &internal::MATCHES) => {
-                pattern.match_each(operand(0).stored(), arena)
+                pattern.match_each(operand(0), arena)
             }
             Op::HasElements { allows_null } => {
-                Truths::of_each(operand(0), arena, |value| operators::has_elements(value, *allows_null))
+                Truths::of_each(operand(0).outline(arena), arena, |value| operators::has_elements(value, *allows_null))
             }
             Op::Is { test, negated } => self.test(*test, *negated, operand(0)),
-            Op::Quantify { all } => self.quantify(operand(0), &operands[1], *all),
+            Op::Quantify { all } => self.quantify(values(0), &operands[1], *all),
             _ => return None,
         })
     }
@@ -52,98 +50,143 @@ impl<'a> Frame<'a, '_> {
         Truths::from_fn(truths.stored().len(), self.arena, |row| truths.get(row).reading().map(|truth| !truth))
     }
 
+    /// `or` if `decisive` is true, and `and` if it is false.
     fn join(&self, operands: &'a [Expr], decisive: bool) -> Truths<'a> {
-        operands[1..].iter().fold(self.truths(&operands[0]), |left, right| {
-            let right = self.truths(right);
-            Truths::from_fn(left.stored().len().max(right.stored().len()), self.arena, |row| {
-                either(left.get(row), right.get(row), decisive)
-            })
-        })
+        let mut joined = self.truths(&operands[0]);
+        for operand in &operands[1..] {
+            let next = self.truths(operand);
+            let rows = joined.stored().len().max(next.stored().len());
+            joined = Truths::from_fn(rows, self.arena, |row| either(joined.get(row), next.get(row), decisive));
+        }
+        joined
     }
 
     #[inline(never)]
-    fn between(&self, columns: [Column<'a>; 3]) -> Truths<'a> {
-        let [value, low, high] = columns;
-        Truths::from_fn(rows_of(&columns), self.arena, |row| {
+    fn between(&self, value: Values<'a>, low: Values<'a>, high: Values<'a>) -> Truths<'a> {
+        Truths::from_fn(rows_of(&[value, low, high]), self.arena, |row| {
             operators::between(value.at(row), low.at(row), high.at(row))
         })
     }
 
+    fn contains(&self, whole: Values<'a>, part: Values<'a>) -> Truths<'a> {
+        Truths::from_fn(rows_of(&[whole, part]), self.arena, |row| {
+            operators::contains(whole.get(row), part.get(row), self.arena)
+        })
+    }
+
+    /// `texts` are those of the list, if that is a constant list of texts.
     #[inline(never)]
-    fn is_in(&self, values: Column<'a>, lists: Column<'a>, texts: Option<&TextSet>) -> Truths<'a> {
-        Truths::from_fn(rows_of(&[values, lists]), self.arena, |row| match (values.at(row), texts) {
-            (Value::Text(text) | Value::Cell(text) | Value::Verbatim(text), Some(texts)) => Ok(texts.contains(text)),
-            (value, _) => operators::is_in(*value, lists.get(row), self.arena),
+    fn is_in(&self, column: Column<'a>, lists: Values<'a>, texts: Option<&TextSet>) -> Truths<'a> {
+        let arena = self.arena;
+        let [list] = lists.stored() else {
+            let values = column.values(arena);
+            return Truths::from_fn(lists.stored().len(), arena, |row| {
+                operators::is_in(values.get(row), lists.get(row), arena)
+            });
+        };
+        Truths::of_each(column, arena, |value| match (value.as_str(), texts) {
+            (Some(text), Some(texts)) => texts.contains(text).into(),
+            _ => operators::is_in(*value, *list, arena).into(),
         })
     }
 
     #[inline(never)]
     fn compare(&self, comparison: Comparison, operands: &'a [Expr]) -> Truths<'a> {
         let arena = self.arena;
-        let columns = &*arena.alloc_slice_fill_iter(operands.iter().map(|operand| self.column(operand)));
-        let (left, right, rows) = (columns[0], columns[1], rows_of(columns));
+        let left = self.column(&operands[0]);
+        let right = self.column(&operands[1]);
+        let bounds = self.all_values(&operands[2..]);
         let tolerance_at = |row: usize| {
             let is_relative = operands[2..].iter().map(|bound| matches!(bound, Expr::Apply(Op::Percent, _)));
-            operators::tolerance(is_relative.zip(columns[2..].iter().map(|column| column.get(row))))
+            operators::tolerance(is_relative.zip(bounds.iter().map(|bound| bound.get(row))))
         };
-        match tolerance_at(0) {
-            Ok(tolerance) if rows_of(&columns[2..]) == 1 => self.compare_rows(comparison, [left, right], &tolerance),
-            _ => Truths::from_fn(rows, arena, |row| {
-                operators::compare(comparison, left.at(row), right.at(row), &tolerance_at(row)?, arena)
-            }),
+        if rows_of(bounds) == 1
+            && let Ok(tolerance) = tolerance_at(0)
+        {
+            return self.compare_rows(comparison, left, right, &tolerance);
         }
+        let left = left.values(arena);
+        let right = right.values(arena);
+        Truths::from_fn(rows_of(&[left, right]).max(rows_of(bounds)), arena, |row| {
+            operators::compare(comparison, left.at(row), right.at(row), &tolerance_at(row)?, arena)
+        })
     }
 
-    /// Equality is the commonest, so it has a loop of its own.
     #[inline(never)]
-    fn compare_rows(&self, comparison: Comparison, sides: [Column<'a>; 2], tolerance: &Tolerance<'a>) -> Truths<'a> {
-        let ([left, right], rows, arena) = (sides, rows_of(&sides), self.arena);
-        match comparison {
-            Comparison::NotEqual => self.not(self.compare_rows(Comparison::Equal, sides, tolerance)),
-            Comparison::Equal => Truths::from_fn(rows, arena, |row| {
+    fn compare_rows(
+        &self,
+        comparison: Comparison,
+        left: Column<'a>,
+        right: Column<'a>,
+        tolerance: &Tolerance<'a>,
+    ) -> Truths<'a> {
+        let arena = self.arena;
+        if comparison == Comparison::NotEqual {
+            return self.not(self.compare_rows(Comparison::Equal, left, right, tolerance));
+        }
+        if let Some(truths) = kernels::compare(comparison, left, right, tolerance, arena) {
+            return truths;
+        }
+        let right = right.values(arena);
+        if let (Column::Dictionary(_), [constant]) = (left, right.stored()) {
+            return Truths::of_each(left, arena, |left| {
+                operators::compare(comparison, left, constant, tolerance, arena).into()
+            });
+        }
+        let left = left.values(arena);
+        let rows = rows_of(&[left, right]);
+        // Equality is the commonest, so it has a loop of its own.
+        if comparison == Comparison::Equal {
+            Truths::from_fn(rows, arena, |row| {
                 operators::compare(Comparison::Equal, left.at(row), right.at(row), tolerance, arena)
-            }),
-            _ => Truths::from_fn(rows, arena, |row| {
+            })
+        } else {
+            Truths::from_fn(rows, arena, |row| {
                 operators::compare(comparison, left.at(row), right.at(row), tolerance, arena)
-            }),
+            })
         }
     }
 
     #[inline(never)]
     fn test(&self, test: Test, negated: bool, column: Column<'a>) -> Truths<'a> {
+        let arena = self.arena;
         // An error is not null, but it is no value either: `number(x) is not null` must not pass on it.
         let presence = |test: Test, value: &Value<'a>| {
-            Truth::from(!matches!(value, Value::Error(..)) & (test.holds(value, &mut None, self.arena) != negated))
+            Truth::from(!matches!(value, Value::Error(..)) & (test.holds(value, &mut None, arena) != negated))
         };
         let mut shapes = None;
         match test {
-            Test::Null => Truths::of_each(column, self.arena, |value| presence(Test::Null, value)),
-            Test::Missing => Truths::of_each(column, self.arena, |value| presence(Test::Missing, value)),
-            _ => Truths::of_each(column, self.arena, |value| {
-                (test.holds(value, &mut shapes, self.arena) != negated).into()
-            }),
+            Test::Null => Truths::of_each(column.outline(arena), arena, |value| presence(Test::Null, value)),
+            Test::Missing => Truths::of_each(column.outline(arena), arena, |value| presence(Test::Missing, value)),
+            _ => Truths::of_each(column, arena, |value| (test.holds(value, &mut shapes, arena) != negated).into()),
         }
     }
 
     /// Evaluates the condition once, over the elements of all rows' lists.
-    fn quantify(&self, lists: Column<'a>, condition: &'a Expr, all: bool) -> Truths<'a> {
-        let lists: Vec<_> = (0..self.batch.len()).map(|row| lists.get(row).list(self.arena)).collect();
-        let (mut items, mut owners) = (ArenaVec::new_in(self.arena), Vec::new());
+    fn quantify(&self, lists: Values<'a>, condition: &'a Expr, all: bool) -> Truths<'a> {
+        let arena = self.arena;
+        let lists: Vec<_> = (0..self.batch.len()).map(|row| lists.get(row).list(arena)).collect();
+        let mut items = ArenaVec::new_in(arena);
+        let mut owners = Vec::new();
         for (row, list) in lists.iter().enumerate() {
             items.extend_from_slice_copy(list.unwrap_or_default());
             owners.resize(items.len(), row as u32);
         }
         let mut outer = Batch::new(self.batch.positions, self.batch.columns.len());
-        condition.slots().into_iter().for_each(|slot| outer.columns[slot] = self.batch.columns[slot]);
-        let truths = (!owners.is_empty()).then(|| {
-            let (batch, item) = (&outer.gather(&owners, self.arena), Column::new(items.into_bump_slice()));
-            Frame { batch, item, arena: self.arena }.truths(condition)
-        });
+        for slot in condition.slots() {
+            outer.columns[slot] = self.batch.columns[slot];
+        }
+        let truths = if owners.is_empty() {
+            Truths::new(&[])
+        } else {
+            Frame { batch: &outer.gather(&owners, arena), item: Column::new(items.into_bump_slice()), arena }
+                .truths(condition)
+        };
         let mut end = 0;
-        Truths::from_fn(lists.len(), self.arena, |row| {
+        Truths::from_fn(lists.len(), arena, |row| {
             let start = end;
             end += lists[row]?.len();
-            any_of((start..end).filter_map(|item| Some(truths?.get(item).reading())), !all)
+            any_of((start..end).map(|item| truths.get(item).reading()), !all)
         })
     }
 }

@@ -1,8 +1,9 @@
 //! Evaluates a bound expression over a batch, one operator at a time.
 
 use super::functions::Call;
-use super::{Arithmetic, Expr, Function, Op, Pattern, operators};
-use crate::batch::{Batch, Column, Position};
+use super::{Arithmetic, Expr, Op, Pattern, kernels, operators};
+use crate::batch::{Batch, Position};
+use crate::column::{Column, Values};
 use crate::fold::{Aggregate, Finish};
 use crate::value::{Arena, Fault, Number, Reading, Value};
 
@@ -17,7 +18,7 @@ pub(super) struct Frame<'a, 'b> {
 }
 
 /// How many rows it takes to combine these columns: one, if all are constant.
-pub(super) fn rows_of(columns: &[Column<'_>]) -> usize {
+pub(super) fn rows_of(columns: &[Values<'_>]) -> usize {
     columns.iter().map(|column| column.stored().len()).max().unwrap_or(1)
 }
 
@@ -29,40 +30,47 @@ impl<'a> Frame<'a, '_> {
             Expr::NumericSlot(slot) => self.batch.columns[*slot].numeric(),
             Expr::Item => self.item,
             Expr::Apply(..) if let Some(truths) = self.condition(expr) => truths.to_column(self.arena),
-            Expr::Apply(op, operands) => {
-                let columns = self.arena.alloc_slice_fill_iter(operands.iter().map(|operand| self.column(operand)));
-                self.apply(op, columns)
-            }
+            Expr::Apply(op, operands) => self.apply(op, operands),
             Expr::Param(_) | Expr::Field(_) | Expr::Aggregate(..) | Expr::Fact(_) => {
                 unreachable!("expressions are bound before they run")
             }
         }
     }
 
-    fn apply(&self, op: &'a Op, columns: &[Column<'a>]) -> Column<'a> {
-        let (arena, positions) = (self.arena, self.batch.positions);
-        let operand = |index: usize| columns[index];
+    pub(super) fn values(&self, expr: &'a Expr) -> Values<'a> {
+        self.column(expr).values(self.arena)
+    }
+
+    pub(super) fn all_values(&self, operands: &'a [Expr]) -> &'a [Values<'a>] {
+        self.arena.alloc_slice_fill_iter(operands.iter().map(|operand| self.values(operand)))
+    }
+
+    fn apply(&self, op: &'a Op, operands: &'a [Expr]) -> Column<'a> {
+        let arena = self.arena;
+        let positions = self.batch.positions;
+        let operand = |index: usize| self.column(&operands[index]);
         match op {
             Op::Shown(_) => operand(0),
             Op::Percent => operand(0).map(arena, |value| percent(value, arena).into()),
             Op::Arithmetic(operator) => self.calculate(*operator, operand(0), operand(1)),
-            Op::Call(function, pattern) => self.call(function, pattern.as_deref(), columns),
-            Op::Fold { aggregate, skips_nulls } => Column::from_fn(rows_of(columns), arena, |row| {
-                let setting = columns.get(1).map(|setting| setting.get(row));
-                fold_list(aggregate, *skips_nulls, operand(0).get(row), &Finish { setting, arena }).into()
+            Op::Call(function, pattern) => {
+                let mut call = Call { arena, searcher: pattern.as_deref().map(Pattern::searcher), shapes: None };
+                self.row_by_row(operands, |arguments| (function.body)(arguments, &mut call).into())
+            }
+            Op::Fold { aggregate, skips_nulls } => self.row_by_row(operands, |arguments| {
+                let finish = Finish { setting: arguments.get(1).copied(), arena };
+                fold_list(aggregate, *skips_nulls, arguments[0], &finish).into()
             }),
             Op::AsKey(key_type) => operand(0).map(arena, |value| key_type.read(value)),
-            Op::List => Column::from_fn(rows_of(columns), arena, |row| {
-                Value::List(arena.alloc_slice_fill_iter(columns.iter().map(|column| column.get(row))))
-            }),
+            Op::List => self.row_by_row(operands, |items| Value::List(arena.alloc_slice_copy(items))),
             Op::Walk(steps) => operand(0).walk(steps, arena),
             Op::Query(query) => operand(0).map(arena, |value| match (value, query.select(value, arena)) {
                 (Value::Error(..), _) => value,
                 (_, (_, Some(fault))) => Value::from(fault),
                 (_, (nodes, None)) => Value::List(nodes),
             }),
-            Op::UnlessGaps(query) => Column::from_fn(rows_of(columns), arena, |row| match operand(1).get(row) {
-                Value::List(_) if query.has_gaps(operand(0).get(row), arena) => Value::from(Fault::NullInList),
+            Op::UnlessGaps(query) => self.row_by_row(operands, |arguments| match arguments[1] {
+                Value::List(_) if query.has_gaps(arguments[0], arena) => Value::from(Fault::NullInList),
                 nodes => nodes,
             }),
             Op::Position => Column::from_fn(positions.len(), arena, |row| Value::count(positions[row].record)),
@@ -70,23 +78,43 @@ impl<'a> Frame<'a, '_> {
                 Column::from_fn(positions.len(), arena, |row| Value::Text(&names[positions[row].file as usize]))
             }
             Op::Transform(transform) => transform.apply(operand(0), arena),
-            _ => unreachable!("the other operators are conditions"),
+            Op::Not
+            | Op::And
+            | Op::Or
+            | Op::Compare(_)
+            | Op::Between
+            | Op::InInterval(_)
+            | Op::In(_)
+            | Op::Contains
+            | Op::HasElements { .. }
+            | Op::Is { .. }
+            | Op::Quantify { .. } => unreachable!("these operators are conditions"),
         }
     }
 
     #[inline(never)]
     fn calculate(&self, operator: Arithmetic, left: Column<'a>, right: Column<'a>) -> Column<'a> {
+        let arena = self.arena;
+        if let Some(decimals) = kernels::calculate(operator, left, right, arena) {
+            return Column::Decimals(arena.alloc(decimals));
+        }
+        let left = left.values(arena);
+        let right = right.values(arena);
         let small = |row: usize| operators::calculate_small(operator, left.at(row).small()?, right.at(row).small()?);
-        let general = |row: usize| operators::calculate(operator, left.get(row), right.get(row), self.arena).into();
-        Column::of_numbers(rows_of(&[left, right]), self.arena, small, &general)
+        let general = |row: usize| operators::calculate(operator, left.get(row), right.get(row), arena).into();
+        Column::new(Values::of_numbers(rows_of(&[left, right]), arena, small, &general))
     }
 
-    fn call(&self, function: &Function, pattern: Option<&'a Pattern>, columns: &[Column<'a>]) -> Column<'a> {
-        let mut call = Call { arena: self.arena, searcher: pattern.map(Pattern::searcher), shapes: None };
+    /// Gives `of_row` the operands' values in each row.
+    #[inline(always)]
+    fn row_by_row(&self, operands: &'a [Expr], mut of_row: impl FnMut(&[Value<'a>]) -> Value<'a>) -> Column<'a> {
+        let columns = self.all_values(operands);
         let mut arguments = vec![Value::Missing; columns.len()];
         Column::from_fn(rows_of(columns), self.arena, |row| {
-            arguments.iter_mut().zip(columns).for_each(|(argument, column)| *argument = column.get(row));
-            (function.body)(&arguments, &mut call).into()
+            for (argument, column) in arguments.iter_mut().zip(columns) {
+                *argument = column.get(row);
+            }
+            of_row(&arguments)
         })
     }
 }

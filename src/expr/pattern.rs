@@ -3,61 +3,25 @@
 use std::sync::{Mutex, OnceLock};
 
 use regex_automata::Input;
-use regex_automata::dfa::{Automaton, StartKind, dense};
 use regex_automata::meta::{Cache, Regex};
 use regex_automata::util::captures::Captures;
-use regex_automata::util::primitives::StateID;
 
-use crate::batch::Truths;
+use super::pattern_table::{LANES, PatternTable};
+use crate::column::{Column, Truths};
 use crate::sync::lock;
 use crate::value::{Arena, Truth, Value};
 
 const MAX_COMPILED_SIZE: usize = 10 << 20;
 const MAX_SOURCE_SIZE: usize = 100_000;
 
-const MAX_TABLE_SIZE: usize = 256 << 10;
 /// A table is built once a batch has this many rows, and used for texts of up to this many bytes.
 const MANY_ROWS: usize = 500;
 const SHORT_TEXT: usize = 40;
-const LANES: usize = 4;
-
-/// The regex as a table of states, which is faster than a search where texts are short.
-struct Table {
-    automaton: dense::DFA<Vec<u32>>,
-    start: StateID,
-}
-
-impl Table {
-    fn new(source: &str) -> Option<Table> {
-        let limit = Some(MAX_TABLE_SIZE);
-        let config = dense::Config::new().start_kind(StartKind::Unanchored).accelerate(false);
-        let config = config.dfa_size_limit(limit).determinize_size_limit(limit);
-        let automaton = dense::Builder::new().configure(config).build(source).ok()?;
-        // An empty match inside a character does not count, and only the full search knows that.
-        let start = automaton.start_state_forward(&Input::new("")).ok().filter(|_| !automaton.has_empty())?;
-        Some(Table { automaton, start })
-    }
-
-    /// Each step waits for the one before it, so several texts take their steps in turn.
-    #[inline(always)]
-    fn match_all(&self, texts: [&str; LANES]) -> [bool; LANES] {
-        let (automaton, mut states, mut matched) = (&self.automaton, [self.start; LANES], [false; LANES]);
-        for at in 0..texts.iter().map(|text| text.len()).max().unwrap_or(0) {
-            for lane in 0..LANES {
-                if let Some(byte) = texts[lane].as_bytes().get(at) {
-                    states[lane] = automaton.next_state(states[lane], *byte);
-                    matched[lane] |= automaton.is_match_state(states[lane]);
-                }
-            }
-        }
-        std::array::from_fn(|lane| matched[lane] | automaton.is_match_state(automaton.next_eoi_state(states[lane])))
-    }
-}
 
 pub struct Pattern {
     source: String,
     regex: Regex,
-    table: OnceLock<Option<Table>>,
+    table: OnceLock<Option<PatternTable>>,
     spare: Mutex<Vec<(Cache, Captures)>>,
 }
 
@@ -86,17 +50,24 @@ impl Pattern {
     }
 
     /// Whether each value is text that has a match.
-    pub fn match_each<'a>(&self, values: &[Value<'a>], arena: &'a Arena) -> Truths<'a> {
-        let table =
-            if values.len() < MANY_ROWS { None } else { self.table.get_or_init(|| Table::new(&self.source)).as_ref() };
-        let (mut searcher, truths) = (self.searcher(), arena.alloc_slice_fill_copy(values.len(), Truth::Unknown));
+    pub fn match_each<'a>(&self, column: Column<'a>, arena: &'a Arena) -> Truths<'a> {
+        let mut searcher = self.searcher();
+        let mut search = |value: &Value<'a>| Truth::from(value.text(arena).map(|text| searcher.is_match(text)));
+        if matches!(column, Column::Dictionary(_)) {
+            return Truths::of_each(column, arena, search);
+        }
+        let values = column.values(arena).stored();
+        let table = (values.len() >= MANY_ROWS).then(|| self.table.get_or_init(|| PatternTable::new(&self.source)));
+        let truths = arena.alloc_slice_fill_copy(values.len(), Truth::Unknown);
         for (values, truths) in values.chunks(LANES).zip(truths.chunks_mut(LANES)) {
-            if let Some((table, texts)) = table.zip(short_texts(values)) {
+            if let Some(Some(table)) = table
+                && let Some(texts) = short_texts(values)
+            {
                 truths.copy_from_slice(&table.match_all(texts).map(Truth::from));
                 continue;
             }
             for (value, truth) in values.iter().zip(truths) {
-                *truth = value.text(arena).map(|text| searcher.is_match(text)).into();
+                *truth = search(value);
             }
         }
         Truths::new(truths)
@@ -104,12 +75,13 @@ impl Pattern {
 }
 
 #[inline(always)]
-fn short_texts<'a>(values: &[Value<'a>]) -> Option<[&'a str; LANES]> {
-    let short = |lane: usize| match values.get(lane)? {
-        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) if text.len() <= SHORT_TEXT => Some(*text),
-        _ => None,
-    };
-    Some([short(0)?, short(1)?, short(2)?, short(3)?])
+fn short_texts<'a>(values: &[Value<'a>]) -> Option<[&'a [u8]; LANES]> {
+    let values: &[Value<'a>; LANES] = values.try_into().ok()?;
+    let mut texts: [&[u8]; LANES] = [&[]; LANES];
+    for (text, value) in texts.iter_mut().zip(values) {
+        *text = value.as_str().filter(|text| text.len() <= SHORT_TEXT)?.as_bytes();
+    }
+    Some(texts)
 }
 
 impl Searcher<'_> {
@@ -136,33 +108,5 @@ impl Searcher<'_> {
 impl Drop for Searcher<'_> {
     fn drop(&mut self) {
         lock(&self.pattern.spare).extend(self.state.take());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{LANES, Pattern, Table};
-
-    #[test]
-    fn the_table_agrees_with_the_full_search() {
-        let parts = r"a b é . ^ $ (?m) (?i) \d [^a] * + ? {2} | ( ) \n (?-u:\b) (?-u:\B)";
-        let (parts, mut rng, mut tables): (Vec<_>, _, _) = (parts.split(' ').collect(), fastrand::Rng::with_seed(1), 0);
-        for _ in 0..300 {
-            let source: String = (0..rng.usize(1..5)).map(|_| parts[rng.usize(..parts.len())]).collect();
-            let (Ok(pattern), Some(table)) = (Pattern::new(&source), Table::new(&source)) else { continue };
-            tables += 1;
-            for _ in 0..10 {
-                let text =
-                    |_| (0..rng.usize(..5)).filter_map(|_| rng.choice(['a', 'b', 'É', 'é', '1', '\n'])).collect();
-                let texts: [String; LANES] = std::array::from_fn(text);
-                let texts = texts.each_ref().map(String::as_str);
-                assert_eq!(
-                    table.match_all(texts),
-                    texts.map(|text| pattern.searcher().is_match(text)),
-                    "{source} {texts:?}"
-                );
-            }
-        }
-        assert!(tables > 50);
     }
 }

@@ -29,7 +29,7 @@ impl Expr {
     /// The value of an expression that reads only literals.
     pub fn constant<'a>(&'a self, arena: &'a Arena) -> Option<Value<'a>> {
         let is_known = self.is_constant() && !self.any(&|part| matches!(part, Expr::Param(_)));
-        is_known.then(|| evaluate(self, &Batch::new(arena.alloc([Position::default()]), 0), arena).get(0))
+        is_known.then(|| evaluate(self, &Batch::new(arena.alloc([Position::default()]), 0), arena).get(0, arena))
     }
 
     pub(super) fn gives_number(&self) -> bool {
@@ -55,7 +55,8 @@ impl Expr {
 
     /// `op` on operands that are bound and prepared.
     pub fn prepared(op: &Op, operands: Vec<Expr>) -> Expr {
-        let (mut op, arena) = (op.clone(), Arena::new());
+        let mut op = op.clone();
+        let arena = Arena::new();
         let reads_numbers = match op {
             Op::Arithmetic(_) => true,
             Op::Compare(_) => operands[..2].iter().any(Expr::gives_number),

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::column::Decimals;
 use crate::error::Result;
 use crate::exchange::{Memory, Sorter};
 use crate::value::ordinal::Ordinal;
@@ -71,6 +72,27 @@ impl Bag {
                 size_of::<Counted>()
             }
         }
+    }
+
+    /// Takes a column with no nulls. Where its numbers lie close together, they are first counted in a plain table.
+    pub fn add_decimals(&mut self, decimals: &Decimals<'_>) -> usize {
+        let rows = decimals.mantissas.len();
+        let least = decimals.mantissas.iter().copied().min().unwrap_or(0);
+        let greatest = decimals.mantissas.iter().copied().max().unwrap_or(0);
+        let span = greatest.abs_diff(least);
+        let Some(recent) = self.recent.as_deref_mut().filter(|_| span < 2 * rows as u64 && self.total >= TRIAL) else {
+            return (0..rows).map(|row| self.add_small(decimals.small(row))).sum();
+        };
+        let mut counts = vec![0u32; span as usize + 1];
+        for mantissa in decimals.mantissas {
+            counts[mantissa.abs_diff(least) as usize] += 1;
+        }
+        let known = recent.numbers.len();
+        for (mantissa, count) in (least..=greatest).zip(counts).filter(|(_, count)| *count > 0) {
+            *recent.numbers.entry(Small { mantissa, scale: decimals.scale.into() }).or_default() += u64::from(count);
+        }
+        self.total += rows as u64;
+        (recent.numbers.len() - known) * size_of::<Counted>()
     }
 
     /// Adds one to the total, and gives the tables to count that item in, if any.

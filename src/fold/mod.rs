@@ -13,7 +13,8 @@ pub use catalog::{AGGREGATES, Aggregate, Finish};
 use serde::{Deserialize, Serialize};
 use sum::Sum;
 
-use crate::batch::{Column, Position};
+use crate::batch::Position;
+use crate::column::{Column, Decimals, Values};
 use crate::error::Result;
 use crate::exchange::Memory;
 use crate::value::compare::cell_number;
@@ -21,7 +22,7 @@ use crate::value::key::Fingerprint;
 use crate::value::order::Ordered;
 use crate::value::ordinal::Ordinal;
 use crate::value::pack::Owned;
-use crate::value::{Arena, Fault, Number, Reading, Value, key, set};
+use crate::value::{Arena, Fault, Fixed, Number, Reading, Value, key, set};
 
 /// What a fold has to remember.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +105,14 @@ impl Kind {
             }
             return 0;
         };
-        let second = arguments.get(1).copied().unwrap_or(Column::MISSING);
+        if let (Column::Decimals(decimals), None) = (first, groups)
+            && decimals.nulls.flags().is_none()
+            && let Some(growth) = folds[0].add_decimals(self, decimals)
+        {
+            return growth;
+        }
+        let first = first.values(arena);
+        let second = arguments.get(1).map_or(Values::MISSING, |second| second.values(arena));
         let mut growth = 0;
         for (row, position) in positions.iter().enumerate() {
             let fold = &mut folds[groups.map_or(0, |groups| groups[row] as usize)];
@@ -155,6 +163,23 @@ impl Fold {
         };
         self.count += u64::from(growth.is_some());
         growth.unwrap_or_else(|| self.add_in_general(kind, *value, *second, at, arena))
+    }
+
+    /// Takes a whole column with no nulls, if this kind of fold has a way to.
+    fn add_decimals(&mut self, kind: Kind, decimals: &Decimals<'_>) -> Option<usize> {
+        let rows = decimals.mantissas.len();
+        let mut growth = 0;
+        match &mut self.state {
+            State::Nothing => {}
+            State::Sum(sum) => {
+                let mantissa = decimals.mantissas.iter().map(|mantissa| i128::from(*mantissa)).sum();
+                sum.add(Number::Wide(&Fixed { mantissa, scale: decimals.scale.into() }));
+            }
+            State::Bags(bags) if kind == Kind::Numbers => growth = bags[0].add_decimals(decimals),
+            _ => return None,
+        }
+        self.count += rows as u64;
+        Some(growth)
     }
 
     #[inline(never)]

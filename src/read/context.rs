@@ -60,9 +60,7 @@ impl<'r> Context<'r> {
             typing.apply(rows, self.widened_request().projection);
         }
         let contradiction = self.partitions.first_contradiction(rows, &self.request.options.cells);
-        let asked_for = self.request.projection.paths().len();
-        rows.columns.truncate(asked_for);
-        rows.numeric.truncate(asked_for);
+        rows.columns.truncate(self.request.projection.paths().len());
         contradiction.map_or(Ok(()), Err)
     }
 

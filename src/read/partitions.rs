@@ -43,7 +43,7 @@ impl Partitions {
     pub fn first_contradiction(&self, rows: &Rows<'_>, rules: &CellRules) -> Option<Contradiction> {
         let found = self.watched.iter().filter_map(|(number, column)| {
             let folder = &self.folders[*number];
-            let row = first_to_differ(rows.columns[*column], folder, rules, rows.arena())?;
+            let row = first_to_differ(rows.values(*column).stored(), folder, rules, rows.arena())?;
             Some((row, &folder.key))
         });
         let (row, key) = found.min()?;
@@ -65,9 +65,9 @@ impl Partitions {
             let field = request.options.cells.for_column(key).read(text, arena);
             for (path, column) in request.projection.paths().iter().zip(&mut rows.columns) {
                 if path.0.is_empty() && *is_in_record {
-                    column.iter_mut().for_each(|record| *record = with_member(*record, key, field, arena));
+                    *column = column.map(arena, |record| with_member(record, key, field, arena));
                 } else if path.column_name() == *key {
-                    column.iter_mut().filter(|value| matches!(value, Value::Missing)).for_each(|value| *value = field);
+                    *column = column.map(arena, |value| if matches!(value, Value::Missing) { field } else { value });
                 }
             }
         }

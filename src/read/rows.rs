@@ -3,16 +3,15 @@
 use std::ops::Range;
 
 use super::Request;
-use crate::batch::{Collector, Column, Digest, Position, Stretch};
-use crate::value::{Arena, ArenaVec, Value};
+use crate::batch::{Collector, Digest, Position, Stretch};
+use crate::column::{Column, Values};
+use crate::value::{Arena, ArenaVec};
 
 /// What grows with the chunk lies in its arena. From the heap, it would be given back to the system after each chunk.
 pub struct Rows<'a> {
     pub positions: ArenaVec<'a, Position>,
     /// One for each path of the projection.
-    pub columns: Vec<&'a mut [Value<'a>]>,
-    /// The same columns with their cells read as numbers. One for which the reader has not done that is empty.
-    pub(super) numeric: Vec<&'a mut [Value<'a>]>,
+    pub columns: Vec<Column<'a>>,
     /// One for each record, if the projection asks for digests and the format has them.
     pub traces: ArenaVec<'a, (Digest, Stretch)>,
     pub malformed: Vec<(Position, String)>,
@@ -36,7 +35,6 @@ impl<'a> Rows<'a> {
         Rows {
             positions: ArenaVec::with_capacity_in(capacity, arena),
             columns: Vec::new(),
-            numeric: Vec::new(),
             traces: ArenaVec::with_capacity_in(if request.projection.has_digest() { capacity } else { 0 }, arena),
             malformed: Vec::new(),
             empty_rows: 0,
@@ -52,9 +50,8 @@ impl<'a> Rows<'a> {
         self.positions.bump()
     }
 
-    pub fn column(&self, number: usize) -> Column<'_> {
-        let numeric = self.numeric.get(number).filter(|numeric| !numeric.is_empty());
-        Column::new(self.columns[number]).with_numeric(numeric.map(|numeric| &**numeric))
+    pub fn values(&self, column: usize) -> Values<'a> {
+        self.columns[column].values(self.arena())
     }
 
     pub fn records(&self) -> u64 {

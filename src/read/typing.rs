@@ -44,7 +44,7 @@ impl<'r> Typing<'r> {
         for (path, column) in projection.paths().iter().zip(&mut rows.columns) {
             let node = self.root.at(path);
             if self.may_change(node) {
-                column.iter_mut().for_each(|value| *value = self.read(node, *value, arena));
+                *column = column.map(arena, |value| self.read(node, value, arena));
             }
         }
     }

@@ -8,7 +8,8 @@ use super::Small;
 const MAX_SCALE: usize = 27;
 
 const POWERS_OF_FIVE: [u64; MAX_SCALE + 1] = {
-    let (mut powers, mut exponent) = ([1; MAX_SCALE + 1], 1);
+    let mut powers = [1; MAX_SCALE + 1];
+    let mut exponent = 1;
     while exponent <= MAX_SCALE {
         powers[exponent] = powers[exponent - 1] * 5;
         exponent += 1;
@@ -17,22 +18,35 @@ const POWERS_OF_FIVE: [u64; MAX_SCALE + 1] = {
 };
 
 impl Small {
+    pub const SHORT_SCALE: u8 = 4;
+
+    /// Most floats in data are short decimals. This gives the mantissa at `SHORT_SCALE`, and whether it is exact.
+    #[inline(always)]
+    pub fn short_mantissa(float: f64) -> (i64, bool) {
+        // Adding this rounds to an integer and leaves that in the low bits, with no branch and no slow conversion.
+        const ROUNDER: f64 = (3u64 << 51) as f64;
+        let shifted = float * 1e4 + ROUNDER;
+        let rounded = shifted - ROUNDER;
+        let mantissa = shifted.to_bits().wrapping_sub(ROUNDER.to_bits()) as i64;
+        (mantissa, (rounded.abs() < 1e15) & (rounded / 1e4 == float))
+    }
+
     /// `None` for NaN and the infinities.
     #[inline(always)]
     pub fn from_f64(float: f64) -> Option<Small> {
-        // Most floats in data are short decimals, and one division proves it.
-        let scaled = (float * 1e4 + 0.5f64.copysign(float)) as i64;
-        if scaled.unsigned_abs() < 10u64.pow(15) && scaled as f64 / 1e4 == float {
-            return Some(Small { mantissa: scaled, scale: 4 });
+        if let (mantissa, true) = Small::short_mantissa(float) {
+            return Some(Small { mantissa, scale: Small::SHORT_SCALE.into() });
         }
-        let (fraction, exponent) = (float.to_bits() & ((1 << 52) - 1), float.abs().to_bits() >> 52);
+        let fraction = float.to_bits() & ((1 << 52) - 1);
+        let exponent = float.abs().to_bits() >> 52;
         let exact = (fraction != 0).then(|| shortest(fraction | 1 << 52, 1_075 - exponent as i32, float < 0.0));
         exact.flatten().or_else(|| by_way_of_text(float))
     }
 
     #[inline(always)]
     pub fn from_f32(float: f32) -> Option<Small> {
-        let (fraction, exponent) = (u64::from(float.to_bits() & ((1 << 23) - 1)), float.abs().to_bits() >> 23);
+        let fraction = u64::from(float.to_bits() & ((1 << 23) - 1));
+        let exponent = float.abs().to_bits() >> 23;
         let exact = (fraction != 0).then(|| shortest(fraction | 1 << 23, 150 - exponent as i32, float < 0.0));
         exact.flatten().or_else(|| by_way_of_text(float))
     }
@@ -56,10 +70,12 @@ fn shortest(significand: u64, halvings: i32, negative: bool) -> Option<Small> {
     let has_round_one = u128::from(tens * 10) << shift >= value - gap / 2;
     let is_odd = (value >> shift) & 1;
     let nearest = ((value + (1 << (shift - 1)) - 1 + is_odd) >> shift) as u64;
-    let (mut size, mut scale) = if has_round_one { (tens, scale - 1) } else { (nearest, scale) };
+    let mut size = if has_round_one { tens } else { nearest };
+    let mut scale = scale - i32::from(has_round_one);
     // Zeros at the end would make products overflow for nothing.
     while size % 10_000 == 0 {
-        (size, scale) = (size / 10_000, scale - 4);
+        size /= 10_000;
+        scale -= 4;
     }
     Some(Small { mantissa: if negative { -(size as i64) } else { size as i64 }, scale: scale as i16 })
 }

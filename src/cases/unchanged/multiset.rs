@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::compare::Comparison;
 use super::rules::Cursor;
-use crate::batch::Column;
+use crate::column::Column;
 use crate::expr::Transform;
 use crate::value::key::{self, Fingerprint};
 use crate::value::ordinal::Ordinal;

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::compare::Comparison;
 use super::rules::Cursor;
-use crate::batch::Column;
+use crate::column::Column;
 use crate::expr::Transform;
 use crate::value::pack::{Unpacker, write_bytes, write_size, write_value};
 use crate::value::{Arena, ArenaVec, Member, Value};

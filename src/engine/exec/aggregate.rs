@@ -5,7 +5,8 @@ use foldhash::HashMap;
 use super::operator::Operator;
 use super::results::Results;
 use super::send::{Outlet, fingerprints};
-use crate::batch::{Batch, Column, Position, Truths};
+use crate::batch::{Batch, Position};
+use crate::column::{Column, Truths};
 use crate::engine::context::RunContext;
 use crate::engine::ledger::Entry;
 use crate::engine::plan::{FoldInput, Folding, NullAccounts};
@@ -95,7 +96,7 @@ impl<'r> Aggregator<'r> {
             let number = *self.numbers.entry(keys[row]).or_insert(next);
             if number == next {
                 for part in &by {
-                    write_value(&key::label(part.get(row), arena), &mut self.labels);
+                    write_value(&key::label(part.get(row, arena), arena), &mut self.labels);
                 }
                 self.open(keys[row], position);
             }
@@ -172,7 +173,7 @@ fn account_for_nulls<'a>(
     ledger: &mut [Entry],
     arena: &'a Arena,
 ) {
-    let is_null = Truths::of_each(values, arena, |value| value.is_null().into());
+    let is_null = Truths::of_each(values.outline(arena), arena, |value| value.is_null().into());
     let skipped = is_null.rows(batch.len(), Truth::is_true);
     if skipped.is_empty() {
         return;

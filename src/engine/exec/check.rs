@@ -3,8 +3,9 @@
 use super::explain::{Broken, Explainer};
 use super::operator::Operator;
 use super::results::Results;
-use crate::batch::{Batch, Column, Position, Truths};
+use crate::batch::{Batch, Position};
 use crate::cases::Notes;
+use crate::column::{Truths, Values};
 use crate::engine::plan::{Check, Test};
 use crate::engine::state::{Count, Evidence};
 use crate::engine::violations;
@@ -73,12 +74,13 @@ pub fn check<'a>(check: &'a Check, batch: &Batch<'a>, results: &mut Results<'_>,
 }
 
 fn judge<'a>(test: &'a Test, batch: &Batch<'a>, notes: &mut Notes<'_>, arena: &'a Arena) -> Judged<'a> {
-    let mut arguments: &[Column<'a>] = &[];
+    let mut arguments: &[Values<'a>] = &[];
     let truths = match &test.rule {
         None => decide(&test.arguments[0], batch, arena),
         Some(rule) => {
-            arguments =
-                arena.alloc_slice_fill_iter(test.arguments.iter().map(|argument| evaluate(argument, batch, arena)));
+            arguments = arena.alloc_slice_fill_iter(
+                test.arguments.iter().map(|argument| evaluate(argument, batch, arena).values(arena)),
+            );
             let mut values = vec![Value::Missing; arguments.len()];
             Truths::from_fn(batch.len(), arena, |row| {
                 for (value, column) in values.iter_mut().zip(arguments) {

@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 
-use crate::batch::{Batch, Column, Position, Slot, Truths};
+use crate::batch::{Batch, Position, Slot};
+use crate::column::{Truths, Values};
 use crate::engine::context::RunContext;
 use crate::engine::plan::{Check, Shown, Test};
 use crate::engine::state::Evidence;
@@ -24,7 +25,7 @@ pub struct Explainer<'a, 'b> {
 pub struct Broken<'a> {
     pub test: &'a Test,
     /// Those of its rule, if it has one.
-    pub arguments: &'a [Column<'a>],
+    pub arguments: &'a [Values<'a>],
     pub truths: Truths<'a>,
 }
 
@@ -87,13 +88,13 @@ impl<'a> Explainer<'a, '_> {
     }
 
     fn slot(&self, row: usize, slot: Slot) -> Value<'a> {
-        self.batch.columns[slot].get(row)
+        self.batch.columns[slot].get(row, self.arena)
     }
 
     fn value(&self, row: usize, expr: &'a Expr) -> Value<'a> {
         match expr {
             Expr::Slot(slot) => self.slot(row, *slot),
-            _ => evaluate(expr, &self.batch.gather(&[row as u32], self.arena), self.arena).get(0),
+            _ => evaluate(expr, &self.batch.gather(&[row as u32], self.arena), self.arena).get(0, self.arena),
         }
     }
 

@@ -1,7 +1,8 @@
 //! The step for `for`: a row for each element of a list.
 
-use crate::batch::{Batch, Column, Position, Slot};
-use crate::value::{Arena, Path, Value};
+use crate::batch::{Batch, Position, Slot};
+use crate::column::{Column, Values};
+use crate::value::{Arena, ArenaVec, Path, Value};
 
 /// `elements` are the slots to fill from each element, and `kept` those to copy from its record.
 pub fn explode<'a>(
@@ -11,25 +12,39 @@ pub fn explode<'a>(
     batch: &Batch<'a>,
     arena: &'a Arena,
 ) -> Batch<'a> {
-    let items = |row: usize| if let Value::List(items) = lists.at(row) { *items } else { &[] };
-    let mut count = 0;
-    let starts = arena.alloc_slice_fill_with(batch.len(), |row| {
-        let start = count;
-        count += items(row).len();
-        start
-    });
-    let owners = owners(starts, count, arena);
+    let (offsets, items) = match lists {
+        Column::Lists(lists) if lists.nulls.flags().is_none() => (lists.offsets, lists.items),
+        _ => flatten(lists.values(arena), batch.len(), arena),
+    };
+    let owners = owners(&offsets[..batch.len()], offsets[batch.len()], arena);
+    let position = |(at, owner): (usize, &u32)| {
+        let index = at - offsets[*owner as usize];
+        Position { element: index as u32 + 1, ..batch.positions[*owner as usize] }
+    };
+    let positions = arena.alloc_slice_fill_iter(owners.iter().enumerate().map(position));
 
-    let places = || owners.iter().enumerate().map(|(at, owner)| (*owner as usize, at - starts[*owner as usize]));
-    let positions = places().map(|(row, index)| Position { element: index as u32 + 1, ..batch.positions[row] });
-    let mut exploded = Batch::new(arena.alloc_slice_fill_iter(positions), batch.columns.len());
+    let mut exploded = Batch::new(positions, batch.columns.len());
     for slot in kept {
         exploded.columns[*slot] = batch.columns[*slot].gather(owners, arena);
     }
     for (slot, path) in elements {
-        exploded.columns[*slot] = Column::below(places().map(|(row, index)| &items(row)[index]), count, &path.0, arena);
+        exploded.columns[*slot] = items.walk(&path.0, arena);
     }
     exploded
+}
+
+/// Where each row's items start and last where they end, and the items of all rows.
+fn flatten<'a>(lists: Values<'a>, rows: usize, arena: &'a Arena) -> (&'a [usize], Column<'a>) {
+    let items_of = |row: usize| if let Value::List(items) = lists.at(row) { *items } else { &[] };
+    let offsets = arena.alloc_slice_fill_copy(rows + 1, 0);
+    for row in 0..rows {
+        offsets[row + 1] = offsets[row] + items_of(row).len();
+    }
+    let mut items = ArenaVec::with_capacity_in(offsets[rows], arena);
+    for row in 0..rows {
+        items.extend_from_slice_copy(items_of(row));
+    }
+    (offsets, Column::new(items.into_bump_slice()))
 }
 
 /// For each of `count` elements, the row of its list. `starts` says where each list begins among them.

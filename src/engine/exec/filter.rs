@@ -2,7 +2,8 @@
 
 use super::check::check;
 use super::results::Results;
-use crate::batch::{Batch, Truths};
+use crate::batch::Batch;
+use crate::column::Truths;
 use crate::engine::plan::{Counter, Filter, KeyGuard};
 use crate::error::Result;
 use crate::expr::{decide, evaluate};
@@ -66,10 +67,10 @@ pub fn guard_key<'a>(
 ) -> Result<Batch<'a>> {
     let mut has_errors = false;
     for part in &guard.parts {
-        let values = evaluate(&part.expr, &batch, arena).stored();
-        let mut types: Types = values.iter().map(Types::of).collect();
+        let column = evaluate(&part.expr, &batch, arena);
+        let mut types: Types = column.outline(arena).values(arena).stored().iter().map(Types::of).collect();
         if guard.notes_spellings {
-            types |= values.iter().map(|value| Types::of_spelling(value, arena)).collect();
+            types |= column.values(arena).stored().iter().map(|value| Types::of_spelling(value, arena)).collect();
         }
         results.entry(case, part.account).types |= types;
         has_errors |= types.has(Types::ERROR);
@@ -87,7 +88,7 @@ pub fn count_drops<'a>(
     results: &mut Results<'_>,
     arena: &'a Arena,
 ) {
-    let counts = evaluate(&counter.expr, batch, arena);
+    let counts = evaluate(&counter.expr, batch, arena).values(arena);
     let entry = results.entry(case, counter.account);
     for (row, position) in batch.positions.iter().enumerate() {
         let count = counts.get(row).number().ok().and_then(Number::to_i64);

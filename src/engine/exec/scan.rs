@@ -172,7 +172,10 @@ impl<'s> Scanner<'s> {
         for (probe, seen) in self.scans[split.table].probes.iter().zip(&split.seen) {
             if !seen.load(Ordering::Relaxed) {
                 arena.reset();
-                seen.fetch_or(probe.finds_in(rows.columns[probe.column], arena), Ordering::Relaxed);
+                seen.fetch_or(
+                    probe.finds_in(rows.columns[probe.column].values(arena).stored(), arena),
+                    Ordering::Relaxed,
+                );
             }
         }
         Ok(())

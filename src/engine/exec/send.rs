@@ -3,7 +3,8 @@
 use super::operator::Operator;
 use super::results::Results;
 use super::sequence_rows;
-use crate::batch::{Batch, Column, Position};
+use crate::batch::{Batch, Position};
+use crate::column::Column;
 use crate::engine::context::RunContext;
 use crate::engine::plan::{Key, Send};
 use crate::error::Result;
@@ -81,8 +82,15 @@ impl<'r> Operator<'r> for Sender<'r> {
 pub fn fingerprints<'a>(parts: &[Column<'a>], rows: usize, arena: &'a Arena) -> &'a [Fingerprint] {
     let keys = arena.alloc_slice_fill_copy(rows, key::NO_KEY);
     for part in parts {
+        if let Column::Dictionary(dictionary) = part {
+            for (key, of_part) in keys.iter_mut().zip(dictionary.map(arena, |entry| key::of_value(*entry, arena))) {
+                *key = key::extend(*key, *of_part);
+            }
+            continue;
+        }
+        let values = part.values(arena);
         for (row, key) in keys.iter_mut().enumerate() {
-            *key = key::extend(*key, key::of_value(*part.at(row), arena));
+            *key = key::extend(*key, key::of_value(*values.at(row), arena));
         }
     }
     keys

@@ -3,7 +3,8 @@
 //! A row's bytes sort as the row does: the types of its `order_by` values, those values, and its position.
 //! Then come whether it is to be judged, the packed row, and last the length of the part that sorts.
 
-use crate::batch::{Batch, Column, PackedRow, Packer, Position, Slot};
+use crate::batch::{Batch, PackedRow, Packer, Position, Slot};
+use crate::column::{Column, Values};
 use crate::exchange::Outbox;
 use crate::expr::{Expr, Fact, evaluate};
 use crate::value::key::Fingerprint;
@@ -21,7 +22,7 @@ pub fn send_all<'a>(
     outbox: &mut Outbox,
     arena: &'a Arena,
 ) {
-    let columns: Vec<Column<'a>> = order.iter().map(|(value, _)| evaluate(value, batch, arena)).collect();
+    let columns: Vec<Values<'a>> = order.iter().map(|(value, _)| evaluate(value, batch, arena).values(arena)).collect();
     let packer = batch.packer(slots, arena);
     let mut values = Vec::new();
     for (row, group) in groups.iter().enumerate() {
@@ -82,7 +83,7 @@ pub fn with_neighbours<'a>(
     rows.columns[Fact::FirstInGroup as Slot] = column(&|row| Value::Bool(is_first(row)));
     rows.columns[Fact::LastInGroup as Slot] = column(&|row| Value::Bool(is_last(row)));
     for (to, from) in previous {
-        let values = batch.columns[*from];
+        let values = batch.columns[*from].values(arena);
         rows.columns[*to] = column(&|row| if is_first(row) { Value::Missing } else { values.get(row - 1) });
     }
     rows

@@ -5,15 +5,16 @@ use super::operator::Operator;
 use super::pipeline::Pipeline;
 use super::prefilter::Feeder;
 use super::results::Results;
-use crate::batch::{Column, Header, Position};
+use crate::batch::{Header, Position};
+use crate::column::Column;
 use crate::engine::context::RunContext;
 use crate::engine::plan::Scan;
 use crate::error::Result;
 use crate::read::Rows;
 use crate::value::{Arena, Value};
 
-/// From this many flows on, it pays to bring a column's numbers to one scale.
-const MANY_USES: usize = 5;
+/// From this many flows on, it pays to bring a column's numbers to one scale once for all.
+const MANY_USES: usize = 4;
 
 pub struct TableFlows<'r> {
     scan: &'r Scan,
@@ -46,11 +47,7 @@ impl<'r> TableFlows<'r> {
             arena.reset();
             prefilter.push(rows, results, arena)?;
         }
-        let column = |number: usize| match self.scan.projection.numeric_uses(number) {
-            MANY_USES.. => rows.column(number).with_decimals(rows.arena()),
-            _ => rows.column(number),
-        };
-        let columns: Vec<Column<'_>> = (0..rows.columns.len()).map(column).collect();
+        let columns: Vec<Column<'_>> = (0..rows.columns.len()).map(|column| self.shared(column, rows)).collect();
         for ((slots, _), pipeline) in self.scan.flows.iter().zip(&mut self.pipelines) {
             arena.reset();
             let mut batch = pipeline.batch(&rows.positions);
@@ -60,6 +57,11 @@ impl<'r> TableFlows<'r> {
             pipeline.push(batch, results, arena)?;
         }
         Ok(())
+    }
+
+    fn shared<'a>(&self, column: usize, rows: &Rows<'a>) -> Column<'a> {
+        let own = rows.columns[column];
+        if self.scan.projection.numeric_uses(column) >= MANY_USES { own.for_many_uses(rows.arena()) } else { own }
     }
 
     /// Shows the `fields` cases a header as if it were a record of nulls.

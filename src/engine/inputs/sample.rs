@@ -64,7 +64,7 @@ fn first_types(inputs: &Inputs, splits: impl Iterator<Item = usize>, path: &Path
     projection.add(&names);
     let mut types = Types::NONE;
     first_rows(inputs, splits, &projection, &mut |rows| {
-        for value in rows.columns[0].iter().map(|value| walk(*value, steps, rows.arena())) {
+        for value in rows.values(0).stored().iter().map(|value| walk(*value, steps, rows.arena())) {
             let items = value.list(rows.arena()).ok().filter(|_| steps.contains(&Step::All));
             types |= items.unwrap_or(&[value]).iter().map(Types::of).collect();
         }
@@ -77,7 +77,7 @@ fn first_types(inputs: &Inputs, splits: impl Iterator<Item = usize>, path: &Path
 pub fn paths(inputs: &Inputs, splits: Range<usize>) -> IndexMap<Path, bool> {
     let mut paths = IndexMap::new();
     first_rows(inputs, splits, &Projection::whole(), &mut |rows| {
-        rows.columns[0].iter().take(200).for_each(|record| collect(&mut Path::default(), *record, &mut paths));
+        rows.values(0).stored().iter().take(200).for_each(|record| collect(&mut Path::default(), *record, &mut paths));
         Ok(())
     });
     paths

@@ -214,7 +214,7 @@ impl Judge<'_> {
         let mut values = IndexMap::new();
         sample::first_rows(&self.run.inputs, self.run.inputs.table(table).splits.clone(), &projection, &mut |rows| {
             for (path, column) in key.iter().zip(&columns) {
-                let value = walk(rows.columns[*column][0], path.split_names().1, rows.arena());
+                let value = walk(rows.values(*column).get(0), path.split_names().1, rows.arena());
                 values.insert(path.to_string(), redactor.value(path, value));
             }
             Ok(())

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 
-use super::{BATCH_ROWS, Converter, deliver, header_of, refuse_repeated_names, wanted};
+use super::{BATCH_ROWS, Conversion, Converter, Slices, deliver, header_of, refuse_repeated_names, wanted};
 use crate::batch::Header;
 use crate::error::{Code, Result};
 use crate::read::{Context, Reader, Request, Scratch, Sink, Totals};
@@ -84,7 +84,8 @@ impl Reader for BatchReader<'_> {
                 continue;
             }
             scratch.arena.reset();
-            let rows = self.converter.convert(&self.context, &batch, &scratch.arena).map_err(unreadable)?;
+            let conversion = Conversion { arena: &scratch.arena, slices: &Slices::new() };
+            let rows = self.converter.convert(&self.context, &batch, conversion).map_err(unreadable)?;
             if !deliver(&self.context, rows, records.into_iter(), sink)? {
                 break;
             }

@@ -1,304 +1,205 @@
-//! Arrow arrays to values.
-
-use std::ops::Range;
+//! Arrow arrays to columns, which use them in place wherever they can.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Date32Type, Decimal128Type, Decimal256Type, Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
-    Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
+    Decimal32Type, Decimal64Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
+    UInt8Type, UInt16Type, UInt32Type, UInt64Type,
 };
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
-use arrow_schema::{DataType, Field, Fields, TimeUnit};
+use arrow_schema::{DataType, Field, Fields};
 
-use crate::value::{Arena, Fault, Fixed, Member, Number, Small, Step, Time, TimeKind, Value, key, walk};
+use super::{Meaning, scalars};
+use crate::column::{Column, Decimals, Dictionary, Floats, Lists, Nulls, Precision, Structs, TextArray, Texts};
+use crate::value::{Arena, Member, Step, Value, key};
 
-const NANOS_PER_DAY: i128 = 86_400 * 1_000_000_000;
 /// Up to so many names are compared with each other faster than they are hashed.
 const FEW_MEMBERS: usize = 16;
 
-type Values<'a> = &'a mut [Value<'a>];
+/// Keeps the slices of child arrays for as long as columns borrow from them.
+pub type Slices = typed_arena::Arena<ArrayRef>;
 
-/// What values stand for, where Arrow has no type to say it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Meaning {
-    Uuid,
-    Int128,
-    UInt128,
-    Bool8,
+/// Where the columns of one batch get their memory.
+#[derive(Clone, Copy)]
+pub struct Conversion<'a> {
+    pub arena: &'a Arena,
+    pub slices: &'a Slices,
 }
 
-impl Meaning {
-    const ALL: [Meaning; 4] = [Meaning::Uuid, Meaning::Int128, Meaning::UInt128, Meaning::Bool8];
-
-    fn name(self) -> &'static str {
-        match self {
-            Meaning::Uuid => "uuid",
-            Meaning::Int128 => "int128",
-            Meaning::UInt128 => "uint128",
-            Meaning::Bool8 => "bool8",
-        }
-    }
-
-    /// The mark goes into the field's metadata, which the library hands on with each batch.
-    pub fn mark(self, mut field: Field) -> Field {
-        field.metadata_mut().insert(self.name().to_owned(), String::new());
-        field
-    }
-
-    pub fn of(field: &Field) -> Option<Meaning> {
-        Meaning::ALL.into_iter().find(|meaning| field.metadata().contains_key(meaning.name()))
-    }
-}
-
-pub fn all<'a>(value: Value<'a>, count: usize, arena: &'a Arena) -> Values<'a> {
-    arena.alloc_slice_fill_copy(count, value)
-}
-
-pub fn values<'a>(field: &Field, array: &'a dyn Array, arena: &'a Arena) -> Result<Values<'a>, String> {
-    let rows = array.len();
-    let values = match array.data_type() {
-        DataType::Null => all(Value::Null, rows, arena),
-        DataType::Boolean => arena.alloc_slice_fill_iter(array.as_boolean().values().iter().map(Value::Bool)),
-        DataType::Utf8 => {
-            let texts = array.as_string::<i32>();
-            arena.alloc_slice_fill_with(rows, |row| Value::Text(texts.value(row)))
-        }
-        DataType::Utf8View => {
-            let texts = array.as_string_view();
-            arena.alloc_slice_fill_with(rows, |row| Value::Text(texts.value(row)))
-        }
-        DataType::Binary => {
-            let bytes = array.as_binary::<i32>();
-            arena.alloc_slice_fill_with(rows, |row| binary(bytes.value(row), arena))
-        }
-        DataType::FixedSizeBinary(_) => fixed_bytes(field, array, arena),
-        DataType::Int8 if Meaning::of(field) == Some(Meaning::Bool8) => {
-            each::<Int8Type>(array, arena, |byte| Value::Bool(byte != 0))
-        }
-        DataType::List(item) => lists(item, array, arena)?,
-        DataType::Map(..) => maps(array, arena)?,
-        DataType::Struct(fields) => objects(fields, array.as_struct().columns(), rows, arena)?,
-        other => numbers(array, arena)
-            .or_else(|| times(array, arena))
-            .ok_or_else(|| format!("a column has the type {other}, which regcheck does not read"))?,
-    };
-    replace_nulls(array, values, Value::Null);
-    Ok(values)
-}
-
-/// The values at a path of names below each value. Only the struct members on the way are converted.
-pub fn values_at<'a>(
-    field: &Field,
-    array: &'a dyn Array,
-    steps: &[Step],
-    arena: &'a Arena,
-) -> Result<Values<'a>, String> {
-    let (Some(structs), [Step::Name(name), rest @ ..]) = (array.as_struct_opt(), steps) else {
-        let found = values(field, array, arena)?;
-        if !steps.is_empty() {
-            found.iter_mut().for_each(|value| *value = walk(*value, steps, arena));
-        }
-        return Ok(found);
-    };
-    let Some((field, inner)) = member(structs.fields(), structs.columns(), name) else {
-        return Ok(all(Value::Missing, array.len(), arena));
-    };
-    let found = values_at(field, inner, rest, arena)?;
-    replace_nulls(array, found, Value::Missing);
-    Ok(found)
-}
-
-pub fn member<'a>(fields: &'a Fields, arrays: &'a [ArrayRef], name: &str) -> Option<(&'a Field, &'a dyn Array)> {
-    let (index, field) = fields.find(name)?;
-    Some((field, &arrays[index]))
-}
-
-fn replace_nulls<'a>(array: &dyn Array, values: &mut [Value<'a>], with: Value<'a>) {
-    if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        (!nulls.inner()).set_indices().for_each(|row| values[row] = with);
-    }
-}
-
-fn each<'a, T: ArrowPrimitiveType>(
-    array: &dyn Array,
-    arena: &'a Arena,
-    convert: impl Fn(T::Native) -> Value<'a>,
-) -> Values<'a> {
-    arena.alloc_slice_fill_iter(array.as_primitive::<T>().values().iter().map(|native| convert(*native)))
-}
-
-fn integers<'a, T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array, arena: &'a Arena) -> Values<'a> {
-    each::<T>(array, arena, |integer| Value::integer(integer.into()))
-}
-
-fn floats<'a>(array: &dyn Array, arena: &'a Arena) -> Values<'a> {
-    let values = arena.alloc_slice_fill_with(array.len(), |_| Value::Null);
-    for (value, float) in values.iter_mut().zip(array.as_primitive::<Float64Type>().values()) {
-        match Small::from_f64(*float) {
-            Some(small) => *value = Value::Number(small.into()),
-            None => *value = Value::Number(Number::from_f64(*float)),
-        }
-    }
-    values
-}
-
-fn numbers<'a>(array: &dyn Array, arena: &'a Arena) -> Option<Values<'a>> {
-    let fixed =
-        |mantissa: i128, scale: i8| Value::Number(Number::from_fixed(Fixed { mantissa, scale: scale.into() }, arena));
-    Some(match *array.data_type() {
-        DataType::Int8 => integers::<Int8Type>(array, arena),
-        DataType::Int16 => integers::<Int16Type>(array, arena),
-        DataType::Int32 => integers::<Int32Type>(array, arena),
-        DataType::Int64 => integers::<Int64Type>(array, arena),
-        DataType::UInt8 => integers::<UInt8Type>(array, arena),
-        DataType::UInt16 => integers::<UInt16Type>(array, arena),
-        DataType::UInt32 => integers::<UInt32Type>(array, arena),
-        DataType::UInt64 => each::<UInt64Type>(array, arena, |integer| fixed(integer.into(), 0)),
-        DataType::Float16 => each::<Float16Type>(array, arena, |float| Value::Number(Number::from_f32(float.to_f32()))),
-        DataType::Float32 => each::<Float32Type>(array, arena, |float| Value::Number(Number::from_f32(float))),
-        DataType::Float64 => floats(array, arena),
-        DataType::Decimal128(_, scale) => each::<Decimal128Type>(array, arena, |mantissa| fixed(mantissa, scale)),
-        DataType::Decimal256(_, scale) => each::<Decimal256Type>(array, arena, |mantissa| {
-            Value::Number(Number::Big(arena.alloc_str(&format!("{mantissa}e{}", -i32::from(scale)))))
-        }),
-        _ => return None,
-    })
-}
-
-fn times<'a>(array: &dyn Array, arena: &'a Arena) -> Option<Values<'a>> {
-    let out_of_range = |nanos: i128| Value::Error(Fault::OutOfRange, arena.alloc_str(&format!("{nanos} ns")));
-    let time = |nanos: i128, kind| Time::from_nanos(nanos, kind).map_or_else(|| out_of_range(nanos), Value::Time);
-    let clock =
-        |nanos: i128| clock_text(nanos).map_or_else(|| out_of_range(nanos), |text| Value::Text(arena.alloc_str(&text)));
-    Some(match array.data_type() {
-        DataType::Date32 => {
-            each::<Date32Type>(array, arena, |days| time(i128::from(days) * NANOS_PER_DAY, TimeKind::Date))
-        }
-        DataType::Date64 => each_count(array, arena, |count| {
-            let nanos = in_nanos(count, TimeUnit::Millisecond);
-            time(nanos, if nanos % NANOS_PER_DAY == 0 { TimeKind::Date } else { TimeKind::NoZone })
-        }),
-        DataType::Timestamp(unit, zone) => {
-            let kind = if zone.is_some() { TimeKind::Zoned } else { TimeKind::NoZone };
-            // One loop for each unit, so that its factor is a constant.
-            match unit {
-                TimeUnit::Second => each_count(array, arena, |count| time(in_nanos(count, TimeUnit::Second), kind)),
-                TimeUnit::Millisecond => {
-                    each_count(array, arena, |count| time(in_nanos(count, TimeUnit::Millisecond), kind))
-                }
-                TimeUnit::Microsecond => {
-                    each_count(array, arena, |count| time(in_nanos(count, TimeUnit::Microsecond), kind))
-                }
-                TimeUnit::Nanosecond => each_count(array, arena, |count| time(count.into(), kind)),
+impl<'a> Conversion<'a> {
+    pub fn column(self, field: &Field, array: &'a dyn Array) -> Result<Column<'a>, String> {
+        let arena = self.arena;
+        let nulls = self.nulls(array);
+        let texts = |array| Column::Texts(arena.alloc(Texts { array, nulls }));
+        let floats = |values| Column::Floats(arena.alloc(Floats { values, nulls }));
+        Ok(match array.data_type() {
+            DataType::Utf8 => texts(TextArray::Offsets(array.as_string())),
+            DataType::LargeUtf8 => texts(TextArray::LargeOffsets(array.as_string())),
+            DataType::Utf8View => texts(TextArray::Views(array.as_string_view())),
+            DataType::Float32 => floats(Precision::Single(array.as_primitive::<Float32Type>().values())),
+            DataType::Float64 => floats(Precision::Double(array.as_primitive::<Float64Type>().values())),
+            DataType::Dictionary(..) => self.dictionary(field, array, nulls)?,
+            DataType::Struct(fields) => self.structs(fields, array.as_struct().columns(), array.len(), nulls)?,
+            DataType::Map(..) => self.maps(array, nulls)?,
+            DataType::List(item) => {
+                let lists = array.as_list::<i32>();
+                self.lists(item, lists.values(), lists.value_offsets().iter().map(|offset| *offset as usize), nulls)?
             }
+            DataType::LargeList(item) => {
+                let lists = array.as_list::<i64>();
+                self.lists(item, lists.values(), lists.value_offsets().iter().map(|offset| *offset as usize), nulls)?
+            }
+            DataType::FixedSizeList(item, length) => {
+                let offsets = (0..array.len() + 1).map(|row| row * *length as usize);
+                self.lists(item, array.as_fixed_size_list().values(), offsets, nulls)?
+            }
+            _ if let Some((mantissas, scale)) = self.mantissas(field, array) => {
+                Column::Decimals(arena.alloc(Decimals { mantissas, scale, nulls }))
+            }
+            other => {
+                let unread = || format!("a column has the type {other}, which regcheck does not read");
+                let values = scalars::values(field, array, arena).ok_or_else(unread)?;
+                nulls.overwrite(values, Value::Null);
+                Column::new(values)
+            }
+        })
+    }
+
+    /// The column at a path of names below each value. Only the struct members on the way are converted.
+    pub fn column_at(self, field: &Field, array: &'a dyn Array, steps: &[Step]) -> Result<Column<'a>, String> {
+        let (Some(structs), [Step::Name(name), rest @ ..]) = (array.as_struct_opt(), steps) else {
+            return Ok(self.column(field, array)?.walk(steps, self.arena));
+        };
+        let Some((index, member)) = structs.fields().find(name) else { return Ok(Column::MISSING) };
+        let found = self.column_at(member, structs.column(index), rest)?;
+        let nulls = self.nulls(array);
+        if nulls.flags().is_none() {
+            return Ok(found);
         }
-        DataType::Time32(unit) | DataType::Time64(unit) => {
-            each_count(array, arena, |count| clock(in_nanos(count, *unit)))
+        let values = found.values(self.arena);
+        Ok(Column::from_fn(
+            array.len(),
+            self.arena,
+            |row| if nulls.has(row) { Value::Missing } else { values.get(row) },
+        ))
+    }
+
+    pub fn structs(
+        self,
+        fields: &'a Fields,
+        arrays: &'a [ArrayRef],
+        rows: usize,
+        nulls: Nulls<'a>,
+    ) -> Result<Column<'a>, String> {
+        let members = self.arena.alloc_slice_fill_copy(fields.len(), ("", Column::MISSING));
+        for ((field, array), member) in fields.iter().zip(arrays).zip(members.iter_mut()) {
+            *member = (field.name(), self.column(field, array)?);
         }
-        // In seconds, as one time minus another is.
-        DataType::Duration(unit) => {
-            let scale = decimals(*unit) as i16;
-            each_count(array, arena, |mantissa| Value::Number(Number::Small { mantissa, scale }))
+        Ok(Column::Structs(self.arena.alloc(Structs { members, rows, nulls })))
+    }
+
+    fn nulls(self, array: &dyn Array) -> Nulls<'a> {
+        let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) else { return Nulls::NONE };
+        let is_null = self.arena.alloc_slice_fill_copy(array.len(), true);
+        for (start, end) in nulls.valid_slices() {
+            is_null[start..end].fill(false);
         }
-        _ => return None,
-    })
-}
-
-/// Converts the integers that an array of times or durations holds.
-fn each_count<'a>(array: &dyn Array, arena: &'a Arena, convert: impl Fn(i64) -> Value<'a>) -> Values<'a> {
-    let data = array.to_data();
-    if array.data_type().primitive_width() == Some(4) {
-        let counts = &data.buffer::<i32>(0)[..array.len()];
-        return arena.alloc_slice_fill_iter(counts.iter().map(|count| convert(i64::from(*count))));
+        Nulls::new(is_null)
     }
-    let counts = &data.buffer::<i64>(0)[..array.len()];
-    arena.alloc_slice_fill_iter(counts.iter().map(|count| convert(*count)))
-}
 
-/// The decimal places of a second that a unit has.
-#[inline(always)]
-fn decimals(unit: TimeUnit) -> u32 {
-    match unit {
-        TimeUnit::Second => 0,
-        TimeUnit::Millisecond => 3,
-        TimeUnit::Microsecond => 6,
-        TimeUnit::Nanosecond => 9,
+    /// The mantissas and the scale, for integers and decimals that fit.
+    fn mantissas(self, field: &Field, array: &'a dyn Array) -> Option<(&'a [i64], u8)> {
+        let mantissas = match array.data_type() {
+            DataType::Int64 => array.as_primitive::<Int64Type>().values(),
+            DataType::Decimal64(..) => array.as_primitive::<Decimal64Type>().values(),
+            DataType::Int8 if Meaning::of(field) == Some(Meaning::Bool8) => return None,
+            DataType::Int8 => self.widened::<Int8Type>(array)?,
+            DataType::Int16 => self.widened::<Int16Type>(array)?,
+            DataType::Int32 => self.widened::<Int32Type>(array)?,
+            DataType::UInt8 => self.widened::<UInt8Type>(array)?,
+            DataType::UInt16 => self.widened::<UInt16Type>(array)?,
+            DataType::UInt32 => self.widened::<UInt32Type>(array)?,
+            DataType::UInt64 => self.widened::<UInt64Type>(array)?,
+            DataType::Decimal32(..) => self.widened::<Decimal32Type>(array)?,
+            DataType::Decimal128(..) => self.widened::<Decimal128Type>(array)?,
+            _ => return None,
+        };
+        let scale = match array.data_type() {
+            DataType::Decimal32(_, scale) | DataType::Decimal64(_, scale) | DataType::Decimal128(_, scale) => *scale,
+            _ => 0,
+        };
+        Some((mantissas, u8::try_from(scale).ok().filter(|scale| *scale <= Decimals::MAX_SCALE)?))
     }
-}
 
-#[inline(always)]
-fn in_nanos(count: i64, unit: TimeUnit) -> i128 {
-    i128::from(count) * 10i128.pow(9 - decimals(unit))
-}
-
-fn clock_text(nanos: i128) -> Option<String> {
-    let since_midnight = jiff::SignedDuration::from_nanos(nanos.try_into().ok()?);
-    let clock = jiff::civil::Time::midnight().checked_add(since_midnight).ok()?;
-    Some(clock.to_string())
-}
-
-/// Older writers store text as plain bytes. Other bytes become hex digits.
-fn binary<'a>(bytes: &'a [u8], arena: &'a Arena) -> Value<'a> {
-    Value::Text(std::str::from_utf8(bytes).unwrap_or_else(|_| arena.alloc_str(&format!("0x{}", hex::encode(bytes)))))
-}
-
-fn uuid<'a>(bytes: &'a [u8], arena: &'a Arena) -> Value<'a> {
-    let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|range| hex::encode(&bytes[range]));
-    Value::Text(arena.alloc_str(&groups.join("-")))
-}
-
-fn fixed_bytes<'a>(field: &Field, array: &'a dyn Array, arena: &'a Arena) -> Values<'a> {
-    let convert = match Meaning::of(field) {
-        Some(Meaning::Uuid) => uuid,
-        Some(Meaning::Int128) => int128,
-        Some(Meaning::UInt128) => uint128,
-        _ => binary,
-    };
-    let bytes = array.as_fixed_size_binary();
-    arena.alloc_slice_fill_with(array.len(), |row| convert(bytes.value(row), arena))
-}
-
-fn int128<'a>(bytes: &'a [u8], arena: &'a Arena) -> Value<'a> {
-    wide_integer(little_endian(bytes).cast_signed(), arena)
-}
-
-fn uint128<'a>(bytes: &'a [u8], arena: &'a Arena) -> Value<'a> {
-    wide_integer(little_endian(bytes), arena)
-}
-
-/// Polars stores the bytes as they lie in memory, and not as Parquet stores a decimal.
-fn little_endian(bytes: &[u8]) -> u128 {
-    bytes.iter().rev().fold(0, |value, byte| value << 8 | u128::from(*byte))
-}
-
-fn wide_integer<'a>(integer: impl itoa::Integer + TryInto<i64>, arena: &'a Arena) -> Value<'a> {
-    match integer.try_into() {
-        Ok(small) => Value::integer(small),
-        Err(_) => Value::Number(Number::Big(arena.alloc_str(itoa::Buffer::new().format(integer)))),
+    fn widened<T: ArrowPrimitiveType<Native: TryInto<i64>>>(self, array: &dyn Array) -> Option<&'a [i64]> {
+        let integers = array.as_primitive::<T>().values().iter().map(|integer| (*integer).try_into());
+        self.arena.alloc_slice_try_fill_iter(integers).ok().map(|integers| &*integers)
     }
-}
 
-fn spans(offsets: &[i32]) -> impl ExactSizeIterator<Item = Range<usize>> {
-    offsets.windows(2).map(|ends| ends[0] as usize..ends[1] as usize)
-}
+    fn dictionary(self, field: &Field, array: &'a dyn Array, nulls: Nulls<'a>) -> Result<Column<'a>, String> {
+        let dictionary = array.as_any_dictionary();
+        let count = dictionary.values().len();
+        // The entries are converted for each batch, so a large dictionary is looked up instead.
+        if count > array.len() {
+            let taken = arrow_select::take::take(dictionary.values(), dictionary.keys(), None)
+                .map_err(|cause| cause.to_string())?;
+            return self.column(field, &*self.slices.alloc(taken));
+        }
+        let stored = self.column(field, dictionary.values())?.values(self.arena).stored();
+        let entries =
+            self.arena.alloc_slice_fill_with(count + 1, |index| stored.get(index).copied().unwrap_or(Value::Null));
 
-fn lists<'a>(item: &Field, array: &'a dyn Array, arena: &'a Arena) -> Result<Values<'a>, String> {
-    let lists = array.as_list::<i32>();
-    let items = &*values(item, lists.values(), arena)?;
-    Ok(arena.alloc_slice_fill_iter(spans(lists.value_offsets()).map(|span| Value::List(&items[span]))))
-}
-
-fn maps<'a>(array: &'a dyn Array, arena: &'a Arena) -> Result<Values<'a>, String> {
-    let maps = array.as_map();
-    let fields = maps.entries().fields();
-    let keys = values(&fields[0], maps.keys(), arena)?;
-    let names = keys.iter().map(|name| key::text(*name, arena).unwrap_or_default());
-    let contents = values(&fields[1], maps.values(), arena)?;
-    let members = &*arena.alloc_slice_fill_iter(names.zip(contents.iter().copied()));
-    if spans(maps.value_offsets()).any(|span| repeats_a_name(&members[span])) {
-        return Err("a map repeats a key, and only one of its values could be checked".into());
+        let key_field = Field::new("", dictionary.keys().data_type().clone(), true);
+        let (stored_keys, _) = self.mantissas(&key_field, dictionary.keys()).ok_or("a dictionary has a damaged key")?;
+        let keys = self.arena.alloc_slice_fill_iter(stored_keys.iter().map(|key| *key as u32));
+        nulls.overwrite(keys, count as u32);
+        if keys.iter().max().is_some_and(|key| *key as usize > count) {
+            return Err("a dictionary has a damaged key".into());
+        }
+        Ok(Column::Dictionary(self.arena.alloc(Dictionary { keys, entries })))
     }
-    Ok(arena.alloc_slice_fill_iter(spans(maps.value_offsets()).map(|span| Value::Object(&members[span]))))
+
+    /// The offsets from 0, and the part of a child array that they cover. A slice of a list shares its whole child.
+    fn covered(self, child: &ArrayRef, offsets: impl ExactSizeIterator<Item = usize>) -> (&'a [usize], &'a dyn Array) {
+        let offsets = self.arena.alloc_slice_fill_iter(offsets);
+        let start = offsets[0];
+        for offset in offsets.iter_mut() {
+            *offset -= start;
+        }
+        let part = child.slice(start, offsets[offsets.len() - 1]);
+        (offsets, &*self.slices.alloc(part))
+    }
+
+    fn lists(
+        self,
+        item: &Field,
+        child: &ArrayRef,
+        offsets: impl ExactSizeIterator<Item = usize>,
+        nulls: Nulls<'a>,
+    ) -> Result<Column<'a>, String> {
+        let (offsets, items) = self.covered(child, offsets);
+        Ok(Column::Lists(self.arena.alloc(Lists { offsets, items: self.column(item, items)?, nulls })))
+    }
+
+    fn maps(self, array: &'a dyn Array, nulls: Nulls<'a>) -> Result<Column<'a>, String> {
+        let arena = self.arena;
+        let maps = array.as_map();
+        let fields = maps.entries().fields();
+        let stored_offsets = || maps.value_offsets().iter().map(|offset| *offset as usize);
+        let (offsets, keys) = self.covered(maps.keys(), stored_offsets());
+        let (_, contents) = self.covered(maps.values(), stored_offsets());
+        let keys = self.column(&fields[0], keys)?.values(arena).stored();
+        let contents = self.column(&fields[1], contents)?.values(arena).stored();
+
+        let names = keys.iter().map(|name| key::text(*name, arena).unwrap_or_default());
+        let members = &*arena.alloc_slice_fill_iter(names.zip(contents.iter().copied()));
+        let objects = offsets.windows(2).map(|ends| &members[ends[0]..ends[1]]);
+        if objects.clone().any(repeats_a_name) {
+            return Err("a map repeats a key, and only one of its values could be checked".into());
+        }
+        let values = arena.alloc_slice_fill_iter(objects.map(Value::Object));
+        nulls.overwrite(values, Value::Null);
+        Ok(Column::new(values))
+    }
 }
 
 fn repeats_a_name(members: &[Member<'_>]) -> bool {
@@ -307,22 +208,4 @@ fn repeats_a_name(members: &[Member<'_>]) -> bool {
     }
     let names: foldhash::HashSet<&str> = members.iter().map(|(name, _)| *name).collect();
     names.len() < members.len()
-}
-
-pub fn objects<'a>(
-    fields: &'a Fields,
-    arrays: &'a [ArrayRef],
-    rows: usize,
-    arena: &'a Arena,
-) -> Result<Values<'a>, String> {
-    let width = fields.len();
-    let members = arena.alloc_slice_fill_with(rows * width, |_| ("", Value::Missing));
-    for (index, (field, array)) in fields.iter().zip(arrays).enumerate() {
-        let name = field.name().as_str();
-        for (object, value) in members.chunks_exact_mut(width).zip(values(field, array, arena)?) {
-            object[index] = (name, *value);
-        }
-    }
-    let members = &*members;
-    Ok(arena.alloc_slice_fill_with(rows, |row| Value::Object(&members[row * width..][..width])))
 }

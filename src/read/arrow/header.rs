@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, Field, Fields};
 
-use super::convert::Meaning;
+use super::Meaning;
 use crate::batch::{Header, HeaderColumn, StatedType};
 use crate::value::{Path, Step};
 
@@ -22,7 +22,12 @@ fn add_leaves(path: Path, field: &Field, header: &mut Header) {
     let data_type = field.data_type();
     let stated = match data_type {
         DataType::Struct(fields) => return add_members(&path, fields, header),
-        DataType::List(item) => return add_leaves(path.join(&[Step::All]), item, header),
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            return add_leaves(path.join(&[Step::All]), item, header);
+        }
+        DataType::Dictionary(_, entries) => {
+            return add_leaves(path, &field.clone().with_data_type(*entries.clone()), header);
+        }
         _ if Meaning::of(field) == Some(Meaning::Bool8) => Some(StatedType::Boolean),
         _ if matches!(Meaning::of(field), Some(Meaning::Int128 | Meaning::UInt128)) => Some(StatedType::Number),
         DataType::Null => None,

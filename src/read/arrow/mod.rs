@@ -4,19 +4,23 @@ mod batches;
 mod convert;
 mod digest;
 mod header;
+mod meaning;
+mod scalars;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 pub use batches::BatchReader;
-pub use convert::Meaning;
+pub use convert::{Conversion, Slices};
 use digest::Digester;
 pub use header::of_fields as header_of;
+pub use meaning::Meaning;
 
 use super::partitions::Contradiction;
 use super::{Context, Rows, Sink};
 use crate::batch::{Locator, Position, Stretch};
+use crate::column::{Column, Nulls};
 use crate::error::{Code, Result};
-use crate::value::{Arena, Path, Value};
+use crate::value::Path;
 
 /// So many rows are taken through the cases at a time. Their values then stay in the cache.
 pub const BATCH_ROWS: usize = 1_024;
@@ -39,16 +43,16 @@ impl Converter {
         &self,
         context: &Context<'_>,
         batch: &'a RecordBatch,
-        arena: &'a Arena,
+        conversion: Conversion<'a>,
     ) -> Result<Rows<'a>, String> {
         let request = context.widened_request();
-        let mut rows = Rows::new(&request, batch.num_rows(), arena);
+        let mut rows = Rows::new(&request, batch.num_rows(), conversion.arena);
         for path in request.projection.paths() {
-            rows.columns.push(column(batch, path, arena)?);
+            rows.columns.push(column(batch, path, conversion)?);
         }
         if let Some(digester) = &self.digester {
-            let digests = digester.of_rows(batch, arena)?;
-            rows.traces.extend(digests.map(|digest| (digest, Stretch::default())));
+            let digests = digester.of_rows(batch, conversion)?;
+            rows.traces.extend(digests.iter().map(|digest| (*digest, Stretch::default())));
         }
         Ok(rows)
     }
@@ -83,17 +87,17 @@ pub fn refuse_repeated_names(context: &Context<'_>, fields: &Fields) -> Result<(
     Err(context.error(Code::Unreadable, 0, "a column name is repeated"))
 }
 
-fn column<'a>(batch: &'a RecordBatch, path: &Path, arena: &'a Arena) -> Result<&'a mut [Value<'a>], String> {
+/// A flat column whose name has dots answers to the same path as a nested one.
+fn column<'a>(batch: &'a RecordBatch, path: &Path, conversion: Conversion<'a>) -> Result<Column<'a>, String> {
     let fields = batch.schema_ref().fields();
-    let named = |name: &str| convert::member(fields, batch.columns(), name);
     let Some(first_name) = path.names().next() else {
-        return convert::objects(fields, batch.columns(), batch.num_rows(), arena);
+        return conversion.structs(fields, batch.columns(), batch.num_rows(), Nulls::NONE);
     };
-    if let Some((field, flat)) = named(&path.column_name()) {
-        return convert::values(field, flat, arena);
+    if let Some((index, flat)) = fields.find(&path.column_name()) {
+        return conversion.column(flat, batch.column(index));
     }
-    match named(first_name) {
-        Some((field, nested)) => convert::values_at(field, nested, &path.0[1..], arena),
-        None => Ok(convert::all(Value::Missing, batch.num_rows(), arena)),
+    match fields.find(first_name) {
+        Some((index, nested)) => conversion.column_at(nested, batch.column(index), &path.0[1..]),
+        None => Ok(Column::MISSING),
     }
 }

@@ -15,6 +15,7 @@ use super::Request;
 use super::cells::CellReader;
 use super::rows::{Flaw, Rows};
 use crate::batch::Digest;
+use crate::column::{Column, Values};
 use crate::value::{Arena, ArenaVec, Small, Value};
 
 /// So many records are gone over for each column in turn, while their text is in the nearest cache.
@@ -123,12 +124,13 @@ impl Table {
     }
 
     fn fill_columns<'a>(&'a self, records: &Records<'a, '_>, request: &Request<'_>, rows: &mut Rows<'a>) {
-        let (origins, count) = (self.origins(request), records.firsts.len());
+        let origins = self.origins(request);
+        let count = records.firsts.len();
         let column = |count: usize| records.arena.alloc_slice_fill_with(count, |_| Value::Missing);
         let numeric = |origin: &Origin<'_>| column(if matches!(origin, Origin::Number(..)) { count } else { 0 });
-        (rows.columns, rows.numeric) = origins.iter().map(|origin| (column(count), numeric(origin))).unzip();
+        let mut columns: Vec<_> = origins.iter().map(|origin| (column(count), numeric(origin))).collect();
         for (start, firsts) in (0..).step_by(TILE).zip(records.firsts.chunks(TILE)) {
-            for ((origin, values), numeric) in origins.iter().zip(&mut rows.columns).zip(&mut rows.numeric) {
+            for (origin, (values, numeric)) in origins.iter().zip(&mut columns) {
                 let values = &mut values[start..];
                 match origin {
                     Origin::Cell(index, reader) => records.read_cells(firsts, *index, *reader, values),
@@ -143,6 +145,13 @@ impl Table {
                     Origin::Absent => {}
                 }
             }
+        }
+        for (values, numeric) in columns {
+            let mut values = Values::new(values);
+            if !numeric.is_empty() {
+                values = values.with_numeric(records.arena.alloc(Column::new(numeric)));
+            }
+            rows.columns.push(values.into());
         }
     }
 

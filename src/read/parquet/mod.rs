@@ -16,7 +16,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::SchemaDescriptor;
 
 use self::schema::Types;
-use super::arrow::{self, BATCH_ROWS, Converter};
+use super::arrow::{self, BATCH_ROWS, Conversion, Converter, Slices};
 use super::bytes::Compression;
 use super::hashing::{Hashed, HashingPass};
 use super::{Context, Scratch, Sink};
@@ -206,7 +206,8 @@ impl ParquetReader {
                 return Err(unreadable(context, MISCOUNTED));
             }
             arena.reset();
-            let rows = attempt(context, || self.converter.convert(context, &batch, arena))?;
+            let conversion = Conversion { arena, slices: &Slices::new() };
+            let rows = attempt(context, || self.converter.convert(context, &batch, conversion))?;
             if !arrow::deliver(context, rows, records.by_ref().take(batch.num_rows()), sink)? {
                 return Ok(false);
             }

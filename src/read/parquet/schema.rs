@@ -8,11 +8,15 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::reader::ChunkReader;
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type};
 
 use super::written::{self, Written};
 use crate::read::arrow::Meaning;
+
+/// In bytes, as it is stored.
+const SMALL_DICTIONARY: i64 = 2 << 10;
 
 pub struct Types {
     pub metadata: ArrowReaderMetadata,
@@ -28,7 +32,9 @@ impl Types {
         let noted = written::columns(file).map_err(|cause| ParquetError::General(cause.into()))?;
         let leaves = all_leaves(file.schema(), &noted);
         let mut stored = file.schema_descr().columns().iter().map(Arc::as_ref).zip(&leaves);
-        let fields = loaded.schema().fields().iter().map(|field| with_views(retype(field, &mut stored)));
+        let few_texts = columns_of_few_texts(loaded.metadata());
+        let retyped = loaded.schema().fields().iter().map(|field| retype(field, &mut stored));
+        let fields = retyped.enumerate().map(|(column, field)| without_copies(field, few_texts.contains(&column)));
         let schema = Schema::new(fields.collect::<Vec<_>>());
         if schema.fields() == loaded.schema().fields() {
             return Ok(Types { metadata: loaded, leaves });
@@ -148,10 +154,25 @@ fn retype_leaf(field: Field, stored: &ColumnDescriptor, written: &Written) -> Fi
     }
 }
 
-/// Views point into the page, where plain strings are copied out of it.
-fn with_views(field: FieldRef) -> FieldRef {
-    match field.data_type() {
-        DataType::Utf8 => Arc::new(field.as_ref().clone().with_data_type(DataType::Utf8View)),
-        _ => field,
-    }
+/// The top-level columns that have a small dictionary in every row group.
+fn columns_of_few_texts(metadata: &ParquetMetaData) -> HashSet<usize> {
+    let schema = metadata.file_metadata().schema_descr();
+    let has_small_dictionary = |chunk: &ColumnChunkMetaData| {
+        let size = chunk.dictionary_page_offset().map(|start| chunk.data_page_offset().saturating_sub(start));
+        size.is_some_and(|size| (1..=SMALL_DICTIONARY).contains(&size))
+    };
+    let is_few = |leaf: &usize| {
+        metadata.row_groups().iter().all(|group| group.columns().get(*leaf).is_some_and(has_small_dictionary))
+    };
+    (0..schema.num_columns()).filter(is_few).map(|leaf| schema.get_column_root_idx(leaf)).collect()
+}
+
+/// Views point into the page and keys into the dictionary, where plain strings are copied out of them.
+fn without_copies(field: FieldRef, has_few_texts: bool) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::Utf8 if has_few_texts => DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into()),
+        DataType::Utf8 => DataType::Utf8View,
+        _ => return field,
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
 }

@@ -1,7 +1,8 @@
 //! Sends the prefilter a small row for each record of a scan.
 
 use super::matcher::fingerprint;
-use crate::batch::{Column, Locator};
+use crate::batch::Locator;
+use crate::column::{Column, Values};
 use crate::engine::context::RunContext;
 use crate::engine::exec::results::Results;
 use crate::engine::exec::send::{Outlet, fingerprints, ordinals};
@@ -23,19 +24,21 @@ impl<'r> Feeder<'r> {
 
     pub fn push(&mut self, rows: &Rows<'_>, results: &mut Results<'_>, arena: &Arena) -> Result<()> {
         let mut parts: Vec<Column<'_>> =
-            self.feed.key.iter().map(|(column, steps)| rows.column(*column).walk(steps, arena)).collect();
+            self.feed.key.iter().map(|(column, steps)| rows.columns[*column].walk(steps, arena)).collect();
         if parts.is_empty() {
             parts.push(ordinals(results.run, &rows.positions, arena));
         }
+        let outlines: Vec<Values<'_>> = parts.iter().map(|part| part.outline(arena).values(arena)).collect();
+        let loose: Vec<Values<'_>> = self.feed.loose.iter().map(|column| rows.columns[*column].values(arena)).collect();
         for (row, key) in fingerprints(&parts, rows.positions.len(), arena).iter().enumerate() {
             let (mut digest, stretch) = rows.traces[row];
-            if parts.iter().any(|part| matches!(part.at(row), Value::Error(..))) {
+            if outlines.iter().any(|part| matches!(part.at(row), Value::Error(..))) {
                 // An error is no key. With digests that differ from side to side, its records are read again.
                 digest = digest.join(self.feed.exchange as u128);
             }
             self.outlet.outbox.push(fingerprint(*key, digest), |out| {
-                for column in &self.feed.loose {
-                    write_value(&rows.columns[*column][row], out);
+                for column in &loose {
+                    write_value(column.at(row), out);
                 }
                 Locator { position: rows.positions[row], stretch }.pack(out);
             });

@@ -5,7 +5,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::task::{BATCH_ROWS, Task};
-use crate::batch::{Batch, Column, Position};
+use crate::batch::{Batch, Position};
+use crate::column::Column;
 use crate::engine::exec::part::{Buffers, Part};
 use crate::engine::plan::{FoldResult, Grouping};
 use crate::error::{Error, Result};

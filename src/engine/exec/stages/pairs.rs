@@ -4,8 +4,9 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::index::{Index, KeyedRow, keyed_rows};
 use super::task::{BATCH_ROWS, Task};
-use crate::batch::{Batch, Column, PackedRow, Position, Slot, position_column};
+use crate::batch::{Batch, PackedRow, Position, Slot, position_column};
 use crate::cases::unchanged::SPELLING_BITS;
+use crate::column::Column;
 use crate::engine::exec::part::{Buffers, Part};
 use crate::engine::plan::{Pairing, Pairs};
 use crate::error::Result;

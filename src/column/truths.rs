@@ -23,7 +23,12 @@ impl<'a> Truths<'a> {
 
     #[inline(always)]
     pub fn of_each(column: Column<'a>, arena: &'a Arena, mut truth: impl FnMut(&'a Value<'a>) -> Truth) -> Self {
-        let values = column.stored();
+        if let Column::Dictionary(dictionary) = column
+            && dictionary.entries.len() <= dictionary.keys.len()
+        {
+            return Truths(dictionary.map(arena, truth));
+        }
+        let values = column.values(arena).stored();
         Truths::from_fn(values.len(), arena, |row| truth(&values[row]))
     }
 
@@ -45,7 +50,8 @@ impl<'a> Truths<'a> {
             all if all == self.0.len() => (0..count as u32).collect(),
             some => {
                 // Every row is written, and only one that passes is kept, since a branch would be mispredicted.
-                let (mut rows, mut kept) = (vec![0; some + 1], 0);
+                let mut rows = vec![0; some + 1];
+                let mut kept = 0;
                 for (row, truth) in (0..).zip(self.0) {
                     rows[kept] = row;
                     kept += usize::from(test(*truth));
