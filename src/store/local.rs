@@ -70,6 +70,14 @@ pub fn list(folder: &Path) -> io::Result<Vec<(String, Entry)>> {
     Ok(entries)
 }
 
+pub fn children(folder: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for child in fs::read_dir(folder)? {
+        names.push(child?.file_name().to_string_lossy().into_owned());
+    }
+    Ok(names)
+}
+
 fn listed_entry(path: &Path) -> Entry {
     fs::metadata(path).map_or_else(|cause| unreadable_entry(path, Some(&cause)), |metadata| entry(&metadata))
 }

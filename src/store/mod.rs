@@ -129,6 +129,18 @@ impl Location {
         .map_err(|cause| unreadable(self, cause))
     }
 
+    /// The names directly in this folder, sorted.
+    pub fn children(&self) -> Result<Vec<String>> {
+        let names = match self {
+            Location::Local(path) => local::children(path),
+            Location::Remote(remote) => remote.children(),
+            Location::Spooled { .. } => Ok(Vec::new()),
+        };
+        let mut names = names.map_err(|cause| unreadable(self, cause))?;
+        names.sort();
+        Ok(names)
+    }
+
     pub fn open(&self, stamp: &Stamp) -> Result<Bytes> {
         Bytes::open(self, stamp)
     }

@@ -87,6 +87,16 @@ impl Remote {
         Ok(entries)
     }
 
+    /// The names directly in this folder.
+    pub fn children(&self) -> io::Result<Vec<String>> {
+        let path = self.path()?;
+        let listed = self.bucket.wait(self.bucket.store.list_with_delimiter(Some(&path)))?;
+        let objects = listed.objects.iter().map(|object| &object.location);
+        let children = objects.chain(&listed.common_prefixes).filter(|child| **child != path);
+        let names = children.filter_map(Path::filename);
+        Ok(names.map(|name| name.strip_suffix(HADOOP_MARKER).unwrap_or(name).to_owned()).collect())
+    }
+
     /// A listed object's path within this folder.
     fn name_of<'o>(&self, object: &'o ObjectMeta) -> io::Result<&'o str> {
         match object.location.as_ref().strip_prefix(&self.key) {
