@@ -188,7 +188,7 @@ pub fn draft(output: &FilePath) -> Result<String> {
     let (options, projection, mut profiles) = (ReadOptions::default(), Projection::whole(), Profiles::default());
     let request = read::Request::new(&options, &projection, 256 << 10);
     let files = artifact.files(&Layout::default())?;
-    artifact.refuse_unfinished(&Layout::default(), &Vec::from_iter(&files))?;
+    crate::artifact::refuse_unfinished(&Vec::from_iter(&files))?;
     for file in files {
         let reader = FileReader::open(&file, 0, &[], &request)?;
         reader.drain(&mut Scratch::default(), &mut |rows| {

@@ -78,12 +78,27 @@ def test_a_bucket_gives_the_local_result_and_holds_pins(put):
 
 def test_a_listing_is_paged_and_needs_its_marker(put, suite):
     for number in range(1010):
-        put(f"parts/day={number % 2}/part-{number}.csv", f"n\n{number}\n")
+        put(f"parts/day={number % 2}/part-{number:05}.csv", f"n\n{number}\n")
     rules = suite("- {id: a, overall: [count() = 1010, sum(day) = 505]}")
     assert code(regcheck.check(rules, "s3://runs/parts")) == "incomplete"
     put("parts/_SUCCESS", b"")
     assert regcheck.check(rules, "s3://runs/parts/")
     assert code(regcheck.check(rules, "s3://runs/part")) == "output_missing"
+
+
+def test_a_partition_and_a_shard_answer_to_what_lies_around_them(put, suite):
+    rules = suite("- {id: a, each: n > 0}")
+
+    def status(key):
+        return subprocess.run(["regcheck", "check", rules, f"s3://runs/{key}"], capture_output=True).returncode
+
+    put("table/day=1/a-00000-of-00002.csv", b"n\n1\n")
+    assert status("table/day=1/a-00000-of-00002.csv") == 3
+    put("table/day=1/a-00001-of-00002.csv", b"n\n2\n")
+    assert status("table/day=1/a-00000-of-00002.csv") == 0
+    assert status("table/day=1") == 0
+    put("table/__magic_job-1/tasks/a.pending", b"{}")
+    assert status("table/day=1") == 3
 
 
 def test_an_object_that_is_replaced_during_the_run_is_incomplete(put, suite):

@@ -37,7 +37,7 @@ impl fmt::Display for Pattern {
 /// The file that says that a job has finished.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Marker {
-    /// `_SUCCESS`, for `part-*` files only.
+    /// `_SUCCESS`, which only Hadoop's `part-00000` names need.
     #[default]
     Usual,
     None,
@@ -56,9 +56,7 @@ impl Layout {
     /// Whether the file at this path within an output folder is data.
     pub fn includes(&self, path: &str) -> bool {
         let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
-        let is_hidden = |name: &str| {
-            name.starts_with(['.', '_']) && !self.pattern.as_ref().is_some_and(|pattern| pattern.spells_out(name))
-        };
+        let is_hidden = |name: &str| name.starts_with(['.', '_']) && !self.spells_out(name);
         let hidden = is_hidden(file) || folders.split('/').any(|folder| is_hidden(folder) && !folder.contains('='));
         let is_marker = matches!(&self.marker, Marker::Named(marker) if marker == path || marker == file);
         match &self.pattern {
@@ -68,6 +66,11 @@ impl Layout {
         }
     }
 
+    /// Whether the pattern has this very name, with no wildcard.
+    pub fn spells_out(&self, name: &str) -> bool {
+        self.pattern.as_ref().is_some_and(|pattern| pattern.spells_out(name))
+    }
+
     /// Whether this path is data, or could be a folder that holds some.
     pub fn may_hold_data(&self, path: &str) -> bool {
         let looks_into_folders = self.pattern.as_ref().is_some_and(|pattern| pattern.to_string().contains('/'));
@@ -75,6 +78,7 @@ impl Layout {
     }
 }
 
+/// Whether a file of this name shares its folder's pin, even when it is named on its own.
 pub fn is_part(name: &str) -> bool {
     name.starts_with("part-")
 }

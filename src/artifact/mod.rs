@@ -1,17 +1,34 @@
 //! Which files make an output, whether it is complete, and what its pin says.
 
+mod commit_lists;
+mod commits;
 mod gate;
 mod layout;
+mod marker;
 mod open_files;
 mod partition;
 pub mod pin;
 pub mod pin_search;
+mod shards;
+mod sink_log;
+mod surroundings;
+mod writers;
 
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use commits::Commits;
+use layout::is_part;
 pub use layout::{Layout, Marker, Pattern};
 pub use partition::Partition;
+use shards::Shards;
+use surroundings::Surroundings;
 
 use crate::error::{Code, Error, Result};
 use crate::store::{Entry, Location, Stamp};
+
+/// Everything in an output, by its path there.
+type Entries = BTreeMap<String, Entry>;
 
 /// One file of records.
 #[derive(Clone, Debug)]
@@ -21,6 +38,10 @@ pub struct DataFile {
     pub name: String,
     pub stamp: Stamp,
     folders: partition::Folders,
+    /// Whether its writer's commit log lists it.
+    is_committed: bool,
+    /// The newest marker that applies to it.
+    marker: Option<Arc<marker::MarkerFile>>,
 }
 
 impl DataFile {
@@ -44,26 +65,37 @@ pub struct Artifact {
     pub is_folder: bool,
     /// The parts that were named one by one, by their paths within the folder.
     named_parts: Option<Vec<String>>,
+    /// Shared by the artifacts that were named together. One that was named alone has none.
+    surroundings: Option<Arc<Surroundings>>,
 }
 
 impl Artifact {
     /// Looks up what the user named. `part-*` files of one folder make one artifact.
     pub fn find(given: &[Location], what: &str) -> Result<Vec<Artifact>> {
-        let mut artifacts: Vec<Artifact> = Vec::new();
+        let is_alone = given.len() == 1;
+        let surroundings = (!is_alone).then(Arc::default);
+        let artifact = |location, is_folder| Artifact {
+            location,
+            is_folder,
+            named_parts: None,
+            surroundings: surroundings.clone(),
+        };
+        let mut artifacts = Vec::new();
+        let mut index_by_folder = HashMap::new();
         for location in given {
             let missing = || Code::OutputMissing.because(format!("{location}: the {what} does not exist"));
             let is_folder = location.stat()?.ok_or_else(missing)? == Entry::Folder;
             let has_own_pin = || pin::beside(location).stat().map(|pin| pin.is_some());
-            if is_folder || !layout::is_part(&location.name()) || has_own_pin()? && given.len() == 1 {
-                artifacts.push(Artifact { location: location.clone(), is_folder, named_parts: None });
+            if is_folder || !is_part(&location.name()) || is_alone && has_own_pin()? {
+                artifacts.push(artifact(location.clone(), is_folder));
                 continue;
             }
             let (folder, name) = above_partitions(location);
-            let same_folder = |artifact: &&mut Artifact| artifact.location.to_string() == folder.to_string();
-            match artifacts.iter_mut().find(same_folder).and_then(|artifact| artifact.named_parts.as_mut()) {
-                Some(parts) => parts.push(name),
-                None => artifacts.push(Artifact { location: folder, is_folder: true, named_parts: Some(vec![name]) }),
+            let index = *index_by_folder.entry(folder.to_string()).or_insert(artifacts.len());
+            if index == artifacts.len() {
+                artifacts.push(artifact(folder, true));
             }
+            artifacts[index].named_parts.get_or_insert_default().push(name);
         }
         Ok(artifacts)
     }
@@ -78,40 +110,77 @@ impl Artifact {
         if self.is_folder { self.location.clone() } else { self.location.parent() }
     }
 
-    /// The data files in reading order, unless the names in the folder show that it is unfinished.
+    /// The data files in reading order, unless names or logs show that the output is unfinished.
     pub fn files(&self, layout: &Layout) -> Result<Vec<DataFile>> {
         let entries = self.entries()?;
-        if self.is_folder {
-            gate::refuse_partition_of_unfit_table(&self.location)?;
-            gate::refuse_tables(&self.location, &entries)?;
-            gate::refuse_work_in_progress(&self.location, &entries)?;
-        }
+        let surroundings = self.surroundings.clone().unwrap_or_default();
+        self.refuse_signs(&entries, &surroundings)?;
         self.refuse_unreadable(layout, &entries)?;
         let mut files = self.select(layout, &entries);
         files.sort_by(|left, right| natord::compare(&left.name, &right.name).then_with(|| left.name.cmp(&right.name)));
-        gate::require_marker(self, &layout.marker, &files, &entries)?;
-        if let (true, Some(pattern)) = (files.is_empty(), &layout.pattern) {
+        if self.is_folder {
+            self.keep_committed(layout, &entries, &surroundings, &mut files)?;
+            self.require_whole_shards(&entries, &files)?;
+        }
+        marker::assign(self, &layout.marker, &entries, &mut files)?;
+        if let Some(pattern) = &layout.pattern
+            && files.is_empty()
+        {
             return Err(Code::OutputMissing.because(format!("{}: nothing matches the path `{pattern}`", self.location)));
         }
         Ok(files)
     }
 
-    /// Refuses those of its files that were, or still are, written after the job said that it was done.
-    ///
-    /// It takes the files that no pin lists, since a pin settles the matter.
-    pub fn refuse_unfinished(&self, _layout: &Layout, unpinned: &[&DataFile]) -> Result<()> {
-        open_files::refuse(unpinned)
+    fn is_stream(&self) -> bool {
+        matches!(self.location, Location::Spooled { .. })
     }
 
-    fn entries(&self) -> Result<Vec<(String, Entry)>> {
+    fn entries(&self) -> Result<Entries> {
+        let mut entries = Entries::new();
         if self.is_folder {
-            return self.location.list();
+            // A folder that cannot be listed comes twice, and its later entry says so.
+            entries.extend(self.location.list()?);
+        } else if let Some(entry) = self.location.stat()? {
+            entries.insert(self.location.name(), entry);
         }
-        Ok(Vec::from_iter(self.location.stat()?.map(|entry| (self.location.name(), entry))))
+        Ok(entries)
+    }
+
+    fn refuse_signs(&self, entries: &Entries, surroundings: &Surroundings) -> Result<()> {
+        if self.is_stream() {
+            return Ok(());
+        }
+        gate::refuse_staged(&self.location)?;
+        surroundings.refuse_signs_above(&self.folder())?;
+        if self.is_folder {
+            return gate::refuse_signs(&self.location, entries);
+        }
+        let has_company = self.surroundings.is_some();
+        surroundings.refuse_signs_beside(&self.location, has_company)
+    }
+
+    fn keep_committed(
+        &self,
+        layout: &Layout,
+        entries: &Entries,
+        surroundings: &Surroundings,
+        files: &mut Vec<DataFile>,
+    ) -> Result<()> {
+        let commits = Commits::read(&self.location, entries, surroundings)?;
+        // A shell's glob cannot name a part that is gone.
+        let matters = |path: &str| self.named_parts.is_some() || layout.includes(path);
+        commits.require_listed(&self.location, entries, matters)?;
+        commits.sift(layout, files)
+    }
+
+    fn require_whole_shards(&self, entries: &Entries, files: &[DataFile]) -> Result<()> {
+        let present = entries.iter().filter(|(_, entry)| matches!(entry, Entry::File(_)));
+        let shards = Shards::among(present.map(|(path, _)| path.as_str()));
+        files.iter().try_for_each(|file| shards.require_whole(&self.location, &file.name))
     }
 
     /// What cannot be read may be a folder, so it counts wherever a file in it could be data.
-    fn refuse_unreadable(&self, layout: &Layout, entries: &[(String, Entry)]) -> Result<()> {
+    fn refuse_unreadable(&self, layout: &Layout, entries: &Entries) -> Result<()> {
         for (name, entry) in entries {
             let Entry::Unreadable(why) = entry else { continue };
             if !self.is_folder {
@@ -124,26 +193,26 @@ impl Artifact {
         Ok(())
     }
 
-    fn select(&self, layout: &Layout, entries: &[(String, Entry)]) -> Vec<DataFile> {
-        let named: Option<std::collections::HashSet<&String>> =
-            self.named_parts.as_ref().map(|parts| parts.iter().collect());
+    fn select(&self, layout: &Layout, entries: &Entries) -> Vec<DataFile> {
+        let named: Option<HashSet<&String>> = self.named_parts.as_ref().map(|parts| parts.iter().collect());
         let is_wanted = |name: &String| match &named {
             Some(parts) => parts.contains(name),
             None => !self.is_folder || layout.includes(name),
         };
-        let outer = match self.location {
-            Location::Spooled { .. } => Vec::new(),
-            _ => partition::run_from(&self.folder()),
-        };
-        let files = entries.iter().filter_map(|(name, entry)| match entry {
-            Entry::File(stamp) if is_wanted(name) => {
-                let location = if self.is_folder { self.location.join(name) } else { self.location.clone() };
-                let folders = partition::Folders::new(name, &outer);
-                Some(DataFile { location, name: name.clone(), stamp: stamp.clone(), folders })
-            }
-            _ => None,
-        });
-        files.collect()
+        let outer = if self.is_stream() { Vec::new() } else { partition::run_from(&self.folder()) };
+        let mut files = Vec::new();
+        for (name, entry) in entries.iter().filter(|(name, _)| is_wanted(name)) {
+            let Entry::File(stamp) = entry else { continue };
+            files.push(DataFile {
+                location: if self.is_folder { self.location.join(name) } else { self.location.clone() },
+                name: name.clone(),
+                stamp: stamp.clone(),
+                folders: partition::Folders::new(name, &outer),
+                is_committed: false,
+                marker: None,
+            });
+        }
+        files
     }
 
     /// Where the files of a source with a `path` lie: in this folder, or beside this file.
@@ -156,9 +225,18 @@ impl Artifact {
     }
 }
 
+/// Refuses the files that were, or still are, written after the job said that it was done.
+///
+/// It takes those that no pin lists, since a pin settles the matter.
+pub fn refuse_unfinished(unpinned: &[&DataFile]) -> Result<()> {
+    marker::refuse_stale(unpinned)?;
+    open_files::refuse(unpinned)
+}
+
 /// The nearest folder above `location` that is no `key=value` partition, and the path from there.
 fn above_partitions(location: &Location) -> (Location, String) {
-    let (mut folder, mut name) = (location.parent(), location.name());
+    let mut folder = location.parent();
+    let mut name = location.name();
     while folder.name().contains('=') {
         name = format!("{}/{name}", folder.name());
         folder = folder.parent();
@@ -166,6 +244,19 @@ fn above_partitions(location: &Location) -> (Location, String) {
     (folder, name)
 }
 
+/// Whether the last name of this path is a writer's staging folder or temporary file.
 pub fn is_sign_of_work(path: &str) -> bool {
-    path.ends_with("_temporary")
+    let (_, name) = split_name(path);
+    writers::sign(name).is_some()
+}
+
+/// A path's folder, which is empty or ends in a slash, and its last name.
+fn split_name(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+/// Each folder that holds a path, from the empty one down, as `split_name` gives them.
+fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    let below_root = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
+    std::iter::once("").chain(below_root)
 }

@@ -71,16 +71,45 @@ fn is_partition(folder: &str) -> bool {
     folder.split_once('=').is_some_and(|(key, value)| !key.is_empty() && !value.contains('='))
 }
 
+/// A folder above a partition: its table's, or a wider partition.
+pub(super) struct Level {
+    pub folder: Location,
+    /// The name in it that leads to the partition.
+    pub child: String,
+    /// The path from it to the partition, with a slash at its end.
+    pub path_down: String,
+}
+
+/// The folders from this one's parent up to its table's, or none if it is no partition.
+pub(super) fn levels_above(folder: &Location) -> Vec<Level> {
+    let mut levels = Vec::new();
+    let mut folder = showing_partitions(folder);
+    let mut path_down = String::new();
+    while folder.name().contains('=') {
+        let child = folder.name();
+        path_down = format!("{child}/{path_down}");
+        folder = folder.parent();
+        levels.push(Level { folder: folder.clone(), child, path_down: path_down.clone() });
+    }
+    levels
+}
+
 /// The unbroken run of `key=value` folders from this one upwards.
 pub(super) fn run_from(folder: &Location) -> Vec<String> {
-    let Location::Local(path) = folder else { return run_by_name(folder.clone()) };
-    let as_named = std::path::absolute(path).ok().filter(|path| !goes_up(path));
-    let run = as_named.map(Location::Local).map(run_by_name).unwrap_or_default();
-    if !run.is_empty() {
-        return run;
-    }
+    run_by_name(showing_partitions(folder))
+}
+
+/// A path to this folder that names all the partitions that it lies in. It is the given one if that does.
+fn showing_partitions(folder: &Location) -> Location {
+    let Location::Local(path) = folder else { return folder.clone() };
+    let absolute = std::path::absolute(path).ok().filter(|path| !goes_up(path));
+    let as_named = absolute.map(Location::Local).filter(|folder| is_partition(&folder.name()));
     // A link such as `latest`, or a path with `..`, may lead to a partition.
-    std::fs::canonicalize(path).map(Location::Local).map(run_by_name).unwrap_or_default()
+    let full = as_named.or_else(|| std::fs::canonicalize(path).ok().map(Location::Local));
+    match full {
+        Some(full) if run_by_name(full.clone()) != run_by_name(folder.clone()) => full,
+        _ => folder.clone(),
+    }
 }
 
 fn goes_up(path: &Path) -> bool {

@@ -63,7 +63,7 @@ pub fn mismatch(pin: &Location, what: impl std::fmt::Display) -> Error {
 
 impl Artifact {
     pub(super) fn at(location: Location, is_folder: bool) -> Artifact {
-        Artifact { location, is_folder, named_parts: None }
+        Artifact { location, is_folder, named_parts: None, surroundings: None }
     }
 
     pub fn pin_location(&self) -> Location {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::artifact::pin_search::{FoundPin, PinSearch};
-use crate::artifact::{Artifact, pin};
+use crate::artifact::{Artifact, pin, refuse_unfinished};
 use crate::digest::FileDigest;
 use crate::error::{Error, Result};
 use crate::store::Location;
@@ -42,11 +42,9 @@ pub fn gate(
         Some(suite_name) => search_pins(suite_name, spec, parts, &mut files)?,
         None => Search::default(),
     };
-    for (part, files) in parts.iter().zip(&files) {
-        let unpinned = files.iter().filter(|file| file.pinned.is_empty()).map(|file| &file.data);
-        part.artifact.refuse_unfinished(&spec.layout, &Vec::from_iter(unpinned))?;
-    }
     let mut files: Vec<ListedFile> = files.into_iter().flatten().collect();
+    let unpinned = files.iter().filter(|file| file.pinned.is_empty());
+    refuse_unfinished(&Vec::from_iter(unpinned.map(|file| &file.data)))?;
     if parts.len() > 1 {
         name_by_location(&mut files)?;
     }
