@@ -1,15 +1,19 @@
 //! The lines of `--violations`.
 
-use std::borrow::Cow;
-use std::fmt::Write;
 use std::path::Path;
 
+use csv::{QuoteStyle, WriterBuilder};
 use indexmap::IndexMap;
 
 use super::words::{self, printable};
 use super::{Datum, Example, Labels};
 use crate::error::{Error, Result};
 use crate::value::render::write_string;
+
+/// Room for a typical line. A longer one grows.
+const LINE_CAPACITY: usize = 256;
+/// In front of a cell, it keeps a spreadsheet from opening that as a formula.
+const FORMULA_GUARD: u8 = b'\'';
 
 #[derive(Clone, Copy)]
 pub enum Export {
@@ -43,38 +47,52 @@ impl Export {
 
 /// Written directly, since a datum is JSON already and there may be millions of lines.
 fn json_line(case: &str, labels: &Labels, expected: &str, example: &Example) -> String {
-    let (mut line, remark) =
-        (String::with_capacity(256), Some(words::remark(example)).filter(|remark| !remark.is_empty()));
+    let mut line = String::with_capacity(LINE_CAPACITY);
+    line.push_str("{\"case\":");
+    write_string(case, &mut line);
+
+    let remark = words::remark(example);
     let texts = [
-        ("{\"case\":", Some(case)),
-        (",\"severity\":", labels.severity.as_deref()),
-        (",\"expected\":", Some(expected)),
+        ("severity", labels.severity.as_deref()),
+        ("expected", Some(expected)),
+        ("file", example.file.as_deref()),
+        ("path", example.path.as_deref()),
+        ("note", (!remark.is_empty()).then_some(remark.as_str())),
     ];
-    let more = [
-        (",\"file\":", example.file.as_deref()),
-        (",\"path\":", example.path.as_deref()),
-        (",\"note\":", remark.as_deref()),
-    ];
-    for (lead, text) in texts.into_iter().chain(more).filter_map(|(lead, text)| Some((lead, text?))) {
-        line.push_str(lead);
-        write_string(text, &mut line);
+    for (name, text) in texts {
+        if let Some(text) = text {
+            start_member(name, &mut line);
+            write_string(text, &mut line);
+        }
     }
-    for (lead, number) in [(",\"record\":", example.record), (",\"line\":", example.line)] {
-        number.into_iter().for_each(|number| line.extend([lead, itoa::Buffer::new().format(number)]));
+    for (name, number) in [("record", example.record), ("line", example.line)] {
+        if let Some(number) = number {
+            start_member(name, &mut line);
+            line.push_str(itoa::Buffer::new().format(number));
+        }
     }
-    for (name, values) in [("key", &example.key), ("group", &example.group), ("observed", &example.observed)] {
-        if !values.is_empty() || name == "observed" {
-            _ = write!(line, ",\"{name}\":");
+    for (name, values) in [("key", &example.key), ("group", &example.group)] {
+        if !values.is_empty() {
+            start_member(name, &mut line);
             write_values(values, &mut line);
         }
     }
+    start_member("observed", &mut line);
+    write_values(&example.observed, &mut line);
     line + "}\n"
+}
+
+/// Writes what comes between one member's value and the next one's.
+fn start_member(name: &str, out: &mut String) {
+    out.extend([",\"", name, "\":"]);
 }
 
 fn write_values(values: &IndexMap<String, Datum>, out: &mut String) {
     out.push('{');
     for (index, (name, value)) in values.iter().enumerate() {
-        out.push_str(if index > 0 { "," } else { "" });
+        if index > 0 {
+            out.push(',');
+        }
         write_string(name, out);
         out.extend([":", value.as_json()]);
     }
@@ -83,30 +101,79 @@ fn write_values(values: &IndexMap<String, Datum>, out: &mut String) {
 
 fn csv_row(case: &str, labels: &Labels, expected: &str, example: &Example) -> String {
     let number = |number: Option<u64>| number.map(|number| number.to_string()).unwrap_or_default();
-    let values = |values: &IndexMap<String, Datum>| {
-        let mut json = String::new();
-        write_values(values, &mut json);
-        if values.is_empty() { String::new() } else { json }
-    };
-    let cells: [Cow<'_, str>; 11] = [
-        case.into(),
-        labels.severity.as_deref().unwrap_or_default().into(),
-        expected.into(),
-        example.file.as_deref().unwrap_or_default().into(),
-        number(example.record).into(),
-        number(example.line).into(),
-        values(&example.key).into(),
-        values(&example.group).into(),
-        example.path.as_deref().unwrap_or_default().into(),
-        values(&example.observed).into(),
-        words::remark(example).into(),
+    let cells = [
+        text_cell(case),
+        text_cell(labels.severity.as_deref().unwrap_or_default()),
+        text_cell(expected),
+        text_cell(example.file.as_deref().unwrap_or_default()),
+        number(example.record),
+        number(example.line),
+        values_cell(&example.key),
+        values_cell(&example.group),
+        text_cell(example.path.as_deref().unwrap_or_default()),
+        values_cell(&example.observed),
+        text_cell(&words::remark(example)),
     ];
-    cells.map(|cell| csv_cell(&cell)).join(",") + "\n"
+    csv_record(&cells)
 }
 
-/// An apostrophe keeps a spreadsheet from opening the cell as a formula.
-fn csv_cell(text: &str) -> String {
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
-    if is_plain { format!("{guard}{text}") } else { format!("\"{guard}{}\"", printable(text).replace('"', "\"\"")) }
+fn csv_record(cells: &[String]) -> String {
+    // Some spreadsheets also split an unquoted cell at a semicolon.
+    let hides_formula = cells.iter().any(|cell| cell.split(';').any(starts_formula));
+    let mut writer = WriterBuilder::new()
+        .quote_style(if hides_formula { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary })
+        // The writer quotes each cell that holds its comment mark, and so each guarded cell.
+        .comment(Some(FORMULA_GUARD))
+        .buffer_capacity(LINE_CAPACITY)
+        .from_writer(Vec::new());
+    writer.write_record(cells).expect("CSV can be written to memory");
+    let line = writer.into_inner().expect("CSV can be written to memory");
+    String::from_utf8(line).expect("quoting keeps text UTF-8")
+}
+
+fn values_cell(values: &IndexMap<String, Datum>) -> String {
+    if values.is_empty() {
+        return String::new();
+    }
+    let mut json = String::new();
+    write_values(values, &mut json);
+    text_cell(&json)
+}
+
+fn text_cell(text: &str) -> String {
+    let mut cell = printable(text);
+    if starts_formula(text) {
+        cell.insert(0, char::from(FORMULA_GUARD));
+    }
+    cell
+}
+
+fn starts_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{csv_record, text_cell};
+
+    fn line(texts: [&str; 3]) -> String {
+        csv_record(&texts.map(text_cell))
+    }
+
+    #[test]
+    fn a_cell_is_quoted_where_it_has_to_be() {
+        assert_eq!(line(["x > 0", "", "a,\"b\"\n"]), "x > 0,,\"a,\"\"b\"\"\\n\"\n");
+    }
+
+    #[test]
+    fn a_cell_longer_than_the_buffer_is_whole() {
+        let long = "é\"".repeat(500);
+        assert_eq!(line(["a", &long, "b"]), format!("a,\"{}\",b\n", long.replace('"', "\"\"")));
+    }
+
+    #[test]
+    fn no_cell_opens_as_a_formula() {
+        assert_eq!(line(["=1", " @a", "-b"]), "\"'=1\",\"' @a\",\"'-b\"\n");
+        assert_eq!(line(["a;=1", "", "2"]), "\"a;=1\",\"\",2\n");
+    }
 }
