@@ -1,6 +1,7 @@
 //! Times each reader and each kind of case through the library: `cargo bench`.
 
 use std::hint::black_box;
+use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -30,7 +31,9 @@ const KINDS: [(&str, &str); 13] = [
 ];
 
 fn json(id: u64) -> String {
-    let (job, status, score) = (id / 2, ["open", "done"][id as usize % 2], (id * 7_919 % 10_007) as f64 / 10_007.0);
+    let job = id / 2;
+    let status = ["open", "done"][id as usize % 2];
+    let score = (id * 7_919 % 10_007) as f64 / 10_007.0;
     format!(
         r#"{{"id":{id},"job":{job},"status":"{status}","score":{score},"note":"a \"quoted\" remark","items":[1,2,3]}}"#
     )
@@ -47,11 +50,8 @@ fn write_inputs(folder: &Path) -> std::io::Result<()> {
 }
 
 fn timed(criterion: &mut Criterion, group: &str, name: &str, case: &str, output: &Path) {
-    let suite = Suite::parse(
-        &format!("{{suite: s, version: 1, input: {{name: me, key: id}}, cases: [{{id: a, {case}}}]}}"),
-        "s",
-    )
-    .unwrap();
+    let text = format!("{{suite: s, version: 1, input: {{name: me, key: id}}, cases: [{{id: a, {case}}}]}}");
+    let suite = Suite::parse(&text, "s").unwrap();
     let mut request = Request::new(output);
     request.baseline = (case.contains("baseline") || case.contains("unchanged")).then(|| output.to_owned());
     let mut group = criterion.benchmark_group(group);
@@ -70,17 +70,19 @@ fn count_invalid(schema: &str, output: &Path) -> usize {
 fn compare_schema(schema: &str, output: &Path) {
     let suite =
         Suite::parse(&format!("{{suite: s, version: 1, cases: [{{id: a, schema: '{schema}'}}]}}"), "s").unwrap();
+    let mut stdout = std::io::stdout();
     for _ in 0..3 {
         let started = Instant::now();
         let ours = regcheck::check(&suite, &Request::new(output)).unwrap().cases[0].violations;
-        let (our_time, theirs) = (started.elapsed(), count_invalid(&std::fs::read_to_string(schema).unwrap(), output));
-        let ratio = (started.elapsed() - our_time).as_secs_f64() / our_time.as_secs_f64();
+        let our_time = started.elapsed();
+
+        let started = Instant::now();
+        let theirs = count_invalid(&std::fs::read_to_string(schema).unwrap(), output);
+        let their_time = started.elapsed();
+
         assert_eq!(ours, theirs as u64);
-        std::io::Write::write_all(
-            &mut std::io::stdout(),
-            format!("{ratio:.2}x in {our_time:.2?}, {ours} violations\n").as_bytes(),
-        )
-        .unwrap();
+        let ratio = their_time.as_secs_f64() / our_time.as_secs_f64();
+        writeln!(stdout, "{ratio:.2}x in {our_time:.2?}, {ours} violations").unwrap();
     }
 }
 
@@ -101,7 +103,9 @@ fn main() {
         timed(&mut criterion, "read", ending, "overall: count() > 0", &folder.path().join(format!("out.{ending}")));
     }
     let lines = folder.path().join("out.jsonl");
-    KINDS.iter().for_each(|(name, case)| timed(&mut criterion, "kind", name, case, &lines));
+    for (name, case) in KINDS {
+        timed(&mut criterion, "kind", name, case, &lines);
+    }
     timed(&mut criterion, "kind", "schema", &format!("schema: {SCHEMA}"), &lines);
     criterion.bench_function("plain/schema", |bencher| bencher.iter(|| black_box(count_invalid(SCHEMA, &lines))));
     criterion.final_summary();

@@ -32,20 +32,22 @@ impl Catalog {
         let found = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().flatten();
         for path in found.map(walkdir::DirEntry::into_path).filter(|path| may_be_suite(path) && path.is_file()) {
             let (suite, named) = Suite::load_and_list(&path);
-            catalog.suites.extend(suite.ok());
-            catalog.files.extend(named.into_iter().chain([path]));
+            if let Ok(suite) = suite {
+                catalog.suites.push(suite);
+            }
+            catalog.files.extend(named);
+            catalog.files.push(path);
         }
         Ok(catalog)
     }
 
     pub fn find(&self, pin: &Location, pinned: &PinnedSuite) -> Result<&Suite> {
-        self.suites.iter().find(|suite| suite.identity().sha256 == pinned.sha256).ok_or_else(|| {
-            let PinnedSuite { name, version, sha256, .. } = pinned;
-            pin::mismatch(
-                pin,
-                format!("no valid suite in {} has the digest {sha256:.12} of {name} {version}", self.folder.display()),
-            )
-        })
+        if let Some(suite) = self.suites.iter().find(|suite| suite.identity().sha256 == pinned.sha256) {
+            return Ok(suite);
+        }
+        let PinnedSuite { name, version, sha256, .. } = pinned;
+        let folder = self.folder.display();
+        Err(pin::mismatch(pin, format!("no valid suite in {folder} has the digest {sha256:.12} of {name} {version}")))
     }
 
     /// The one suite that this output is pinned to.
@@ -60,21 +62,20 @@ impl Catalog {
     }
 
     fn pinned_suite(&self, outputs: &[PathBuf]) -> Result<Suite> {
-        let first = outputs
-            .first()
-            .filter(|path| path.as_os_str() != "-")
-            .ok_or_else(|| Error::Usage("a folder of suites needs an output with a pin".into()))?;
+        let Some(first) = outputs.first().filter(|path| path.as_os_str() != "-") else {
+            return Err(Error::Usage("a folder of suites needs an output with a pin".into()));
+        };
         let output = Artifact::find(&[Location::parse(first)?], "output")?.remove(0);
         let Some((pinned, pin)) = nearest_pin(&output)? else {
             let absent = output.pin_location();
             let folder = self.folder.display();
-            return Err(
-                Code::PinMissing.because(format!("{absent} does not exist, so nothing picks a suite from {folder}"))
-            );
+            let message = format!("{absent} does not exist, so nothing picks a suite from {folder}");
+            return Err(Code::PinMissing.because(message));
         };
         let location = pinned.pin_location();
         let found: Vec<&Suite> = pin.suites.iter().filter_map(|pinned| self.find(&location, pinned).ok()).collect();
         match found.as_slice() {
+            // This search fails again, and says which digest is missing.
             [] => self.find(&location, &pin.suites[0]).cloned(),
             [only] => Ok((*only).clone()),
             _ => Err(Error::Usage(format!(

@@ -5,7 +5,7 @@ use std::path::Path as FilePath;
 
 use indexmap::IndexMap;
 
-use crate::artifact::{Artifact, Layout};
+use crate::artifact::{Artifact, Layout, refuse_unfinished};
 use crate::batch::Projection;
 use crate::error::{Code, Result};
 use crate::expr::{TESTS, Test};
@@ -29,6 +29,8 @@ const TYPES: [Test; 10] = [
 ];
 const MAX_FIELDS: usize = 500;
 const MAX_VALUES: usize = 8;
+/// Longer text is no member of a small set.
+const MAX_VALUE_LENGTH: usize = 40;
 /// Past this many records, only the two likeliest keys are still followed.
 const KEY_TRIAL: u64 = 10_000;
 
@@ -36,8 +38,11 @@ const KEY_TRIAL: u64 = 10_000;
 struct Profile {
     present: u64,
     nulls: u64,
+    /// The types that every value has had.
     types: Vec<Test>,
+    /// The distinct texts, for as long as they are few and short.
     values: Option<BTreeSet<String>>,
+    /// The values seen, for as long as the field could be the key.
     keys: Option<foldhash::HashSet<Fingerprint>>,
 }
 
@@ -53,16 +58,35 @@ impl Profile {
     }
 
     fn add<'a>(&mut self, value: Value<'a>, arena: &'a Arena) {
-        (self.present, self.nulls) = (self.present + 1, self.nulls + u64::from(value.is_null()));
-        self.keys.take_if(|keys| value.is_null() || !keys.insert(key::of_value(value, arena)));
-        if !value.is_null() {
-            self.types.retain(|test| test.holds(&value, &mut None, arena));
-            self.values.take_if(|values| match value {
-                Value::Text(text) | Value::Cell(text) if text.len() <= 40 => {
-                    !values.contains(text) && values.insert(text.to_owned()) && values.len() > MAX_VALUES
+        self.present += 1;
+        if value.is_null() {
+            self.nulls += 1;
+            self.keys = None;
+            return;
+        }
+
+        if let Some(keys) = &mut self.keys {
+            let is_new = keys.insert(key::of_value(value, arena));
+            if !is_new {
+                self.keys = None;
+            }
+        }
+        self.types.retain(|test| test.holds(&value, &mut None, arena));
+        self.add_to_value_set(value);
+    }
+
+    fn add_to_value_set(&mut self, value: Value<'_>) {
+        let Some(values) = &mut self.values else { return };
+        match value {
+            Value::Text(text) | Value::Cell(text) if text.len() <= MAX_VALUE_LENGTH => {
+                if !values.contains(text) {
+                    values.insert(text.to_owned());
                 }
-                _ => true,
-            });
+                if values.len() > MAX_VALUES {
+                    self.values = None;
+                }
+            }
+            _ => self.values = None,
         }
     }
 
@@ -106,37 +130,43 @@ impl Profiles {
             if !self.fields.contains_key(*name) && self.fields.len() < MAX_FIELDS {
                 self.fields.insert((*name).to_owned(), Profile::new(self.records == 1));
             }
-            self.fields
-                .get_mut(*name)
-                .map_or_else(|| self.has_more_fields = true, |profile| profile.add(*value, arena));
+            match self.fields.get_mut(*name) {
+                Some(profile) => profile.add(*value, arena),
+                None => self.has_more_fields = true,
+            }
         }
         if self.records == KEY_TRIAL {
             let kept: Vec<String> = self.keys().take(2).cloned().collect();
-            self.fields
-                .iter_mut()
-                .filter(|(name, _)| !kept.contains(name))
-                .for_each(|(_, profile)| profile.keys = None);
+            for (name, profile) in &mut self.fields {
+                if !kept.contains(name) {
+                    profile.keys = None;
+                }
+            }
         }
     }
 
     /// The fields that could be the key, those named like one first.
     fn keys(&self) -> impl Iterator<Item = &String> {
-        let fits = |profile: &Profile| matches!(profile.kind(), Some(Test::Integer | Test::Uuid | Test::String));
-        let unique = self
-            .fields
-            .iter()
-            .filter(move |(_, profile)| profile.keys.is_some() && profile.present == self.records && fits(profile));
-        let (named, others): (Vec<_>, Vec<_>) = unique
-            .map(|(name, _)| name)
-            .partition(|name| ["id", "key"].iter().any(|end| name.to_lowercase().ends_with(end)));
-        named.into_iter().chain(others).filter(|_| self.records > 1)
+        let mut candidates = Vec::new();
+        for (name, profile) in &self.fields {
+            let is_unique = profile.keys.is_some() && profile.present == self.records && self.records > 1;
+            if is_unique && matches!(profile.kind(), Some(Test::Integer | Test::Uuid | Test::String)) {
+                candidates.push(name);
+            }
+        }
+        let is_named_like_key = |name: &str| ["id", "key"].iter().any(|end| name.to_lowercase().ends_with(end));
+        candidates.sort_by_key(|name| !is_named_like_key(name));
+        candidates.into_iter()
     }
 
     fn conditions(&self, condition: impl Fn(&Profile) -> Option<String>) -> Vec<String> {
-        let of_field = |(name, profile): (&String, &Profile)| {
-            Some(profile.guarded(&Path::name(name).to_string(), self.records, &condition(profile)?))
-        };
-        self.fields.iter().filter_map(of_field).collect()
+        let mut conditions = Vec::new();
+        for (name, profile) in &self.fields {
+            if let Some(condition) = condition(profile) {
+                conditions.push(profile.guarded(&Path::name(name).to_string(), self.records, &condition));
+            }
+        }
+        conditions
     }
 
     fn cases(&self) -> Vec<String> {
@@ -144,14 +174,21 @@ impl Profiles {
         let always: Vec<String> = always.map(|(name, _)| name.clone()).collect();
         let is_exact = always.len() == self.fields.len() && !self.has_more_fields;
         let fields = if is_exact { "fields:" } else { "fields:\n      includes:" };
-        let (types, sets) = (self.conditions(Profile::type_test), self.conditions(Profile::value_set));
-        let (some, key) = (["count() >= 1".to_owned()], Vec::from_iter(self.key()));
+        let types = self.conditions(Profile::type_test);
+        let sets = self.conditions(Profile::value_set);
+        let some = ["count() >= 1".to_owned()];
+        let key = self.key();
         let cases = [
             case("has-records", "Raise this to the least that a good run gives.", "overall:", &some),
             case("fields", "The fields that every record has.", fields, &always),
             case("types", "A field with no `is null or` was never null, and may not be.", "each:", &types),
             case("known-values", "These are only the values seen. Add those that may also occur.", "each:", &sets),
-            case("key-is-unique", "This field never repeated. Make sure that it is the key.", "unique:", &key),
+            case(
+                "key-is-unique",
+                "This field never repeated. Make sure that it is the key.",
+                "unique:",
+                key.as_slice(),
+            ),
         ];
         cases.into_iter().flatten().collect()
     }
@@ -177,29 +214,43 @@ fn scalar(text: &str) -> String {
 }
 
 fn case(id: &str, comment: &str, kind: &str, items: &[String]) -> Option<String> {
+    if items.is_empty() {
+        return None;
+    }
     let indent = if kind.contains('\n') { 8 } else { 6 };
-    let lines = items.iter().map(|item| format!("{:indent$}- {}\n", "", scalar(item)));
-    (!items.is_empty()).then(|| format!("  # {comment}\n  - id: {id}\n    {kind}\n{}", lines.collect::<String>()))
+    let lines: String = items.iter().map(|item| format!("{:indent$}- {}\n", "", scalar(item))).collect();
+    Some(format!("  # {comment}\n  - id: {id}\n    {kind}\n{lines}"))
+}
+
+fn profile(artifact: &Artifact) -> Result<Profiles> {
+    let files = artifact.files(&Layout::default())?;
+    refuse_unfinished(&Vec::from_iter(&files))?;
+
+    let options = ReadOptions::default();
+    let projection = Projection::whole();
+    let request = read::Request::new(&options, &projection, 256 << 10);
+    let mut profiles = Profiles::default();
+    for file in files {
+        let reader = FileReader::open(&file, 0, &[], &request)?;
+        reader.drain(&mut Scratch::default(), &mut |rows| {
+            for record in rows.values(0).stored().iter() {
+                profiles.add(*record, rows.arena());
+            }
+            Ok(true)
+        })?;
+        reader.finish()?;
+    }
+    Ok(profiles)
 }
 
 /// A commented suite that passes on this output: its fields, types, nulls, small value sets and a likely key.
 pub fn draft(output: &FilePath) -> Result<String> {
     let artifact = Artifact::find(&[Location::parse(output)?], "output")?.remove(0);
-    let (options, projection, mut profiles) = (ReadOptions::default(), Projection::whole(), Profiles::default());
-    let request = read::Request::new(&options, &projection, 256 << 10);
-    let files = artifact.files(&Layout::default())?;
-    crate::artifact::refuse_unfinished(&Vec::from_iter(&files))?;
-    for file in files {
-        let reader = FileReader::open(&file, 0, &[], &request)?;
-        reader.drain(&mut Scratch::default(), &mut |rows| {
-            rows.values(0).stored().iter().for_each(|record| profiles.add(*record, rows.arena()));
-            Ok(true)
-        })?;
-        reader.finish()?;
-    }
+    let profiles = profile(&artifact)?;
     if profiles.records == 0 {
         return Err(Code::Empty.because(format!("{}: it has no records to draft a suite from", artifact.location)));
     }
+
     let name = artifact.location.name().split('.').next().filter(|stem| stem.len() > 1).unwrap_or("output").to_owned();
     let input = profiles.key().map(|key| format!("input:\n  key: {}\n", scalar(&key))).unwrap_or_default();
     let head = format!(

@@ -78,7 +78,7 @@ pub fn carried(bits: u64) -> u64 {
 /// The places of the bits that are set, from the lowest.
 #[inline(always)]
 pub fn places(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || (bits != 0).then(|| take_lowest(&mut bits) as usize))
+    std::iter::from_fn(move || if bits == 0 { None } else { Some(take_lowest(&mut bits) as usize) })
 }
 
 /// Writes `base` plus the place of each set bit. What comes after those in `out` means nothing.
@@ -98,8 +98,9 @@ pub fn write_places<S: Simd>(simd: S, bits: u64, base: u32, out: &mut [u32; BLOC
 /// Writes an item for each set bit, `STEP` at a time, since a branch on the exact number would be mispredicted.
 #[inline(always)]
 pub fn write_in_steps<const STEP: usize>(bits: u64, out: &mut [u32; BLOCK], mut item: impl FnMut(usize) -> u32) {
-    for (start, some) in (0..).step_by(STEP).zip(out.as_chunks_mut::<STEP>().0) {
-        for (index, place) in some.iter_mut().enumerate() {
+    let (steps, _) = out.as_chunks_mut::<STEP>();
+    for (start, step) in (0..).step_by(STEP).zip(steps) {
+        for (index, place) in step.iter_mut().enumerate() {
             *place = item(start + index);
         }
         if bits.count_ones() as usize <= start + STEP {

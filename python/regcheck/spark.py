@@ -22,7 +22,8 @@ from ._request import Location, encode, paths
 __all__ = ["check"]
 
 # An item is (partition, (round, payload)). These two rounds stand for payloads that are not rows.
-STATE, FAILURE = 0, -1
+STATE = 0
+FAILURE = -1
 Item = tuple[int, tuple[int, Any]]
 PARTITIONS = _native.Job.PARTITIONS
 
@@ -70,49 +71,65 @@ def _reduce(run: _Run, round_: int, partitions: range, items: Iterable[Item]) ->
     head = next(items, None)
 
     def take(partition: int, is_due: bool) -> Iterator[Item]:
+        """The partition's next items: this round's rows if `is_due`, and otherwise all that comes before them."""
         nonlocal head
-        while head is not None and head[0] == partition and (head[1][0] == round_) == is_due:
+        while head is not None:
+            item_partition, (item_round, _) = head
+            if item_partition != partition or (item_round == round_) != is_due:
+                return
             yield head
             head = next(items, None)
 
     try:
-        job, states = _job(run), []
+        job = _job(run)
+        states = []
         for partition in partitions:
             for item in take(partition, is_due=False):
-                if item[1][0] == STATE:
-                    states.append(item[1][1])
+                _, (item_round, payload) = item
+                if item_round == STATE:
+                    states.append(payload)
                 else:
-                    yield item
-            step = job.reduce(round_, partition, (rows for _, (_, rows) in take(partition, is_due=True)))
+                    yield item  # A failure, or rows for a later round.
+
+            blocks = (rows for _, (_, rows) in take(partition, is_due=True))
+            step = job.reduce(round_, partition, blocks)
             states = [job.merge([*states, step.state()])]
             yield from _blocks(step)
         yield partitions[0], (STATE, states[0])
     except _native.NotEvaluatedError as empty:
+        # Failures are ranked by file, so any from a scan comes before this one.
         yield 0, (FAILURE, (float("inf"), *empty.args))
 
 
 def _shuffle(items: Any, run: _Run, round_: int, tasks: int) -> Any:
-    keyed = items.map(lambda item: ((item[0], item[1][0] == round_), item[1]))
-    ordered = keyed.repartitionAndSortWithinPartitions(tasks, lambda key: key[0] % tasks)
+    def with_sort_key(item: Item) -> tuple[tuple[int, bool], tuple[int, Any]]:
+        partition, (item_round, payload) = item
+        return (partition, item_round == round_), (item_round, payload)
 
     def reduce(task: int, pairs: Iterable[Any]) -> Iterator[Item]:
-        return _reduce(run, round_, range(task, PARTITIONS, tasks), ((key[0], value) for key, value in pairs))
+        own_items = ((partition, value) for (partition, _), value in pairs)
+        return _reduce(run, round_, range(task, PARTITIONS, tasks), own_items)
 
+    ordered = items.map(with_sort_key).repartitionAndSortWithinPartitions(tasks, lambda key: key[0] % tasks)
     return ordered.mapPartitionsWithIndex(reduce)
 
 
 def _judge(spark: SparkSession, run: _Run, tasks: int | None) -> str:
-    context, job = spark.sparkContext, _job(run)
+    context = spark.sparkContext
+    job = _job(run)
     if to_count := job.files_to_count():
         counts = context.parallelize(to_count, len(to_count)).flatMap(functools.partial(_count, run)).collect()
         run = replace(run, counts=tuple(counts))
+
     files = job.file_count()
     items = context.parallelize(range(files), max(files, 1)).flatMap(functools.partial(_scan, run))
     for round_ in range(1, max(job.rounds(), 1) + 1):
         items = _shuffle(items, run, round_, min(tasks or 2 * context.defaultParallelism, PARTITIONS))
+
     results = [value for _, value in items.collect()]
     if failures := [payload for kind, payload in results if kind == FAILURE]:
-        raise _native.NotEvaluatedError(*min(failures)[1:])
+        _file, *reason = min(failures)
+        raise _native.NotEvaluatedError(*reason)
     return job.finish([payload for kind, payload in results if kind == STATE])
 
 

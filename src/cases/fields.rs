@@ -34,7 +34,8 @@ impl Fields {
             return Err(keys.error("includes", "`includes` does nothing beside `exactly`"));
         }
         fields.required = keys.each(if fields.is_exact { "exactly" } else { "includes" }, Node::string)?;
-        (fields.excludes, fields.in_order) = (keys.each("excludes", Node::string)?, keys.flag("in_order")?);
+        fields.excludes = keys.each("excludes", Node::string)?;
+        fields.in_order = keys.flag("in_order")?;
         if fields.required.is_empty() && (fields.in_order || fields.excludes.is_empty()) {
             return Err(keys.error("in_order", "this needs names under `exactly` or `includes`"));
         }
@@ -43,18 +44,25 @@ impl Fields {
 
     fn checked(self) -> Result<Fields, Invalid> {
         let mut seen = std::collections::HashSet::new();
-        match self.required.iter().chain(&self.excludes).find(|name| !seen.insert(*name)) {
-            Some(repeated) => Err(self.span.error(format!("`{repeated}` is listed twice"))),
-            None => Ok(self),
+        for name in self.required.iter().chain(&self.excludes) {
+            if !seen.insert(name) {
+                return Err(self.span.error(format!("`{name}` is listed twice")));
+            }
         }
+        Ok(self)
     }
 
     pub fn expectation(&self) -> Expectation {
         let verb = if self.is_exact { "are exactly" } else { "include" };
         let order = if self.in_order { ", in this order" } else { "" };
-        let required = (!self.required.is_empty()).then(|| format!("{verb} {}{order}", self.required.join(", ")));
-        let excluded = (!self.excludes.is_empty()).then(|| format!("exclude {}", self.excludes.join(", ")));
-        let text = required.into_iter().chain(excluded).collect::<Vec<_>>().join(" and ");
+        let mut clauses = Vec::new();
+        if !self.required.is_empty() {
+            clauses.push(format!("{verb} {}{order}", self.required.join(", ")));
+        }
+        if !self.excludes.is_empty() {
+            clauses.push(format!("exclude {}", self.excludes.join(", ")));
+        }
+        let text = clauses.join(" and ");
         Expectation::rule(format!("the fields {text}"), &self.span, self.clone(), vec![whole_unit()])
     }
 
@@ -64,14 +72,14 @@ impl Fields {
 
     fn unwanted<'s>(&'s self, members: &'s [Member<'_>]) -> impl Iterator<Item = &'s str> {
         let lists = |list: &[String], name: &str| list.iter().any(|listed| listed == name);
-        members
-            .iter()
-            .map(|(name, _)| *name)
-            .filter(move |name| lists(&self.excludes, name) || self.is_exact && !lists(&self.required, name))
+        let is_unwanted =
+            move |name: &&str| lists(&self.excludes, name) || (self.is_exact && !lists(&self.required, name));
+        members.iter().map(|(name, _)| *name).filter(is_unwanted)
     }
 
     /// Whether the required names are all there, in their order.
     fn are_in_order(&self, members: &[Member<'_>]) -> bool {
+        // Each search goes on from where the last one stopped.
         let mut names = members.iter();
         self.required.iter().all(|required| names.any(|(name, _)| name == required))
     }
@@ -80,13 +88,12 @@ impl Fields {
 impl Rule for Fields {
     fn holds<'a>(&'a self, arguments: &[Value<'a>], _: &mut Notes<'_>, _: &'a Arena) -> bool {
         let Value::Object(members) = arguments[0] else { return false };
-        let has_required = self.are_in_order(members) || !self.in_order && self.absent(members).next().is_none();
-        has_required
-            && if self.is_exact {
-                members.len() == self.required.len()
-            } else {
-                self.unwanted(members).next().is_none()
-            }
+        // The order is tried first even where it is free, since that takes only one pass.
+        let has_required = self.are_in_order(members) || (!self.in_order && self.absent(members).next().is_none());
+        if !has_required {
+            return false;
+        }
+        if self.is_exact { members.len() == self.required.len() } else { self.unwanted(members).next().is_none() }
     }
 
     fn explain<'a>(&'a self, arguments: &[Value<'a>], redactor: &Redactor, example: &mut Example, _: &'a Arena) {

@@ -35,11 +35,8 @@ impl OrderKey {
     /// That a record has a place in this order. `word` is the suite's key.
     pub fn guard(word: &str, keys: &[OrderKey]) -> Expectation {
         let values = keys.iter().map(|key| key.written.expr.clone()).collect();
-        Expectation::condition(
-            format!("{word}: {}", OrderKey::describe(keys)),
-            &keys[0].written.span,
-            Expr::call(&internal::ORDERABLE, values),
-        )
+        let text = format!("{word}: {}", OrderKey::describe(keys));
+        Expectation::condition(text, &keys[0].written.span, Expr::call(&internal::ORDERABLE, values))
     }
 }
 
@@ -47,21 +44,26 @@ pub fn lower(keys: &[OrderKey]) -> Lowered {
     let guard = OrderKey::guard("sorted", keys);
     let pairs = keys.iter().flat_map(|key| [key.written.expr.clone(), key.written.expr.on_previous()]);
     let arguments = [Expr::Fact(Fact::FirstInGroup)].into_iter().chain(pairs).collect();
-    let rule = Sorted(keys.iter().map(|key| key.descending).collect());
+    let rule = Sorted { descending: keys.iter().map(|key| key.descending).collect() };
     let expectation = Expectation::rule(&guard.text, &guard.span, rule, arguments);
     Lowered { arrangement: Arrangement::Sequence(Some(guard)), expectations: vec![expectation] }
 }
 
-/// Whether each key descends.
-struct Sorted(Vec<bool>);
+/// Its arguments are whether the record is the first of its group, and then each key's value and previous value.
+struct Sorted {
+    /// For each key.
+    descending: Vec<bool>,
+}
 
 impl Sorted {
     fn follows(&self, pairs: &[Value<'_>]) -> Reading<bool> {
         // Later keys are compared even once an earlier one has decided, since a mix of kinds there is an error too.
-        let decided = pairs.chunks(2).zip(&self.0).try_fold(Ordering::Equal, |decided, (pair, descending)| {
-            order(&pair[0], &pair[1]).map(|own| decided.then(if *descending { own.reverse() } else { own }))
-        });
-        decided.map(Ordering::is_ge)
+        let mut decided = Ordering::Equal;
+        for (pair, descending) in pairs.chunks(2).zip(&self.descending) {
+            let own = order(&pair[0], &pair[1])?;
+            decided = decided.then(if *descending { own.reverse() } else { own });
+        }
+        Ok(decided.is_ge())
     }
 }
 

@@ -14,16 +14,25 @@ use crate::value::{Arena, Value};
 #[derive(Clone)]
 pub struct Transitions {
     pub field: Written,
-    next: (Span, Steps),
-    start: Option<(Span, States)>,
-    end: Option<(Span, States)>,
+    next: Steps,
+    next_span: Span,
+    start: Option<Endpoint>,
+    end: Option<Endpoint>,
     /// Every state that is listed anywhere.
     known: States,
+}
+
+/// The states that a sequence may start in, or end in.
+#[derive(Clone)]
+struct Endpoint {
+    span: Span,
+    states: States,
 }
 
 #[derive(Clone)]
 struct States(Vec<String>);
 
+/// For each state, those that may follow it.
 #[derive(Clone)]
 struct Steps(IndexMap<String, States>);
 
@@ -32,48 +41,74 @@ impl Transitions {
 
     pub fn parse(node: &Node, scope: Scope<'_>) -> Result<Transitions, Invalid> {
         let keys = Mapping::new(node, &Transitions::KEYS)?;
-        let (field, next) = (keys.require("field")?, keys.require("next")?);
-        let steps = next.entries()?.iter().map(|(from, to)| {
-            let states = to.items().iter().filter(|_| !to.is_blank()).map(Node::string).collect::<Result<_, _>>()?;
-            Ok((from.string()?, States(states)))
-        });
-        let steps: IndexMap<String, States> = steps.collect::<Result<_, Invalid>>()?;
-        let ends = |node: &Node| Ok((node.span.clone(), States(node.each(Node::string)?)));
-        let start = keys.read("start", ends)?;
-        let end = keys.read("end", ends)?;
-        let lists = steps.values().chain(start.iter().chain(&end).map(|(_, states)| states));
-        let known = States(steps.keys().chain(lists.flat_map(|states| &states.0)).cloned().collect());
+        let field = keys.require("field")?;
+        let next = keys.require("next")?;
+        let steps = Steps::parse(next)?;
+        let start = keys.read("start", Endpoint::parse)?;
+        let end = keys.read("end", Endpoint::parse)?;
+
+        let mut known: Vec<String> = steps.0.keys().cloned().collect();
+        let endpoints = start.iter().chain(&end).map(|endpoint| &endpoint.states);
+        for states in steps.0.values().chain(endpoints) {
+            known.extend_from_slice(&states.0);
+        }
         Ok(Transitions {
             field: expr::parse(field, field.text()?, scope)?,
-            next: (next.span.clone(), Steps(steps)),
+            next: steps,
+            next_span: next.span.clone(),
             start,
             end,
-            known,
+            known: States(known),
         })
     }
 
     pub fn expectations(&self) -> Vec<Expectation> {
+        let mut expectations = Vec::new();
+        if let Some(start) = &self.start {
+            expectations.push(start.expectation(&self.field, "starts", Fact::FirstInGroup));
+        }
+        expectations.push(self.step_expectation());
+        if let Some(end) = &self.end {
+            expectations.push(end.expectation(&self.field, "ends", Fact::LastInGroup));
+        }
+        expectations
+    }
+
+    fn step_expectation(&self) -> Expectation {
         let Written { expr: state, text: name, .. } = &self.field;
-        let at_edge = |edge: &Option<(Span, States)>, verb: &str, fact| {
-            let (span, states) = edge.as_ref()?;
-            let text = format!("{name} {verb} as {}", states.0.join(" or "));
-            Some(Expectation {
-                applies: Some(Expr::Fact(fact)),
-                ..Expectation::rule(text, span, states.clone(), vec![state.clone()])
-            })
-        };
         let text = format!("{name} takes only the steps listed under `next`");
         let arguments = vec![state.on_previous(), state.clone()];
-        let mut step = Expectation::rule(text, &self.next.0, self.next.1.clone(), arguments);
+        let mut step = Expectation::rule(text, &self.next_span, self.next.clone(), arguments);
         // A first record takes no step, but it has to be in a state that is listed somewhere.
         let is_unlisted = state.clone().then(Op::Transform(Arc::new(self.known.clone()))).then(Op::Not);
         step.applies = Some(Expr::Fact(Fact::FirstInGroup).then(Op::Not).or(is_unlisted));
-        let all = [
-            at_edge(&self.start, "starts", Fact::FirstInGroup),
-            Some(step),
-            at_edge(&self.end, "ends", Fact::LastInGroup),
-        ];
-        all.into_iter().flatten().collect()
+        step
+    }
+}
+
+impl Endpoint {
+    fn parse(node: &Node) -> Result<Endpoint, Invalid> {
+        Ok(Endpoint { span: node.span.clone(), states: States(node.each(Node::string)?) })
+    }
+
+    fn expectation(&self, field: &Written, verb: &str, position: Fact) -> Expectation {
+        let text = format!("{} {verb} as {}", field.text, self.states.0.join(" or "));
+        let mut expectation = Expectation::rule(text, &self.span, self.states.clone(), vec![field.expr.clone()]);
+        expectation.applies = Some(Expr::Fact(position));
+        expectation
+    }
+}
+
+impl Steps {
+    fn parse(node: &Node) -> Result<Steps, Invalid> {
+        let mut steps = IndexMap::new();
+        for (from, to) in node.entries()? {
+            // A state with nothing after it is final.
+            let listed = if to.is_blank() { &[] } else { to.items() };
+            let states = listed.iter().map(Node::string).collect::<Result<_, _>>()?;
+            steps.insert(from.string()?, States(states));
+        }
+        Ok(Steps(steps))
     }
 }
 

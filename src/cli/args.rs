@@ -201,20 +201,24 @@ pub struct Limits {
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
+/// A bare number counts seconds.
 fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
-    humantime::parse_duration(&if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() })
+    let with_unit = if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() };
+    humantime::parse_duration(&with_unit)
 }
 
 pub fn by_name(flag: &str, pairs: &[(String, String)]) -> Result<BTreeMap<String, String>> {
-    let contradicts =
-        |(name, value): &&(String, String)| pairs.iter().any(|other| other.0 == *name && other.1 != *value);
-    match pairs.iter().find(contradicts) {
-        Some((name, _)) => Err(Error::Usage(format!("{flag} {name} is given twice"))),
-        None => Ok(pairs.iter().cloned().collect()),
+    for (name, value) in pairs {
+        let is_contradicted = pairs.iter().any(|(other, other_value)| other == name && other_value != value);
+        if is_contradicted {
+            return Err(Error::Usage(format!("{flag} {name} is given twice")));
+        }
     }
+    Ok(pairs.iter().cloned().collect())
 }
 
 impl Limits {
@@ -232,7 +236,8 @@ impl Limits {
 impl Context {
     pub fn refuse_contradictions(&self) -> Result<()> {
         by_name("--source", &self.sources)?;
-        by_name("--param", &self.params).map(drop)
+        by_name("--param", &self.params)?;
+        Ok(())
     }
 
     /// Each path that was given, also one that another contradicts.

@@ -7,7 +7,7 @@ mod sweep;
 mod terminal;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
@@ -24,6 +24,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(cli) => dispatch(cli.command).unwrap_or_else(|error| terminal::complain(&error)),
         Err(error) => {
             let _ = error.print();
+            // `--help` and `--version` come as errors too.
             if !error.use_stderr() {
                 return 0;
             }
@@ -39,14 +40,11 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Diff(diff) => judge::diff(diff),
         Command::Sweep(sweep) => sweep::run(&sweep),
         Command::Pin(options) => pin(options),
-        Command::Lint { suites } => {
-            Ok(suites.iter().map(|path| lint(path)).min_by_key(|status| (*status == 0, *status)).unwrap_or(0))
-        }
+        Command::Lint { suites } => Ok(lint_all(&suites)),
         Command::Init { output } => print(&crate::draft(&output)?).map(|()| 0),
         Command::History { reports, format } => {
-            let text = History::load(&reports)?
-                .render(format)
-                .ok_or_else(|| Error::Usage("a history is text, json or html".into()))?;
+            let history = History::load(&reports)?;
+            let text = history.render(format).ok_or_else(|| Error::Usage("a history is text, json or html".into()))?;
             print(&text).map(|()| 0)
         }
         Command::Completions { shell } => {
@@ -74,10 +72,19 @@ fn pin(options: args::Pin) -> Result<u8> {
     print(&line).map(|()| 0)
 }
 
-fn lint(path: &Path) -> u8 {
-    let line = |suite: Suite| {
-        let cases = crate::report::words::counted(suite.case_count() as u64, "case");
-        format!("{}: {}, {cases}\n", printable(&path.to_string_lossy()), describe(&suite))
-    };
-    Suite::load(path).and_then(|suite| print(&line(suite))).map_or_else(|error| terminal::complain(&error), |()| 0)
+/// Lints every suite. The status is the lowest among those that fail.
+fn lint_all(suites: &[PathBuf]) -> u8 {
+    let mut statuses = Vec::new();
+    for path in suites {
+        if let Err(error) = lint(path) {
+            statuses.push(terminal::complain(&error));
+        }
+    }
+    statuses.into_iter().min().unwrap_or(0)
+}
+
+fn lint(path: &Path) -> Result<()> {
+    let suite = Suite::load(path)?;
+    let cases = crate::report::words::counted(suite.case_count() as u64, "case");
+    print(&format!("{}: {}, {cases}\n", printable(&path.to_string_lossy()), describe(&suite)))
 }

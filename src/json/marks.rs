@@ -41,7 +41,8 @@ impl Bits<'_> {
 impl<'a> Marks<'a> {
     pub fn of(bytes: &[u8], arena: &'a Arena) -> Marks<'a> {
         let words = || arena.alloc_slice_fill_copy(bytes.len().div_ceil(BLOCK) + 1, [0xff; 8]);
-        let (specials, non_digits) = (words(), words());
+        let specials = words();
+        let non_digits = words();
         widest!(simd => mark(simd, bytes, specials, non_digits));
         Marks { specials: Bits(specials.as_flattened()), non_digits: Bits(non_digits.as_flattened()) }
     }
@@ -49,7 +50,8 @@ impl<'a> Marks<'a> {
 
 #[inline(always)]
 fn mark<S: Simd>(simd: S, bytes: &[u8], specials: &mut [[u8; 8]], non_digits: &mut [[u8; 8]]) {
-    for (base, (specials, non_digits)) in (0..bytes.len()).step_by(BLOCK).zip(specials.iter_mut().zip(non_digits)) {
+    let words = specials.iter_mut().zip(non_digits);
+    for (base, (specials, non_digits)) in (0..bytes.len()).step_by(BLOCK).zip(words) {
         let block = Block::at(simd, bytes, base);
         *specials = block.is_control_or(b'"', b'\\').to_le_bytes();
         *non_digits = (!block.is_digit()).to_le_bytes();

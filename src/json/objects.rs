@@ -11,8 +11,11 @@ use crate::value::Value;
 /// The object being read, as far as a member that was not guessed needs to know it.
 struct OpenObject<'a> {
     place: Place,
+    /// Its node in the projection, if fields under it go to columns.
     node: Option<usize>,
+    /// Tells it from every other object, so that a repeated name shows.
     serial: u64,
+    /// The names in it that `Shapes` had no room for.
     unremembered: Option<HashSet<&'a str>>,
 }
 
@@ -30,7 +33,8 @@ impl<'a> Parser<'a, '_> {
     #[inline(never)]
     pub(super) fn object<const BUILD: bool>(&mut self, mut at: usize, place: Place, node: Option<usize>) -> Passed {
         let serial = self.shapes.next_object();
-        let (mut object, mut previous) = (OpenObject { place, node, serial, unremembered: None }, None);
+        let mut object = OpenObject { place, node, serial, unremembered: None };
+        let mut previous = None;
         loop {
             (at, previous) = self.plain_members::<BUILD>(at, previous, &object);
             if self.byte(at) != Some(b'}') {
@@ -72,8 +76,13 @@ impl<'a> Parser<'a, '_> {
         mut previous: Option<usize>,
         object: &OpenObject<'a>,
     ) -> (usize, Option<usize>) {
-        let (text, marks, members) = (self.text, self.marks, &self.shapes.members[..]);
-        let (mut guess, serial) = (self.shapes.guess(object.place.shape, previous), object.serial);
+        let text = self.text;
+        let marks = self.marks;
+        let members = &self.shapes.members[..];
+        let mut guess = self.shapes.guess(object.place.shape, previous);
+        let serial = object.serial;
+
+        // The last condition marks the member as seen, so it must come after all that can decline.
         while let Some(start) = guess.fits_before_the_end(text.as_bytes(), at)
             && let Some(plain) = Plain::at(text.as_bytes(), &marks, start)
             && let Some(member) = members.get(guess.shape)
@@ -81,7 +90,8 @@ impl<'a> Parser<'a, '_> {
             && member.last_object.replace(serial) != serial
         {
             if BUILD {
-                plain.build(text, &mut self.open_members.push_mut((name, Value::Missing)).1);
+                let (_, value) = self.open_members.push_mut((name, Value::Missing));
+                plain.build(text, value);
             } else if let Some(column) = member.wanted.column
                 && object.node.is_some()
             {
@@ -90,7 +100,10 @@ impl<'a> Parser<'a, '_> {
             if member.wanted.is_undigested && object.place.depth == 1 {
                 self.undigested.push(start..plain.end);
             }
-            (at, previous, guess) = (plain.end, Some(guess.shape), &member.next);
+
+            at = plain.end;
+            previous = Some(guess.shape);
+            guess = &member.next;
         }
         (at, previous)
     }
@@ -153,18 +166,22 @@ impl<'a> Parser<'a, '_> {
         }
         let at = if previous.is_some() { self.after(at, b',', Malformed::Separator)? } else { at };
         let (name, at) = self.member_name(self.after_space(at))?;
+
         let parent = object.place.shape;
         let node = object.node.or(self.shapes.members[parent].wanted.parent_node);
         let node = node.or((parent == Shapes::RECORD).then_some(Projection::ROOT));
         let wanted = node.map(|node| self.projection.use_of_member(node, name)).unwrap_or_default();
-        let (shape, lead) = (self.shapes.child(parent, name, wanted), &self.text.as_bytes()[start..at]);
-        match previous {
-            _ if shape == Shapes::UNKNOWN && !object.unremembered.get_or_insert_default().insert(name) => {
+        let shape = self.shapes.child(parent, name, wanted);
+        if shape == Shapes::UNKNOWN {
+            let is_new = object.unremembered.get_or_insert_default().insert(name);
+            if !is_new {
                 return Err(self.fail(at, Malformed::RepeatedName));
             }
-            _ if shape == Shapes::UNKNOWN => {
-                return self.member_value::<BUILD>(at, shape, name, wanted, object).map(Next::Read);
-            }
+            return self.member_value::<BUILD>(at, shape, name, wanted, object).map(Next::Read);
+        }
+
+        let lead = &self.text.as_bytes()[start..at];
+        match previous {
             None => self.shapes.members[parent].first.learn(shape, lead),
             Some(Shapes::UNKNOWN) => {}
             Some(previous) => self.shapes.members[previous].next.learn(shape, lead),

@@ -81,8 +81,8 @@ impl<'a, 's> Parser<'a, 's> {
     }
 
     pub fn whole(&mut self) -> Result<Value<'a>, Malformed> {
-        let value;
-        (value, self.at) = self.build(self.at, Place::WHOLE)?;
+        let (value, end) = self.build(self.at, Place::WHOLE)?;
+        self.at = end;
         Ok(value)
     }
 
@@ -143,7 +143,8 @@ impl<'a, 's> Parser<'a, 's> {
     #[inline(never)]
     fn build(&mut self, at: usize, place: Place) -> Result<(Value<'a>, usize), Malformed> {
         let mut built = Value::Missing;
-        self.value::<true>(at, place, None, |_, value| built = value).map(|end| (built, end))
+        let end = self.value::<true>(at, place, None, |_, value| built = value)?;
+        Ok((built, end))
     }
 
     #[inline(always)]
@@ -181,23 +182,23 @@ impl<'a, 's> Parser<'a, 's> {
             return match self.byte(at) {
                 Some(b'"') => self.string::<BUILD>(at, |parser, text| store(parser, Value::Text(text))),
                 Some(first @ (b'0'..=b'9' | b'-')) => self.number::<BUILD>(at, first == b'-', store),
-                Some(b'n') => self.word(at, "null").inspect(|_| store(self, Value::Null)),
-                Some(b't') => self.word(at, "true").inspect(|_| store(self, Value::Bool(true))),
-                Some(b'f') => self.word(at, "false").inspect(|_| store(self, Value::Bool(false))),
+                Some(b'n') => self.literal(at, "null", Value::Null, store),
+                Some(b't') => self.literal(at, "true", Value::Bool(true), store),
+                Some(b'f') => self.literal(at, "false", Value::Bool(false), store),
                 Some(b'{' | b'[') if place.depth >= MAX_DEPTH => Err(self.fail(at, Malformed::TooDeep)),
                 Some(b'{') => {
                     let start = self.open_members.len();
-                    self.object::<BUILD>(at, inner, node).inspect(|_| {
-                        let members = if BUILD { close(&mut self.open_members, start, self.arena) } else { &[] };
-                        store(self, Value::Object(members));
-                    })
+                    let end = self.object::<BUILD>(at, inner, node)?;
+                    let members = if BUILD { close(&mut self.open_members, start, self.arena) } else { &[] };
+                    store(self, Value::Object(members));
+                    Ok(end)
                 }
                 Some(b'[') => {
                     let start = self.open_items.len();
-                    self.list::<BUILD>(at, inner).inspect(|_| {
-                        let items = if BUILD { close(&mut self.open_items, start, self.arena) } else { &[] };
-                        store(self, Value::List(items));
-                    })
+                    let end = self.list::<BUILD>(at, inner)?;
+                    let items = if BUILD { close(&mut self.open_items, start, self.arena) } else { &[] };
+                    store(self, Value::List(items));
+                    Ok(end)
                 }
                 Some(byte) if self.is_space(byte) => {
                     at += 1;
@@ -233,7 +234,8 @@ impl<'a, 's> Parser<'a, 's> {
     /// Reads items for as long as each is plain and has a comma after it.
     #[inline(always)]
     fn plain_items<const BUILD: bool>(&mut self, mut at: usize) -> usize {
-        let (text, marks) = (self.text, self.marks);
+        let text = self.text;
+        let marks = self.marks;
         while let Some(plain) = Plain::at(text.as_bytes(), &marks, at)
             && let Some([b',', after]) = text.as_bytes().get(plain.end..plain.end + 2)
         {

@@ -98,9 +98,12 @@ impl Query {
 
     /// The leading names, and the query to run on the value that they lead to.
     pub fn split_names(&self) -> (Path, Query) {
+        // A filter that reads `$` needs the whole record, so nothing can be split off.
+        if self.needs_root {
+            return (Path::default(), self.clone());
+        }
         let steps = self.segments.iter().map_while(Segment::step);
-        let names: Vec<Step> =
-            steps.take_while(|step| !self.needs_root && matches!(step, Step::Name(_))).cloned().collect();
+        let names: Vec<Step> = steps.take_while(|step| matches!(step, Step::Name(_))).cloned().collect();
         let rest = Query { segments: self.segments[names.len()..].to_vec(), needs_root: self.needs_root };
         (Path(names), rest)
     }
@@ -144,8 +147,9 @@ impl Query {
 
     /// The nodes as the RFC has them, and the first error that it had a filter pass over.
     pub fn select<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> (&'a [Value<'a>], Option<Fault>) {
-        let search = Search { root, arena, fault: arena.alloc(Cell::new(None)) };
-        (search.nodes(&self.segments, root), search.fault.get())
+        let search = Search::new(root, arena);
+        let nodes = search.nodes(&self.segments, root);
+        (nodes, search.fault.get())
     }
 
     /// Whether the query passes over a place that lacks the member or list which it names. Past a `..` none counts.
@@ -155,7 +159,7 @@ impl Query {
 
     /// The same nodes, or `None` if a way to them is not there. An empty list or a strict filter is no such case.
     pub fn select_if_present<'a>(&'a self, root: Value<'a>, arena: &'a Arena) -> Option<&'a [Value<'a>]> {
-        let search = Search { root, arena, fault: arena.alloc(Cell::new(None)) };
+        let search = Search::new(root, arena);
         let mut nodes: &[Value<'a>] = std::slice::from_ref(arena.alloc(root));
         let mut has_descended = false;
         for segment in &self.segments {
@@ -172,6 +176,7 @@ impl Query {
 }
 
 impl Filter {
+    /// The relative paths that it compares or matches.
     fn compared(&self) -> Vec<&[Step]> {
         let operands = match self {
             Filter::Any(parts) | Filter::All(parts) => return parts.iter().flat_map(Filter::compared).collect(),
@@ -207,6 +212,10 @@ fn children(node: Value<'_>) -> impl Iterator<Item = Value<'_>> {
 }
 
 impl<'a> Search<'a> {
+    fn new(root: Value<'a>, arena: &'a Arena) -> Search<'a> {
+        Search { root, arena, fault: arena.alloc(Cell::new(None)) }
+    }
+
     fn nodes(self, segments: &'a [Segment], start: Value<'a>) -> &'a [Value<'a>] {
         let mut nodes: &[Value<'a>] = std::slice::from_ref(self.arena.alloc(start));
         for segment in segments {
@@ -218,7 +227,9 @@ impl<'a> Search<'a> {
     #[inline]
     fn below(self, segment: &'a Segment, nodes: &[Value<'a>]) -> &'a [Value<'a>] {
         let mut found = Nodes::new_in(self.arena);
-        nodes.iter().for_each(|node| self.visit(segment, *node, &mut found));
+        for node in nodes {
+            self.visit(segment, *node, &mut found);
+        }
         found.into_bump_slice()
     }
 
@@ -238,7 +249,9 @@ impl<'a> Search<'a> {
             }
         }
         if segment.descends {
-            children(node).for_each(|child| self.visit(segment, child, found));
+            for child in children(node) {
+                self.visit(segment, child, found);
+            }
         }
     }
 
@@ -260,10 +273,11 @@ impl<'a> Search<'a> {
             Filter::Less(left, right) => self.is_less(value(left), value(right)),
             Filter::Matches { text, pattern, whole, compiled } => {
                 let Ok(text) = value(text).text(self.arena) else { return false };
-                let from_data = || translate_regex(value(pattern).text(self.arena).ok()?, *whole);
-                compiled
-                    .as_ref()
-                    .map_or_else(|| from_data().is_some_and(|regex| regex.is_match(text)), |regex| regex.is_match(text))
+                if let Some(regex) = compiled {
+                    return regex.is_match(text);
+                }
+                let Ok(pattern) = value(pattern).text(self.arena) else { return false };
+                translate_regex(pattern, *whole).is_some_and(|regex| regex.is_match(text))
             }
         }
     }
@@ -280,12 +294,15 @@ impl<'a> Search<'a> {
     #[inline(never)]
     fn is_less_by_code_point(self, left: Value<'a>, right: Value<'a>) -> bool {
         let has_null = left.is_null() || right.is_null();
-        for text in [left, right].into_iter().filter(|value| value.as_str().is_some() && !has_null) {
-            self.note(Ordered::of(text).err().flatten());
+        for value in [left, right] {
+            if value.as_str().is_some() && !has_null {
+                self.note(Ordered::of(value).err().flatten());
+            }
         }
         left.as_str().zip(right.as_str()).is_some_and(|(left, right)| left < right)
     }
 
+    /// Keeps the first fault.
     fn note(self, fault: Option<Fault>) {
         self.fault.set(self.fault.get().or(fault));
     }
@@ -301,7 +318,7 @@ impl<'a> Search<'a> {
                 }
                 value
             }
-            _ => self.function(operand, current),
+            Operand::Count(_) | Operand::OnlyNode(_) | Operand::Length(_) => self.function(operand, current),
         }
     }
 
@@ -336,7 +353,8 @@ fn slice<'a>(items: &[Value<'a>], start: Option<i64>, end: Option<i64>, step: i6
             found.extend(range(start.map_or(0, absolute), end.map_or(length, absolute)).step_by(stride))
         }
         Ordering::Less => {
-            let (from, to) = (end.map_or(-1, absolute) + 1, start.map_or(length, absolute) + 1);
+            let from = end.map_or(-1, absolute) + 1;
+            let to = start.map_or(length, absolute) + 1;
             found.extend(range(from, to).rev().step_by(stride));
         }
         Ordering::Equal => {}

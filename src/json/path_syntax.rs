@@ -28,7 +28,11 @@ fn without_strings(text: &str) -> String {
 fn refuse_deep_nesting(text: &str) -> Lowered<()> {
     let mut depth = 0usize;
     for letter in text.chars() {
-        depth = (depth + usize::from("([".contains(letter))).saturating_sub(usize::from(")]".contains(letter)));
+        match letter {
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
         if depth > MAX_NESTING {
             return Err(format!("a JSONPath nests deeper than the limit of {MAX_NESTING}"));
         }
@@ -39,7 +43,8 @@ fn refuse_deep_nesting(text: &str) -> Lowered<()> {
 /// The library holds a literal as a float, which must not change its value unnoticed.
 fn refuse_rounded_numbers(text: &str) -> Lowered<()> {
     let words = text.split(|letter: char| !letter.is_alphanumeric() && !".+-_".contains(letter));
-    for (word, exact) in words.filter_map(|word| Some((word, Number::parse(word)?))) {
+    for word in words {
+        let Some(exact) = Number::parse(word) else { continue };
         if !word.parse().is_ok_and(|float| Number::from_f64(float).equals(exact)) {
             return Err(format!(
                 "{word} has more digits than a JSONPath literal keeps; compare it in any(list, condition)"
@@ -85,9 +90,11 @@ fn filter(node: &tree::Filter) -> Lowered<Filter> {
 
 fn comparison(node: &tree::Comparison) -> Lowered<Filter> {
     use tree::Comparison::{Eq, Gt, Gte, Lt, Lte, Ne};
+    // `a > b` is `b < a`, so those operands are swapped.
     let (Eq(left, right) | Ne(left, right) | Lt(left, right) | Lte(left, right) | Gt(right, left) | Gte(right, left)) =
         node;
-    let (left, right) = (comparable(left)?, comparable(right)?);
+    let left = comparable(left)?;
+    let right = comparable(right)?;
     Ok(match node {
         Eq(..) => Filter::Equal(left, right),
         Ne(..) => Filter::Not(Box::new(Filter::Equal(left, right))),
@@ -129,10 +136,10 @@ fn comparable(node: &tree::Comparable) -> Lowered<Operand> {
         tree::Comparable::Function(call) => function(call),
         tree::Comparable::SingularQuery(
             query @ (tree::SingularQuery::Current(path) | tree::SingularQuery::Root(path)),
-        ) => Ok(Operand::Field {
-            from_root: matches!(query, tree::SingularQuery::Root(_)),
-            steps: path.iter().map(step).collect(),
-        }),
+        ) => {
+            let from_root = matches!(query, tree::SingularQuery::Root(_));
+            Ok(Operand::Field { from_root, steps: path.iter().map(step).collect() })
+        }
     }
 }
 

@@ -10,11 +10,11 @@ use crate::value::{Number, Numeral, Value};
 pub struct Plain {
     start: usize,
     pub end: usize,
-    kind: Kind,
+    kind: PlainKind,
 }
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum PlainKind {
     Text,
     /// With the place of its point, or of its end if it has none.
     Number(usize),
@@ -28,12 +28,15 @@ impl Plain {
         let (length, kind) = match ahead {
             [b'"', ..] => {
                 let quote = marks.specials.next(start + 1);
-                (bytes.get(quote).filter(|special| **special == b'"').map(|_| quote + 1 - start)?, Kind::Text)
+                if bytes.get(quote) != Some(&b'"') {
+                    return None;
+                }
+                (quote + 1 - start, PlainKind::Text)
             }
-            [b'n', b'u', b'l', b'l', ..] => (4, Kind::Null),
+            [b'n', b'u', b'l', b'l', ..] => (4, PlainKind::Null),
             _ => {
                 let (point, length) = number(ahead, marks.non_digits.window(start)?)?;
-                (length, Kind::Number(start + point))
+                (length, PlainKind::Number(start + point))
             }
         };
         Some(Plain { start, end: start + length, kind })
@@ -43,12 +46,12 @@ impl Plain {
     #[inline(always)]
     pub fn build<'a>(self, text: &'a str, place: &mut Value<'a>) {
         match self.kind {
-            Kind::Text => *place = Value::Text(&text[self.start + 1..self.end - 1]),
-            Kind::Null => *place = Value::Null,
-            Kind::Number(point) => {
+            PlainKind::Text => *place = Value::Text(&text[self.start + 1..self.end - 1]),
+            PlainKind::Null => *place = Value::Null,
+            PlainKind::Number(point) => {
                 let negative = text.as_bytes()[self.start] == b'-';
-                match Numeral::new(self.start + usize::from(negative), point, self.end).small(text.as_bytes(), negative)
-                {
+                let numeral = Numeral::new(self.start + usize::from(negative), point, self.end);
+                match numeral.small(text.as_bytes(), negative) {
                     Some(small) => *place = Value::Number(small.into()),
                     None => *place = Value::Number(Number::Big(&text[self.start..self.end])),
                 }
@@ -63,6 +66,7 @@ fn number(ahead: &[u8; 128], non_digits: u64) -> Option<(usize, usize)> {
     let sign = usize::from(ahead[0] == b'-');
     let stops = non_digits ^ sign as u64;
     let point = stops.trailing_zeros() as usize;
+    // No digits, or a leading zero.
     if point == sign || (ahead[sign] == b'0') & (point > sign + 1) {
         return None;
     }
@@ -70,6 +74,7 @@ fn number(ahead: &[u8; 128], non_digits: u64) -> Option<(usize, usize)> {
     if ahead[point] != b'.' {
         return (point < 64 && ahead[point] | 0x20 != b'e').then_some((point, point));
     }
+    // The fraction ends at the second stop. `| 0x20` turns `E` into `e`.
     let end = (stops & stops.wrapping_sub(1)).trailing_zeros() as usize;
     (end < 64 && end > point + 1 && ahead[end] | 0x20 != b'e').then_some((point, end))
 }

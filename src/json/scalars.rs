@@ -1,5 +1,7 @@
 //! JSON's strings, numbers and words.
 
+use std::ops::Range;
+
 use super::parser::Passed;
 use super::{Malformed, Parser};
 use crate::value::{Number, Numeral, Value};
@@ -37,8 +39,8 @@ impl<'a> Parser<'a, '_> {
             if special == b'"' {
                 return Ok(at + 1);
             }
-            let letter;
-            (letter, start) = self.escape(at + 1)?;
+            let (letter, end) = self.escape(at + 1)?;
+            start = end;
             if BUILD {
                 self.unescaped.push(letter);
             }
@@ -61,21 +63,31 @@ impl<'a> Parser<'a, '_> {
         Ok((letter, at + 1))
     }
 
+    /// Reads a `\u` escape, or the two that make a surrogate pair.
     fn code_point(&mut self, at: usize) -> Result<(char, usize), Malformed> {
-        let (first, mut end) = self.code_unit(at)?;
-        let mut point = Some(first);
-        if (0xd800..0xdc00).contains(&first) {
-            let (at, second) = (self.after(end, b'\\', Malformed::Escape)?, 0xdc00..0xe000);
-            let unit;
-            (unit, end) = self.code_unit(at)?;
-            point = second.contains(&unit).then(|| 0x1_0000 + ((first - 0xd800) << 10) + (unit - second.start));
+        const HIGH_SURROGATES: Range<u32> = 0xd800..0xdc00;
+        const LOW_SURROGATES: Range<u32> = 0xdc00..0xe000;
+
+        let (mut point, mut end) = self.code_unit(at)?;
+        if HIGH_SURROGATES.contains(&point) {
+            let second = self.after(end, b'\\', Malformed::Escape)?;
+            let (low, pair_end) = self.code_unit(second)?;
+            end = pair_end;
+            if !LOW_SURROGATES.contains(&low) {
+                return Err(self.fail(end, Malformed::Escape));
+            }
+            point = 0x1_0000 + ((point - HIGH_SURROGATES.start) << 10) + (low - LOW_SURROGATES.start);
         }
-        point.and_then(char::from_u32).map(|letter| (letter, end)).ok_or_else(|| self.fail(end, Malformed::Escape))
+        match char::from_u32(point) {
+            Some(letter) => Ok((letter, end)),
+            None => Err(self.fail(end, Malformed::Escape)),
+        }
     }
 
     #[inline(always)]
     fn code_unit(&mut self, at: usize) -> Result<(u32, usize), Malformed> {
-        let (start, mut unit) = (self.after(at, b'u', Malformed::Escape)?, 0);
+        let start = self.after(at, b'u', Malformed::Escape)?;
+        let mut unit = 0;
         for at in start..start + 4 {
             let digit = self.byte(at).and_then(|byte| char::from(byte).to_digit(16));
             unit = unit << 4 | digit.ok_or_else(|| self.unless_end(at, Malformed::Escape))?;
@@ -90,20 +102,25 @@ impl<'a> Parser<'a, '_> {
         negative: bool,
         store: impl FnOnce(&mut Self, Value<'a>),
     ) -> Passed {
-        let (text, non_digits, digits) = (self.text, self.marks.non_digits, at + usize::from(negative));
+        let text = self.text;
+        let non_digits = self.marks.non_digits;
+        let digits = at + usize::from(negative);
         let numeral = Numeral::scan_by(text.as_bytes(), digits, |at| non_digits.next(at));
         if numeral.whole_digits == 0 {
             return self.not_finite(at, store);
         }
+
         let is_padded = (numeral.whole_digits > 1) & (text.as_bytes()[digits] == b'0');
         let stops_short = numeral.fraction_digits == Some(0) || matches!(self.byte(numeral.end), Some(b'e' | b'E'));
         if is_padded || stops_short || !numeral.is_within_limits() {
             return Err(self.refuse_number(numeral.end, is_padded, stops_short));
         }
-        match BUILD.then(|| numeral.small(text.as_bytes(), negative)) {
-            Some(Some(small)) => store(self, Value::Number(small.into())),
-            Some(None) => store(self, Value::Number(Number::Big(&text[at..numeral.end]))),
-            None => {}
+
+        if BUILD {
+            match numeral.small(text.as_bytes(), negative) {
+                Some(small) => store(self, Value::Number(small.into())),
+                None => store(self, Value::Number(Number::Big(&text[at..numeral.end]))),
+            }
         }
         Ok(numeral.end)
     }
@@ -129,15 +146,24 @@ impl<'a> Parser<'a, '_> {
             Some(b'-') => ("-Infinity", Number::Infinity { negative: true }),
             _ => ("Infinity", Number::Infinity { negative: false }),
         };
-        self.word(at, word).inspect(|_| store(self, Value::Number(number)))
+        self.literal(at, word, Value::Number(number), store)
     }
 
+    /// Reads `word`, which stands for `value`.
     #[inline(always)]
-    pub(super) fn word(&mut self, at: usize, word: &str) -> Passed {
+    pub(super) fn literal(
+        &mut self,
+        at: usize,
+        word: &str,
+        value: Value<'a>,
+        store: impl FnOnce(&mut Self, Value<'a>),
+    ) -> Passed {
         let rest = &self.text.as_bytes()[at..];
         if rest.starts_with(word.as_bytes()) {
+            store(self, value);
             return Ok(at + word.len());
         }
-        Err(self.fail(at, if word.as_bytes().starts_with(rest) { Malformed::End } else { Malformed::Value }))
+        let is_cut_short = word.as_bytes().starts_with(rest);
+        Err(self.fail(at, if is_cut_short { Malformed::End } else { Malformed::Value }))
     }
 }

@@ -33,14 +33,21 @@ pub struct Member {
 pub struct Guess {
     pub shape: usize,
     length: usize,
-    /// The bytes eight at a time, each with a mask of those that count.
-    words: [(u64, u64); MAX_LEAD / 8],
+    words: [LeadWord; MAX_LEAD / 8],
+}
+
+/// Eight bytes of a lead.
+#[derive(Clone, Copy)]
+struct LeadWord {
+    bytes: u64,
+    /// Set for the bytes that belong to the lead.
+    mask: u64,
 }
 
 impl Default for Guess {
     /// A guess that nothing fits.
     fn default() -> Guess {
-        Guess { shape: Shapes::UNKNOWN, length: 0, words: [(1, 0); MAX_LEAD / 8] }
+        Guess { shape: Shapes::UNKNOWN, length: 0, words: [LeadWord { bytes: 1, mask: 0 }; MAX_LEAD / 8] }
     }
 }
 
@@ -53,8 +60,11 @@ impl Guess {
 
     #[inline(always)]
     fn fits_at_the_end(&self, rest: &[u8]) -> Option<usize> {
-        // No lead has a zero byte.
-        let mut padded = (rest.len() < MAX_LEAD).then_some([0; MAX_LEAD])?;
+        if rest.len() >= MAX_LEAD {
+            return None;
+        }
+        // No lead has a zero byte, so the padding matches none.
+        let mut padded = [0; MAX_LEAD];
         padded[..rest.len()].copy_from_slice(rest);
         self.fits_before_the_end(&padded, 0)
     }
@@ -63,18 +73,26 @@ impl Guess {
     #[inline(always)]
     pub fn fits_before_the_end(&self, bytes: &[u8], at: usize) -> Option<usize> {
         let (ahead, _) = bytes.get(at..at.wrapping_add(MAX_LEAD))?.first_chunk::<MAX_LEAD>()?.as_chunks();
-        let difference = |word: usize| u64::from_le_bytes(ahead[word]) & self.words[word].1 ^ self.words[word].0;
+        let difference =
+            |word: usize| (u64::from_le_bytes(ahead[word]) & self.words[word].mask) ^ self.words[word].bytes;
+        // Most leads end within two words.
         let fits = difference(0) | difference(1) == 0
             && (self.length <= 16 || (2..MAX_LEAD / 8).fold(0, |any, word| any | difference(word)) == 0);
         fits.then_some(at + self.length)
     }
 
+    /// Guesses `shape` from now on, unless its lead is too long to hold.
     pub fn learn(&mut self, shape: usize, lead: &[u8]) {
-        let (mut bytes, length) = ([0; MAX_LEAD], lead.len());
-        let Some(start) = bytes.get_mut(..length) else { return };
+        let length = lead.len();
+        let mut padded = [0; MAX_LEAD];
+        let Some(start) = padded.get_mut(..length) else { return };
         start.copy_from_slice(lead);
-        let mask = |word: usize| !u64::MAX.unbounded_shl(8 * length.saturating_sub(8 * word) as u32);
-        let words = std::array::from_fn(|word| (u64::from_le_bytes(bytes.as_chunks().0[word]), mask(word)));
+
+        let (chunks, _) = padded.as_chunks();
+        let words = std::array::from_fn(|word| {
+            let bytes_left = length.saturating_sub(8 * word) as u32;
+            LeadWord { bytes: u64::from_le_bytes(chunks[word]), mask: !u64::MAX.unbounded_shl(8 * bytes_left) }
+        });
         *self = Guess { shape, length, words };
     }
 }
@@ -87,6 +105,7 @@ pub struct Shapes {
 
 impl Default for Shapes {
     fn default() -> Self {
+        // One each for `UNKNOWN`, `RECORD` and `WHOLE`.
         Shapes { members: std::iter::repeat_with(Member::default).take(3).collect(), objects: 0 }
     }
 }
@@ -107,7 +126,10 @@ impl Shapes {
     /// What may follow the `previous` member of an object in the place of `shape`, or its opening brace.
     #[inline(always)]
     pub fn guess(&self, shape: usize, previous: Option<usize>) -> &Guess {
-        previous.map_or_else(|| &self.members[shape].first, |previous| &self.members[previous].next)
+        match previous {
+            Some(previous) => &self.members[previous].next,
+            None => &self.members[shape].first,
+        }
     }
 
     /// The member called `name` under `parent`, which is remembered from now on if there is room.

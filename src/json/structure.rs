@@ -18,22 +18,32 @@ pub fn boundaries(bytes: &[u8], separator: u8, just_one: bool) -> Boundaries {
 
 #[inline(always)]
 fn scan<S: Simd>(simd: S, bytes: &[u8], separator: u8, just_one: bool) -> Boundaries {
-    let (mut found, mut strings, mut depth) = (Boundaries::default(), Strings::default(), 0usize);
+    let mut found = Boundaries::default();
+    let mut strings = Strings::default();
+    let mut depth = 0usize;
     for base in (0..bytes.len()).step_by(BLOCK) {
         let block = Block::at(simd, bytes, base);
         let outside = !strings.inside(block) & simd::within(bytes, base);
-        let (opens, closes) = (block.is_either(b'{', b'[') & outside, block.is_either(b'}', b']') & outside);
-        let may_surface = depth <= closes.count_ones() as usize;
-        let separators = if may_surface { block.is(separator) & outside } else { 0 };
+        let opens = block.is_either(b'{', b'[') & outside;
+        let closes = block.is_either(b'}', b']') & outside;
+        // Separators count only at depth 0, which most blocks cannot reach.
+        let may_reach_top = depth <= closes.count_ones() as usize;
+        let separators = if may_reach_top { block.is(separator) & outside } else { 0 };
+
         for place in simd::places(opens | closes | separators) {
             let at = base + place;
-            match (opens >> place & 1, closes >> place & 1, depth) {
-                (1, ..) => depth += 1,
-                (_, 1, 0) => return Boundaries { closer: Some(at), ..found },
-                (_, 1, _) => depth -= 1,
-                (.., 0) if just_one => return Boundaries { separator: Some(at), closer: None },
-                (.., 0) => found.separator = Some(at),
-                _ => {}
+            if opens >> place & 1 == 1 {
+                depth += 1;
+            } else if closes >> place & 1 == 1 {
+                if depth == 0 {
+                    return Boundaries { closer: Some(at), ..found };
+                }
+                depth -= 1;
+            } else if depth == 0 {
+                found.separator = Some(at);
+                if just_one {
+                    return found;
+                }
             }
         }
     }
@@ -43,7 +53,9 @@ fn scan<S: Simd>(simd: S, bytes: &[u8], separator: u8, just_one: bool) -> Bounda
 /// What one block passes on to the next.
 #[derive(Default)]
 struct Strings {
+    /// All ones if the block ended inside a string.
     open: u64,
+    /// Whether it ended with a backslash that escapes the next byte.
     escaping: bool,
 }
 

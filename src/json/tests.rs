@@ -34,20 +34,30 @@ fn equals(ours: Value<'_>, theirs: &Json) -> bool {
     }
 }
 
+/// One of the seeds, with up to two letters inserted, replaced or removed.
+fn mutated_text(rng: &mut Rng) -> String {
+    let alphabet: Vec<char> = "{}[]\",:\\ 01eE.-+nxé\n".chars().collect();
+    let mut letters: Vec<char> = SEEDS[rng.usize(..SEEDS.len())].chars().collect();
+    for _ in 0..rng.usize(..3) {
+        let at = rng.usize(..letters.len());
+        let letter = rng.choice(&alphabet).copied();
+        let removed = at..at + rng.usize(..2);
+        let inserted = if rng.bool() { letter } else { None };
+        letters.splice(removed, inserted);
+    }
+    // The tight loops stay away from the end of a text, so half of the texts get room for them.
+    String::from_iter(letters) + &" ".repeat(rng.usize(..2) * 130)
+}
+
 #[test]
 fn mutated_texts_parse_as_serde_json_parses_them() {
     let rounds = std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap()) * 30_000;
     // One `Shapes` for all texts, so that each meets the predictions that the others left.
-    let (mut rng, mut shapes) = (Rng::with_seed(1), Shapes::default());
+    let mut shapes = Shapes::default();
+    let mut rng = Rng::with_seed(1);
     for _ in 0..rounds {
-        let mut letters: Vec<char> = SEEDS[rng.usize(..SEEDS.len())].chars().collect();
-        for _ in 0..rng.usize(..3) {
-            let (at, new) =
-                (rng.usize(..letters.len()), rng.choice("{}[]\",:\\ 01eE.-+nxé\n".chars().collect::<Vec<_>>()));
-            letters.splice(at..at + rng.usize(..2), new.filter(|_| rng.bool()));
-        }
-        // The tight loops stay away from the end of a text, so half of the texts get room for them.
-        let (text, arena) = (String::from_iter(letters) + &" ".repeat(rng.usize(..2) * 130), Arena::new());
+        let text = mutated_text(&mut rng);
+        let arena = Arena::new();
         match (parse(&text, &mut shapes, &arena), serde_json::from_str::<Json>(&text)) {
             (Ok(ours), Ok(theirs)) => assert!(equals(ours, &theirs), "{text}"),
             (Ok(_), Err(error)) => assert!(error.to_string().contains("out of range"), "{text}"),
@@ -69,9 +79,10 @@ fn jsonpath_compliance() {
     let fails = |case: &&Value<'_>| match Query::parse(case.member("selector").text(&arena).unwrap()) {
         Err(_) => !case.member("invalid_selector").is_true(),
         Ok(query) => {
-            let found = Value::List(query.select(case.member("document"), &arena).0);
-            let mut allowed =
-                case.member("results").list(&arena).unwrap_or_default().iter().copied().chain([case.member("result")]);
+            let (nodes, _) = query.select(case.member("document"), &arena);
+            let found = Value::List(nodes);
+            let alternatives = case.member("results").list(&arena).unwrap_or_default();
+            let mut allowed = alternatives.iter().copied().chain([case.member("result")]);
             !allowed.any(|expected| same(found, expected, &Tolerance::NONE, &arena) == Ok(true))
         }
     };

@@ -15,8 +15,12 @@ const HISTORY_FORMAT: u32 = 1;
 const FLAPPING_WINDOW: usize = 10;
 const RUNS_IN_TEXT: usize = 12;
 
-/// A case's outcome and violations in one run, if that run had it.
-type RunResult = Option<(Outcome, u64)>;
+/// What became of a case in one run.
+#[derive(Clone, Copy)]
+struct RunResult {
+    outcome: Outcome,
+    violations: u64,
+}
 
 /// The cases of a series of JSON reports, oldest first.
 #[derive(Debug, Serialize)]
@@ -91,6 +95,7 @@ fn is_judged(outcome: Outcome) -> bool {
 impl Trend {
     fn of(outcomes: &[Option<Outcome>]) -> Trend {
         let judged = outcomes.iter().rev().flatten().filter(|outcome| is_judged(**outcome));
+        // The latest run comes first.
         let failed: Vec<bool> = judged.take(FLAPPING_WINDOW).map(|outcome| *outcome == Outcome::Failed).collect();
         let spells = failed.chunk_by(|one, other| one == other).filter(|spell| spell[0]).count();
         match (outcomes.last().copied().flatten(), failed.as_slice()) {
@@ -110,7 +115,12 @@ impl Trend {
     }
 }
 
-fn read(path: &Path) -> Result<Result<Report, EmptyResult>> {
+enum StoredResult {
+    Evaluated(Box<Report>),
+    Empty(EmptyResult),
+}
+
+fn read(path: &Path) -> Result<StoredResult> {
     #[derive(Deserialize)]
     struct Head {
         format: u32,
@@ -120,37 +130,41 @@ fn read(path: &Path) -> Result<Result<Report, EmptyResult>> {
     let no_report =
         |cause: serde_json::Error| refuse(format!("it is not a JSON report of regcheck (line {})", cause.line()));
     let bytes = std::fs::read(path).map_err(|cause| refuse(cause.to_string()))?;
-    match serde_json::from_slice(&bytes).map_err(no_report)? {
-        Head { format, .. } if !(1..=FORMAT).contains(&format) => {
-            Err(refuse(format!("report format {format} needs a newer regcheck")))
-        }
-        Head { verdict, .. } if verdict == "not_evaluated" => {
-            serde_json::from_slice(&bytes).map(Err).map_err(no_report)
-        }
-        _ => serde_json::from_slice(&bytes).map(Ok).map_err(no_report),
+
+    let head: Head = serde_json::from_slice(&bytes).map_err(no_report)?;
+    if !(1..=FORMAT).contains(&head.format) {
+        return Err(refuse(format!("report format {} needs a newer regcheck", head.format)));
     }
+    let stored = if head.verdict == "not_evaluated" {
+        serde_json::from_slice(&bytes).map(StoredResult::Empty)
+    } else {
+        serde_json::from_slice(&bytes).map(StoredResult::Evaluated)
+    };
+    stored.map_err(no_report)
 }
 
 impl History {
     /// Reads JSON reports, oldest first.
     pub fn load(reports: &[impl AsRef<Path>]) -> Result<History> {
         let mut history = History { format: HISTORY_FORMAT, runs: Vec::new(), notes: Vec::new(), cases: Vec::new() };
-        let mut cases: IndexMap<(String, String), Vec<RunResult>> = IndexMap::new();
+        // By suite name and case id, with an entry for each run.
+        let mut cases: IndexMap<(String, String), Vec<Option<RunResult>>> = IndexMap::new();
         for (number, path) in reports.iter().enumerate() {
             let name = path.as_ref().display().to_string();
             match read(path.as_ref())? {
-                Err(empty) => {
+                StoredResult::Empty(empty) => {
                     history.notes.push(format!("{name} was not evaluated ({})", empty.reason.code));
                     history.runs.push(HistoryRun { report: name, verdict: "not_evaluated", id: None, suite: None });
                 }
-                Ok(report) => {
+                StoredResult::Evaluated(report) => {
                     for case in report.cases {
-                        cases
-                            .entry((report.suite.name.clone(), case.id))
-                            .or_insert_with(|| vec![None; reports.len()])[number] =
-                            Some((case.outcome, case.violations));
+                        let key = (report.suite.name.clone(), case.id);
+                        let results = cases.entry(key).or_insert_with(|| vec![None; reports.len()]);
+                        results[number] = Some(RunResult { outcome: case.outcome, violations: case.violations });
                     }
-                    history.notes.extend(history.suite_change(&name, &report.suite));
+                    if let Some(note) = history.suite_change(&name, &report.suite) {
+                        history.notes.push(note);
+                    }
                     history.runs.push(HistoryRun {
                         report: name,
                         verdict: report.verdict.as_str(),
@@ -165,11 +179,16 @@ impl History {
         Ok(history)
     }
 
+    /// A note, if the suite's digest is not the one of its last run.
     fn suite_change(&self, report: &str, now: &SuiteIdentity) -> Option<String> {
         let mut earlier =
             self.runs.iter().rev().filter_map(|run| run.suite.as_ref()).filter(|suite| suite.name == now.name);
-        let before = earlier.clone().next().filter(|before| before.sha256 != now.sha256)?;
-        Some(match earlier.find(|suite| suite.version == now.version).filter(|same| same.sha256 != now.sha256) {
+        let before = earlier.clone().next()?;
+        if before.sha256 == now.sha256 {
+            return None;
+        }
+        let same_version = earlier.find(|suite| suite.version == now.version);
+        Some(match same_version.filter(|same| same.sha256 != now.sha256) {
             Some(same) => format!(
                 "WARNING: in {report} the suite digest changed under the same version, {} ({:.12} → {:.12})",
                 now.version, same.sha256, now.sha256
@@ -184,7 +203,7 @@ impl History {
             Format::Text => Some(self.text()),
             Format::Json => Some(to_json(self)),
             Format::Html => Some(html::render_history(self)),
-            _ => None,
+            Format::Junit | Format::Markdown | Format::Prometheus => None,
         }
     }
 
@@ -199,10 +218,8 @@ impl History {
     fn text(&self) -> String {
         let names: Vec<String> = self.cases.iter().map(|case| printable(&self.name_of(case))).collect();
         let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
-        let mut lines = vec![format!(
-            "{}, oldest first; violations in each, or - where there is no count",
-            words::counted(self.runs.len() as u64, "report")
-        )];
+        let reports = words::counted(self.runs.len() as u64, "report");
+        let mut lines = vec![format!("{reports}, oldest first; violations in each, or - where there is no count")];
         lines.extend(self.notes.iter().map(|note| printable(note)));
         for (case, name) in self.cases.iter().zip(names) {
             let recent = &case.violations[case.violations.len().saturating_sub(RUNS_IN_TEXT)..];
@@ -214,15 +231,14 @@ impl History {
 }
 
 impl CaseHistory {
-    fn new(suite: String, id: String, results: &[RunResult]) -> CaseHistory {
-        let outcomes: Vec<_> = results.iter().map(|result| result.map(|(outcome, _)| outcome)).collect();
-        let judged = results.iter().map(|result| result.filter(|(outcome, _)| is_judged(*outcome)));
-        CaseHistory {
-            suite,
-            id,
-            status: Trend::of(&outcomes),
-            violations: judged.map(|result| Some(result?.1)).collect(),
-            outcomes,
+    fn new(suite: String, id: String, results: &[Option<RunResult>]) -> CaseHistory {
+        let mut outcomes = Vec::new();
+        let mut violations = Vec::new();
+        for result in results {
+            let judged = result.filter(|result| is_judged(result.outcome));
+            outcomes.push(result.map(|result| result.outcome));
+            violations.push(judged.map(|result| result.violations));
         }
+        CaseHistory { suite, id, status: Trend::of(&outcomes), outcomes, violations }
     }
 }

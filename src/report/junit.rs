@@ -20,17 +20,21 @@ pub fn render(report: &Report) -> String {
     ];
     suite.add_properties(properties.iter().map(|(name, value)| quick_junit::Property::new(*name, printable(value))));
     suite.add_test_cases(report.cases.iter().map(|case| test_case(report, case)));
-    let digests = |hash: Hash| words::file_digests(report, hash).map(move |line| format!("{} {line}", hash.name()));
-    suite.set_system_out(lines(report.notes.iter().cloned().chain(Hash::ALL.into_iter().flat_map(digests))));
+
+    let mut output = report.notes.clone();
+    for hash in Hash::ALL {
+        output.extend(words::file_digests(report, hash).map(|line| format!("{} {line}", hash.name())));
+    }
+    suite.set_system_out(lines(output));
     document(suite)
 }
 
-fn lines(lines: impl Iterator<Item = String>) -> String {
-    lines.map(|line| printable(&line)).collect::<Vec<_>>().join("\n")
+fn lines(lines: Vec<String>) -> String {
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
 }
 
 fn test_case(report: &Report, case: &CaseResult) -> TestCase {
-    let details = lines(report.unmet(case).flat_map(words::failure_lines).chain(case.note.clone()));
+    let details = lines(words::case_lines(report, case));
     let mut status = match case.outcome {
         Outcome::Passed => TestCaseStatus::success(),
         Outcome::Failed if !case.incidental => TestCaseStatus::non_success(NonSuccessKind::Failure),
@@ -47,9 +51,13 @@ fn test_case(report: &Report, case: &CaseResult) -> TestCase {
     status
         .set_type(printable(case.labels.severity.as_deref().unwrap_or(case.outcome.as_str())))
         .set_description(details.as_str());
+
+    let class = match &case.labels.section {
+        Some(section) => format!("{}.{section}", report.suite.name),
+        None => report.suite.name.clone(),
+    };
     let mut test = TestCase::new(printable(&case.id), status);
-    let class: Vec<&str> = [report.suite.name.as_str()].into_iter().chain(case.labels.section.as_deref()).collect();
-    test.set_classname(printable(&class.join(".")));
+    test.set_classname(printable(&class));
     if case.outcome == Outcome::Passed && !details.is_empty() {
         test.set_system_out(details);
     }
@@ -62,8 +70,10 @@ pub fn render_empty(reason: &Reason) -> String {
         .set_type("not_evaluated")
         .set_message(format!("not evaluated ({})", reason.code))
         .set_description(printable_lines(&reason.message));
-    let (mut suite, mut test) = (TestSuite::new("regcheck"), TestCase::new("not_evaluated", status));
+    let mut test = TestCase::new("not_evaluated", status);
     test.set_classname("regcheck");
+
+    let mut suite = TestSuite::new("regcheck");
     suite.add_test_case(test);
     document(suite)
 }

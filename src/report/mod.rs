@@ -78,9 +78,8 @@ impl Format {
 
     /// The format that a file's ending stands for.
     pub fn of_path(path: &Path) -> Option<Format> {
-        Format::ALL
-            .into_iter()
-            .find(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format.ending())))
+        let ending = path.extension()?;
+        Format::ALL.into_iter().find(|format| ending.eq_ignore_ascii_case(format.ending()))
     }
 }
 

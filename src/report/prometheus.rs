@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::redactor::MASK;
 use super::words::printable;
-use super::{CaseResult, Input, Outcome, Report, Subject};
+use super::{Input, Outcome, Report, Subject};
 use crate::digest::FileDigest;
 use crate::error::Reason;
 
@@ -13,25 +13,34 @@ const OUTCOMES: [Outcome; 4] = [Outcome::Passed, Outcome::Failed, Outcome::Block
 
 type Labels<'l> = Vec<(&'static str, &'l str)>;
 
-fn gauge<'l>(name: &str, help: &str, samples: impl IntoIterator<Item = (Labels<'l>, u64)>) -> String {
-    let escape = |value: &str| {
-        value
-            .split('\n')
-            .map(|line| printable(line).replace('\\', "\\\\").replace('"', "\\\""))
-            .collect::<Vec<_>>()
-            .join("\\n")
-    };
-    let samples = samples.into_iter().map(|(labels, value)| {
+struct Sample<'l> {
+    labels: Labels<'l>,
+    value: u64,
+}
+
+impl<'l> Sample<'l> {
+    fn new(shared: &Labels<'l>, own: &[(&'static str, &'l str)], value: u64) -> Sample<'l> {
+        Sample { labels: [shared.as_slice(), own].concat(), value }
+    }
+}
+
+fn escape(value: &str) -> String {
+    let escape_line = |line| printable(line).replace('\\', "\\\\").replace('"', "\\\"");
+    value.split('\n').map(escape_line).collect::<Vec<_>>().join("\\n")
+}
+
+fn gauge<'l>(name: &str, help: &str, samples: impl IntoIterator<Item = Sample<'l>>) -> String {
+    let mut text = format!("# HELP regcheck_{name} {help}\n# TYPE regcheck_{name} gauge\n");
+    for sample in samples {
         let labels: Vec<String> =
-            labels.iter().map(|(label, value)| format!("{label}=\"{}\"", escape(value))).collect();
-        format!("regcheck_{name}{{{}}} {value}\n", labels.join(","))
-    });
-    format!("# HELP regcheck_{name} {help}\n# TYPE regcheck_{name} gauge\n{}", samples.collect::<String>())
+            sample.labels.iter().map(|(label, value)| format!("{label}=\"{}\"", escape(value))).collect();
+        text += &format!("regcheck_{name}{{{}}} {}\n", labels.join(","), sample.value);
+    }
+    text
 }
 
 fn verdict(labels: &Labels<'_>, actual: &str) -> String {
-    let samples =
-        VERDICTS.map(|verdict| ([labels.as_slice(), &[("verdict", verdict)]].concat(), u64::from(verdict == actual)));
+    let samples = VERDICTS.map(|verdict| Sample::new(labels, &[("verdict", verdict)], u64::from(verdict == actual)));
     gauge("verdict", "1 for the verdict of the last run, and 0 for the others.", samples)
 }
 
@@ -50,48 +59,53 @@ fn output_label(output: &Input) -> String {
 
 fn gauges<'r>(report: &'r Report, output: &'r str) -> String {
     let suite: Labels<'r> = vec![("suite", &report.suite.name), ("output", output)];
-    let with = |more: &[(&'static str, &'r str)]| [suite.as_slice(), more].concat();
-    let of_case = |case: &'r CaseResult| {
-        with(&[("case", &case.id), ("severity", case.labels.severity.as_deref().unwrap_or_default())])
-    };
-    let outcomes = report.cases.iter().flat_map(|case| {
-        OUTCOMES.map(|outcome| {
-            ([of_case(case), vec![("outcome", outcome.as_str())]].concat(), u64::from(case.outcome == outcome))
-        })
-    });
-    // A blocked case has no count, and a 0 would read as a clean result.
-    let counted = || report.cases.iter().filter(|case| case.outcome != Outcome::Blocked);
     let partial = if report.run.partial { "true" } else { "false" };
-    let info = with(&[("version", &report.suite.version), ("sha256", &report.suite.sha256), ("partial", partial)]);
-    let gauges = [
-        verdict(&suite, report.verdict.as_str()),
-        gauge("suite_info", "The suite that was applied.", [(info, 1)]),
-        gauge(
-            "records",
-            "The records of each input.",
-            report.inputs.iter().map(|input| (with(&[("input", &input.name)]), input.records)),
-        ),
-        gauge("case_outcome", "1 for the outcome of each case, and 0 for the others.", outcomes),
-        gauge(
-            "case_violations",
-            "The violations of each case.",
-            counted().map(|case| (of_case(case), case.violations)),
-        ),
-        gauge("case_examined", "What each case examined.", counted().map(|case| (of_case(case), case.examined))),
-        gauge(
-            "case_skipped_nulls",
-            "The nulls that the aggregates of each case skipped.",
-            report.cases.iter().map(|case| (of_case(case), case.skipped_nulls)),
-        ),
-    ];
-    gauges.concat()
+    let identity: Labels<'r> =
+        vec![("version", &report.suite.version), ("sha256", &report.suite.sha256), ("partial", partial)];
+    let records = report.inputs.iter().map(|input| Sample::new(&suite, &[("input", &input.name)], input.records));
+
+    let mut text = verdict(&suite, report.verdict.as_str());
+    text += &gauge("suite_info", "The suite that was applied.", [Sample::new(&suite, &identity, 1)]);
+    text += &gauge("records", "The records of each input.", records);
+    text + &case_gauges(report, &suite)
+}
+
+fn case_gauges<'r>(report: &'r Report, suite: &Labels<'r>) -> String {
+    let mut outcomes = Vec::new();
+    let mut violations = Vec::new();
+    let mut examined = Vec::new();
+    let mut skipped_nulls = Vec::new();
+    for case in &report.cases {
+        let mut labels = suite.clone();
+        labels.push(("case", &case.id));
+        labels.push(("severity", case.labels.severity.as_deref().unwrap_or_default()));
+
+        for outcome in OUTCOMES {
+            outcomes.push(Sample::new(&labels, &[("outcome", outcome.as_str())], u64::from(case.outcome == outcome)));
+        }
+        // A blocked case has no count, and a 0 would read as a clean result.
+        if case.outcome != Outcome::Blocked {
+            violations.push(Sample::new(&labels, &[], case.violations));
+            examined.push(Sample::new(&labels, &[], case.examined));
+        }
+        skipped_nulls.push(Sample::new(&labels, &[], case.skipped_nulls));
+    }
+
+    let mut text = gauge("case_outcome", "1 for the outcome of each case, and 0 for the others.", outcomes);
+    text += &gauge("case_violations", "The violations of each case.", violations);
+    text += &gauge("case_examined", "What each case examined.", examined);
+    text + &gauge("case_skipped_nulls", "The nulls that the aggregates of each case skipped.", skipped_nulls)
 }
 
 pub fn render_empty(reason: &Reason, subject: &Subject) -> String {
-    let known = [("suite", subject.suite.as_deref()), ("output", subject.output.as_deref())];
-    let mut labels: Labels<'_> = known.into_iter().filter_map(|(label, value)| Some((label, value?))).collect();
-    let verdict = verdict(&labels, "not_evaluated");
+    let mut labels = Labels::new();
+    if let Some(suite) = &subject.suite {
+        labels.push(("suite", suite));
+    }
+    if let Some(output) = &subject.output {
+        labels.push(("output", output));
+    }
     let code = reason.code.to_string();
-    labels.push(("code", &code));
-    verdict + &gauge("not_evaluated", "Why the last run was not evaluated.", [(labels, 1)])
+    let cause = Sample::new(&labels, &[("code", &code)], 1);
+    verdict(&labels, "not_evaluated") + &gauge("not_evaluated", "Why the last run was not evaluated.", [cause])
 }

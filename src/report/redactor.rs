@@ -98,11 +98,14 @@ impl Redactor {
         self.hides_everything
     }
 
+    /// What is left of each pattern that these steps lead into.
     fn rests(&self, steps: &[Step]) -> Vec<&[Part]> {
         let mut rests = Vec::new();
         if !self.patterns.is_empty() {
             let path = parts(steps);
-            self.patterns.iter().for_each(|pattern| follow(pattern, &path, &mut rests));
+            for pattern in &self.patterns {
+                follow(pattern, &path, &mut rests);
+            }
         }
         rests
     }
@@ -200,24 +203,32 @@ impl Redactor {
     ///
     /// A message does not show where a path ends. The `named` paths are known, and any other goes on to a file.
     pub fn error(&self, error: Error, named: &[String]) -> Error {
-        let mut folders: Vec<&str> = named.iter().flat_map(|path| path.split('/')).collect();
-        folders.sort_by_key(|folder| std::cmp::Reverse(folder.len()));
-        let hide = |mut message: String| {
-            for folder in &folders {
-                let shown = self.file(folder);
-                for end in [": ", ", ", " "].iter().filter(|_| shown != *folder) {
-                    message = message.replace(&format!("{folder}{end}"), &format!("{shown}{end}"));
-                }
-            }
-            message.split('/').map(|piece| self.piece_of_message(piece)).collect::<Vec<_>>().join("/")
-        };
+        if self.clear_all().is_some() {
+            return error;
+        }
         match error {
-            _ if self.clear_all().is_some() => error,
-            Error::NotEvaluated(reason) => reason.code.because(hide(reason.message)),
-            Error::Usage(message) => Error::Usage(hide(message)),
-            Error::Write(message) => Error::Write(hide(message)),
+            Error::NotEvaluated(reason) => reason.code.because(self.message(reason.message, named)),
+            Error::Usage(message) => Error::Usage(self.message(message, named)),
+            Error::Write(message) => Error::Write(self.message(message, named)),
             Error::InvalidSuite(_) => error,
         }
+    }
+
+    fn message(&self, mut message: String, named: &[String]) -> String {
+        // The longest comes first, since one folder's name may be the start of another's.
+        let mut folders: Vec<&str> = named.iter().flat_map(|path| path.split('/')).collect();
+        folders.sort_by_key(|folder| std::cmp::Reverse(folder.len()));
+        for folder in folders {
+            let shown = self.file(folder);
+            if shown == folder {
+                continue;
+            }
+            for end in [": ", ", ", " "] {
+                message = message.replace(&format!("{folder}{end}"), &format!("{shown}{end}"));
+            }
+        }
+        let pieces: Vec<String> = message.split('/').map(|piece| self.piece_of_message(piece)).collect();
+        pieces.join("/")
     }
 
     /// A piece between two slashes, which is masked from the first redacted key on.

@@ -23,7 +23,11 @@ impl Page {
             .filter(|(_, text)| !text.is_empty())
             .map(|(style, text)| format!("{style}{}{style:#}", words::printable(text)));
         let line = shown.collect::<Vec<_>>().join("  ");
-        self.0 += &format!("{:indent$}{line}\n", "", indent = if line.is_empty() { 0 } else { indent });
+        if !line.is_empty() {
+            self.0 += &" ".repeat(indent);
+            self.0 += &line;
+        }
+        self.0.push('\n');
     }
 
     fn gap(&mut self) {
@@ -32,13 +36,24 @@ impl Page {
         }
     }
 
-    fn case(&mut self, report: &Report, case: &CaseResult, (style, word): (Style, &str)) {
-        let labels = case.labels.severity.as_deref().into_iter().chain(case.incidental.then_some("incidental"));
-        let labels = labels.map(|label| format!("[{label}]")).collect::<Vec<_>>().join(" ");
+    fn case(&mut self, report: &Report, case: &CaseResult, style: Style, word: &str) {
+        let mut labels = Vec::new();
+        if let Some(severity) = &case.labels.severity {
+            labels.push(format!("[{severity}]"));
+        }
+        if case.incidental {
+            labels.push("[incidental]".to_owned());
+        }
+        let labels = labels.join(" ");
         let title = case.labels.title.as_deref().unwrap_or_default();
         self.line(0, &[(style, word), (BOLD, &case.id), (style, &labels), (PLAIN, title), (DIM, &words::extent(case))]);
-        report.unmet(case).for_each(|failure| self.failure(failure, case));
-        case.note.iter().for_each(|note| self.line(2, &[(YELLOW, "note"), (PLAIN, note)]));
+
+        for failure in report.unmet(case) {
+            self.failure(failure, case);
+        }
+        if let Some(note) = &case.note {
+            self.line(2, &[(YELLOW, "note"), (PLAIN, note)]);
+        }
         self.gap();
     }
 
@@ -48,17 +63,20 @@ impl Page {
         } else {
             words::counted(failure.violations, "violation")
         };
-        self.line(
-            2,
-            &[(DIM, "expected"), (BOLD, &failure.expected), (DIM, &words::suite_place(failure)), (DIM, &count)],
-        );
-        failure.changes.iter().for_each(|changes| self.changes(changes));
+        let place = words::suite_place(failure);
+        self.line(2, &[(DIM, "expected"), (BOLD, &failure.expected), (DIM, &place), (DIM, &count)]);
+        if let Some(changes) = &failure.changes {
+            self.changes(changes);
+        }
+
         let subjects: Vec<String> = failure.examples.iter().map(words::subject).collect();
         let width = subjects.iter().map(|subject| subject.chars().count()).max().unwrap_or(0).min(60);
         for (example, subject) in failure.examples.iter().zip(subjects) {
             self.example(example, &format!("{subject:width$}"));
         }
-        words::omitted(failure).iter().for_each(|more| self.line(4, &[(DIM, more)]));
+        if let Some(more) = words::omitted(failure) {
+            self.line(4, &[(DIM, &more)]);
+        }
     }
 
     fn changes(&mut self, changes: &Changes) {
@@ -68,19 +86,12 @@ impl Page {
         let count_width = shown().map(|(_, field)| words::number(field.count).len()).max().unwrap_or(0);
         for (name, field) in shown() {
             let count = format!("{:>count_width$}", words::number(field.count));
-            self.line(
-                4,
-                &[(BOLD, &format!("{name:name_width$}")), (PLAIN, &count), (PLAIN, &words::field_changes(field))],
-            );
+            let name = format!("{name:name_width$}");
+            self.line(4, &[(BOLD, &name), (PLAIN, &count), (PLAIN, &words::field_changes(field))]);
         }
         if changes.fields.len() > FIELDS_SHOWN {
-            self.line(
-                4,
-                &[(
-                    DIM,
-                    &format!("… and {}", words::counted((changes.fields.len() - FIELDS_SHOWN) as u64, "more field")),
-                )],
-            );
+            let more = words::counted((changes.fields.len() - FIELDS_SHOWN) as u64, "more field");
+            self.line(4, &[(DIM, &format!("… and {more}"))]);
         }
         self.line(2, &[(DIM, "examples")]);
     }
@@ -92,7 +103,9 @@ impl Page {
             return self.line(4, &[(PLAIN, subject), (RED, &words::values(&example.observed)), (DIM, &remark)]);
         }
         self.line(4, &[(PLAIN, subject), (DIM, &format!("({remark})"))]);
-        example.differences.iter().for_each(|difference| self.line(6, &[(PLAIN, &words::difference(difference))]));
+        for difference in &example.differences {
+            self.line(6, &[(PLAIN, &words::difference(difference))]);
+        }
     }
 
     /// Cases that share their reason share a line.
@@ -101,7 +114,9 @@ impl Page {
         for case in cases {
             by_note.entry(case.note.as_deref().unwrap_or_default()).or_default().push(&case.id);
         }
-        by_note.iter().for_each(|(note, ids)| self.line(0, &[(YELLOW, word), (BOLD, &ids.join(", ")), (PLAIN, note)]));
+        for (note, ids) in by_note {
+            self.line(0, &[(YELLOW, word), (BOLD, &ids.join(", ")), (PLAIN, note)]);
+        }
     }
 }
 
@@ -127,15 +142,22 @@ pub fn render(report: &Report) -> String {
 
 fn details(page: &mut Page, report: &Report) {
     for (section, cases) in report.failed_by_section() {
-        section.iter().for_each(|section| page.line(0, &[(BOLD, &format!("── {section} ──"))]));
-        cases.iter().for_each(|case| page.case(report, case, (if case.incidental { YELLOW } else { RED }, "FAIL")));
+        if let Some(section) = section {
+            page.line(0, &[(BOLD, &format!("── {section} ──"))]);
+        }
+        for case in cases {
+            let style = if case.incidental { YELLOW } else { RED };
+            page.case(report, case, style, "FAIL");
+        }
     }
-    for case in report.cases.iter().filter(|case| case.outcome == Outcome::Passed && case.violations > 0) {
-        page.case(report, case, (YELLOW, "ALLOWED"));
+    for case in report.passed_within_allowance() {
+        page.case(report, case, YELLOW, "ALLOWED");
     }
-    let with = |outcome| report.cases.iter().filter(move |case| case.outcome == outcome);
-    page.notes(with(Outcome::Blocked), "BLOCKED");
-    page.notes(with(Outcome::NotApplicable), "NOT APPLICABLE");
+
+    page.notes(report.cases_with(Outcome::Blocked), "BLOCKED");
+    page.notes(report.cases_with(Outcome::NotApplicable), "NOT APPLICABLE");
     page.notes(report.passed_with_note(), "NOTE");
-    report.notes.iter().for_each(|note| page.line(0, &[(YELLOW, "NOTE"), (PLAIN, note)]));
+    for note in &report.notes {
+        page.line(0, &[(YELLOW, "NOTE"), (PLAIN, note)]);
+    }
 }

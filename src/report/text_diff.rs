@@ -18,13 +18,35 @@ pub fn edits(old: Value<'_>, new: Value<'_>) -> Vec<Edit> {
     if old.len().max(new.len()) < LONG {
         return Vec::new();
     }
+
+    // Only a window is compared, which opens a little before the first difference.
     let shared = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
     let start = old.floor_char_boundary(shared.saturating_sub(MAX_STRETCH));
     let window = |text: &'_ str| start..text.floor_char_boundary(start + MAX_COMPARED);
-    let (old_part, new_part) = (&old[window(old)], &new[window(new)]);
-    let by_lines = old_part.lines().count().min(new_part.lines().count()) > 8;
-    let diff =
-        if by_lines { TextDiff::from_lines(old_part, new_part) } else { TextDiff::from_words(old_part, new_part) };
+    let stretches = stretches(&old[window(old)], &new[window(new)]);
+    let is_cut = stretches.len() > MAX_EDITS || old.len().max(new.len()) > start + MAX_COMPARED;
+
+    let mut edits = Vec::new();
+    if start > 0 {
+        edits.push(Edit::Same("…".to_owned()));
+    }
+    for (tag, text) in stretches.into_iter().take(MAX_EDITS) {
+        edits.push(match tag {
+            ChangeTag::Equal => Edit::Same(without_middle(&text, CONTEXT)),
+            ChangeTag::Delete => Edit::Removed(without_middle(&text, MAX_STRETCH)),
+            ChangeTag::Insert => Edit::Added(without_middle(&text, MAX_STRETCH)),
+        });
+    }
+    if is_cut {
+        edits.push(Edit::Same("… [cut]".to_owned()));
+    }
+    edits
+}
+
+/// The diff, with neighbouring changes of one kind joined.
+fn stretches(old: &str, new: &str) -> Vec<(ChangeTag, String)> {
+    let by_lines = old.lines().count().min(new.lines().count()) > 8;
+    let diff = if by_lines { TextDiff::from_lines(old, new) } else { TextDiff::from_words(old, new) };
     let mut stretches: Vec<(ChangeTag, String)> = Vec::new();
     for change in diff.iter_all_changes() {
         match stretches.last_mut() {
@@ -32,14 +54,7 @@ pub fn edits(old: Value<'_>, new: Value<'_>) -> Vec<Edit> {
             _ => stretches.push((change.tag(), change.value().to_owned())),
         }
     }
-    let is_cut = stretches.len() > MAX_EDITS || old.len().max(new.len()) > start + MAX_COMPARED;
-    let edits = stretches.into_iter().take(MAX_EDITS).map(|(tag, text)| match tag {
-        ChangeTag::Equal => Edit::Same(without_middle(&text, CONTEXT)),
-        ChangeTag::Delete => Edit::Removed(without_middle(&text, MAX_STRETCH)),
-        ChangeTag::Insert => Edit::Added(without_middle(&text, MAX_STRETCH)),
-    });
-    let mark = |text: &str, is_needed: bool| is_needed.then(|| Edit::Same(text.to_owned()));
-    mark("…", start > 0).into_iter().chain(edits).chain(mark("… [cut]", is_cut)).collect()
+    stretches
 }
 
 fn without_middle(text: &str, kept: usize) -> String {

@@ -1,6 +1,6 @@
 //! The phrases that several formats share.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{
     CaseResult, Changes, Datum, Difference, Edit, Example, Failure, FieldChanges, Flip, Outcome, PinStatus, Report,
@@ -18,8 +18,13 @@ pub fn printable(text: &str) -> String {
             || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     let mut shown = String::with_capacity(text.len());
-    text.chars()
-        .for_each(|letter| if is_unsafe(letter) { shown.extend(letter.escape_default()) } else { shown.push(letter) });
+    for letter in text.chars() {
+        if is_unsafe(letter) {
+            shown.extend(letter.escape_default());
+        } else {
+            shown.push(letter);
+        }
+    }
     shown
 }
 
@@ -71,33 +76,37 @@ pub fn values(values: &IndexMap<String, Datum>) -> String {
     values.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ")
 }
 
+/// Joins the parts that are not empty.
 fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator)
 }
 
 /// Which record or group an example is about.
 pub fn subject(example: &Example) -> String {
-    let keys = example
-        .key
-        .iter()
-        .chain(example.group.iter().filter(|(name, _)| !example.key.contains_key(*name)))
-        .map(|(name, value)| format!("{name}={}", value.as_plain()));
-    join(example.place().map(|place| place.to_string()).into_iter().chain(keys).chain(example.path.clone()), " ")
+    let mut parts = Vec::new();
+    if let Some(place) = example.place() {
+        parts.push(place.to_string());
+    }
+    let group = example.group.iter().filter(|(name, _)| !example.key.contains_key(*name));
+    for (name, value) in example.key.iter().chain(group) {
+        parts.push(format!("{name}={}", value.as_plain()));
+    }
+    if let Some(path) = &example.path {
+        parts.push(path.clone());
+    }
+    join(parts, " ")
 }
 
 /// The example's note, and the other record that it concerns.
 pub fn remark(example: &Example) -> String {
-    let is_lost = example.note.as_deref() == Some("lost");
-    let baseline = example
-        .baseline
-        .as_ref()
-        .map(|place| if is_lost { "only in the baseline".to_owned() } else { format!("baseline at {place}") });
-    join(
-        [example.note.clone(), baseline, example.first.as_ref().map(|place| format!("first at {place}"))]
-            .into_iter()
-            .flatten(),
-        "; ",
-    )
+    let note = example.note.clone().unwrap_or_default();
+    let baseline = match &example.baseline {
+        Some(_) if note == "lost" => "only in the baseline".to_owned(),
+        Some(place) => format!("baseline at {place}"),
+        None => String::new(),
+    };
+    let first = example.first.as_ref().map(|place| format!("first at {place}")).unwrap_or_default();
+    join([note, baseline, first], "; ")
 }
 
 pub fn side(value: Option<&Datum>) -> String {
@@ -105,15 +114,16 @@ pub fn side(value: Option<&Datum>) -> String {
 }
 
 pub fn difference(difference: &Difference) -> String {
+    let Difference { path, old, new, .. } = difference;
+    if difference.edits.is_empty() {
+        return format!("{path}: {} → {}", side(old.as_ref()), side(new.as_ref()));
+    }
     let edits = difference.edits.iter().map(|edit| match edit {
         Edit::Same(text) => text.clone(),
         Edit::Removed(text) => format!("[-{text}-]"),
         Edit::Added(text) => format!("{{+{text}+}}"),
     });
-    match difference.edits.is_empty() {
-        true => format!("{}: {} → {}", difference.path, side(difference.old.as_ref()), side(difference.new.as_ref())),
-        false => format!("{}: {}", difference.path, edits.collect::<String>()),
-    }
+    format!("{path}: {}", edits.collect::<String>())
 }
 
 pub fn observed(example: &Example) -> String {
@@ -126,17 +136,24 @@ pub fn observed(example: &Example) -> String {
 
 /// An example in one line.
 pub fn example(example: &Example) -> String {
-    let remark = Some(remark(example)).filter(|remark| !remark.is_empty()).map(|remark| format!("({remark})"));
-    join([subject(example), observed(example)].into_iter().chain(remark), "  ")
+    let remark = remark(example);
+    let remark = if remark.is_empty() { remark } else { format!("({remark})") };
+    join([subject(example), observed(example), remark], "  ")
 }
 
 pub fn changes(changes: &Changes) -> String {
     let kinds =
         [(changes.changed, "changed"), (changes.lost, "lost"), (changes.new, "new"), (changes.duplicate, "duplicate")];
-    let records =
-        kinds.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{} {kind}", number(*count)));
-    let columns = (changes.columns > 0).then(|| counted(changes.columns, "changed column"));
-    join(columns.into_iter().chain(records), ", ")
+    let mut parts = Vec::new();
+    if changes.columns > 0 {
+        parts.push(counted(changes.columns, "changed column"));
+    }
+    for (count, kind) in kinds {
+        if count > 0 {
+            parts.push(format!("{} {kind}", number(count)));
+        }
+    }
+    parts.join(", ")
 }
 
 /// How a field changed, after its count.
@@ -145,13 +162,8 @@ pub fn field_changes(field: &FieldChanges) -> String {
     let is_short = |flip: &&Flip| flip.old.as_json().len() + flip.new.as_json().len() < 100;
     let repeated = field.flips.iter().filter(is_telling).filter(is_short);
     let flips = repeated.take(FLIPS_SHOWN).map(|flip| format!("{} → {} ×{}", flip.old, flip.new, number(flip.count)));
-    join(
-        [
-            field.largest_deviation.as_ref().map(|gap| format!("off by up to {gap}")).unwrap_or_default(),
-            join(flips, ", "),
-        ],
-        "; ",
-    )
+    let deviation = field.largest_deviation.as_ref().map(|gap| format!("off by up to {gap}")).unwrap_or_default();
+    join([deviation, join(flips, ", ")], "; ")
 }
 
 pub fn suite_place(failure: &Failure) -> String {
@@ -171,17 +183,29 @@ pub fn extent(case: &CaseResult) -> String {
 
 /// A failure as plain lines.
 pub fn failure_lines(failure: &Failure) -> Vec<String> {
-    let mut lines = vec![join(
-        [format!("expected {}", failure.expected), suite_place(failure), counted(failure.violations, "violation")],
-        " · ",
-    )];
+    let heading =
+        [format!("expected {}", failure.expected), suite_place(failure), counted(failure.violations, "violation")];
+    let mut lines = vec![join(heading, " · ")];
     if let Some(all) = &failure.changes {
         lines.push(changes(all));
-        lines.extend(all.fields.iter().take(20).map(|(name, field)| {
-            join([format!("{name}: {}", counted(field.count, "record")), field_changes(field)], "; ")
-        }));
+        for (name, field) in all.fields.iter().take(20) {
+            let count = format!("{name}: {}", counted(field.count, "record"));
+            lines.push(join([count, field_changes(field)], "; "));
+        }
     }
-    lines.extend(failure.examples.iter().map(example).chain(omitted(failure)).filter(|line| !line.is_empty()));
+    lines.extend(failure.examples.iter().map(example).filter(|line| !line.is_empty()));
+    if let Some(more) = omitted(failure) {
+        lines.push(more);
+    }
+    lines
+}
+
+/// A case's unmet expectations and its note, as plain lines.
+pub(super) fn case_lines(report: &Report, case: &CaseResult) -> Vec<String> {
+    let mut lines: Vec<String> = report.unmet(case).flat_map(failure_lines).collect();
+    if let Some(note) = &case.note {
+        lines.push(note.clone());
+    }
     lines
 }
 
@@ -193,18 +217,18 @@ pub fn totals(report: &Report) -> String {
         (summary.not_applicable, "not applicable"),
         (summary.passed, "passed"),
     ];
-    let incidental = report
-        .cases
-        .iter()
-        .filter(|case| case.incidental && matches!(case.outcome, Outcome::Failed | Outcome::Blocked))
-        .count();
-    let listed =
-        join(counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")), ", ");
-    let remarks = [
-        (incidental > 0).then(|| format!("{incidental} incidental")),
-        report.run.partial.then(|| "partial run".to_owned()),
-    ];
-    join([listed].into_iter().chain(remarks.into_iter().flatten()), "; ")
+    let occurring = counts.iter().filter(|(count, _)| *count > 0);
+    let mut parts = vec![join(occurring.map(|(count, word)| format!("{count} {word}")), ", ")];
+
+    let troubled = report.cases.iter().filter(|case| matches!(case.outcome, Outcome::Failed | Outcome::Blocked));
+    let incidental = troubled.filter(|case| case.incidental).count();
+    if incidental > 0 {
+        parts.push(format!("{incidental} incidental"));
+    }
+    if report.run.partial {
+        parts.push("partial run".to_owned());
+    }
+    join(parts, "; ")
 }
 
 pub fn pin(report: &Report) -> &'static str {
@@ -217,16 +241,10 @@ pub fn pin(report: &Report) -> &'static str {
 
 /// The suite and the run in one line.
 pub fn identity(report: &Report) -> String {
-    let (suite, run) = (&report.suite, report.run.id.as_ref().map(|id| format!("run {id}")).unwrap_or_default());
-    join(
-        [
-            format!("{} {}", suite.name, suite.version),
-            format!("digest {:.12}", suite.sha256),
-            run,
-            pin(report).to_owned(),
-        ],
-        " · ",
-    )
+    let suite = format!("{} {}", report.suite.name, report.suite.version);
+    let digest = format!("digest {:.12}", report.suite.sha256);
+    let run = report.run.id.as_ref().map(|id| format!("run {id}")).unwrap_or_default();
+    join([suite, digest, run, pin(report).to_owned()], " · ")
 }
 
 pub fn inputs(report: &Report) -> String {
@@ -249,23 +267,38 @@ impl Report {
         self.failures.iter().chain(&self.allowed).filter(|failure| failure.case == case.id)
     }
 
+    pub(super) fn cases_with(&self, outcome: Outcome) -> impl Iterator<Item = &CaseResult> {
+        self.cases.iter().filter(move |case| case.outcome == outcome)
+    }
+
+    pub(super) fn passed_within_allowance(&self) -> impl Iterator<Item = &CaseResult> {
+        self.cases_with(Outcome::Passed).filter(|case| case.violations > 0)
+    }
+
+    /// In the order that the suite first has them.
+    pub(super) fn severities(&self) -> IndexSet<&str> {
+        self.cases.iter().filter_map(|case| case.labels.severity.as_deref()).collect()
+    }
+
     /// The cases that passed with no violation, and were allowed to leave something out.
     pub(super) fn passed_with_note(&self) -> impl Iterator<Item = &CaseResult> {
-        self.cases.iter().filter(|case| case.outcome == Outcome::Passed && case.violations == 0 && case.note.is_some())
+        self.cases_with(Outcome::Passed).filter(|case| case.violations == 0 && case.note.is_some())
     }
 
     /// The failed cases by section and then by severity, each in the order that the suite first has it.
     pub(super) fn failed_by_section(&self) -> IndexMap<Option<&str>, Vec<&CaseResult>> {
-        let severities: indexmap::IndexSet<_> =
-            self.cases.iter().filter_map(|case| case.labels.severity.as_deref()).collect();
+        let severities = self.severities();
+        // The cases with no section come first.
         let mut sections: IndexMap<_, Vec<&CaseResult>> = IndexMap::from([(None, Vec::new())]);
-        for case in self.cases.iter().filter(|case| case.outcome == Outcome::Failed) {
+        for case in self.cases_with(Outcome::Failed) {
             sections.entry(case.labels.section.as_deref()).or_default().push(case);
         }
         let rank = |case: &&CaseResult| {
             case.labels.severity.as_deref().and_then(|severity| severities.get_index_of(severity)).unwrap_or(usize::MAX)
         };
-        sections.values_mut().for_each(|cases| cases.sort_by_key(rank));
+        for cases in sections.values_mut() {
+            cases.sort_by_key(rank);
+        }
         sections.retain(|_, cases| !cases.is_empty());
         sections
     }

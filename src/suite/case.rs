@@ -46,21 +46,23 @@ impl Allowance {
             Some(share) => Number::parse(share.trim()).is_some_and(|share| (0.0..=100.0).contains(&share.to_f64())),
             None => text.parse::<u64>().is_ok(),
         };
-        is_valid
-            .then(|| Allowance(text.to_owned()))
-            .ok_or_else(|| node.span.error("`allow` is a whole number such as 5, or a share such as 0.1%"))
+        if !is_valid {
+            return Err(node.span.error("`allow` is a whole number such as 5, or a share such as 0.1%"));
+        }
+        Ok(Allowance(text.to_owned()))
     }
 
     pub fn covers(&self, violations: u64, examined: u64) -> bool {
         let Some(share) = self.0.strip_suffix('%') else {
             return self.0.parse().is_ok_and(|count: u64| violations <= count);
         };
+        let Some(percent) = Number::parse(share.trim()) else { return false };
+
+        // Both sides are a hundred times as large, so that nothing is divided.
         let arena = Arena::new();
-        let allowed =
-            Number::parse(share.trim()).and_then(|share| share.times(Number::from(examined as i64), &arena).ok());
-        allowed
-            .and_then(|allowed| Number::Small { mantissa: violations as i64, scale: -2 }.compare(allowed))
-            .is_some_and(|order| order.is_le())
+        let Ok(allowed) = percent.times(Number::from(examined as i64), &arena) else { return false };
+        let found = Number::Small { mantissa: violations as i64, scale: -2 };
+        found.compare(allowed).is_some_and(|order| order.is_le())
     }
 }
 
@@ -71,7 +73,8 @@ fn expression(node: &Node, scope: Scope<'_>) -> Result<Written, Invalid> {
 /// An expression that must depend on the data.
 fn varying(node: &Node, scope: Scope<'_>) -> Result<Written, Invalid> {
     let written = expression(node, scope)?;
-    validate::refuse_constant(&written).map(|()| written)
+    validate::refuse_constant(&written)?;
+    Ok(written)
 }
 
 impl Case {
@@ -83,9 +86,10 @@ impl Case {
             name if scope.sources.contains(&name) => node.string(),
             name => Err(node.span.error(unknown("source", name, scope.sources))),
         };
+        let id = keys.require("id")?;
         let case = Case {
-            id: keys.require("id")?.string()?,
-            span: keys.require("id")?.span.clone(),
+            id: id.string()?,
+            span: id.span.clone(),
             labels: Labels {
                 title: keys.read("title", Node::string)?,
                 section: keys.read("section", Node::string)?,
@@ -167,18 +171,17 @@ impl Case {
 
 fn kind(keys: &Mapping<'_>, file: &Path, scope: Scope<'_>, files: &mut Files) -> Result<Kind> {
     let mut given = KINDS.iter().filter_map(|name| Some((*name, keys.get(name)?)));
-    let (name, node) = match (given.next(), given.next()) {
-        (Some(only), None) => only,
-        (Some((first, _)), Some((second, _))) => {
-            return Err(keys.error(second, format!("a case has one kind, and this one has `{first}` too")).into());
+    let Some((name, node)) = given.next() else {
+        if keys.get("find").is_some() {
+            return Ok(Kind::Present);
         }
-        (None, _) if keys.get("find").is_some() => return Ok(Kind::Present),
-        (None, _) => {
-            return Err(keys
-                .error("id", format!("this case asserts nothing; give it one of: {}", KINDS.join(", ")))
-                .into());
-        }
+        let message = format!("this case asserts nothing; give it one of: {}", KINDS.join(", "));
+        return Err(keys.error("id", message).into());
     };
+    if let Some((second, _)) = given.next() {
+        return Err(keys.error(second, format!("a case has one kind, and this one has `{name}` too")).into());
+    }
+
     Ok(match name {
         "each" => Kind::Each(node.each(|node| varying(node, scope))?),
         "overall" => Kind::Overall(node.each(|node| varying(node, Scope { is_overall: true, ..scope }))?),
@@ -188,7 +191,8 @@ fn kind(keys: &Mapping<'_>, file: &Path, scope: Scope<'_>, files: &mut Files) ->
         "sorted" => Kind::Sorted(node.each(|node| OrderKey::parse(node, scope))?),
         "transitions" => Kind::Transitions(Transitions::parse(node, scope)?.into()),
         "unchanged" => Kind::Unchanged(unchanged::Options::parse(node, scope.params)?),
-        _ if node.boolean()? => Kind::WellFormed(node.span.clone()),
-        _ => return Err(node.span.error("`well_formed: false` asserts nothing").into()),
+        "well_formed" if node.boolean()? => Kind::WellFormed(node.span.clone()),
+        "well_formed" => return Err(node.span.error("`well_formed: false` asserts nothing").into()),
+        _ => unreachable!("`{name}` is in `KINDS`, and has no parser"),
     })
 }

@@ -25,11 +25,16 @@ impl Digest {
             Content::Scalar { text, plain } => self.bytes(if *plain { b'p' } else { b'q' }, text.as_bytes()),
             Content::List(items) => {
                 self.head(b'l', items.len());
-                items.iter().for_each(|item| self.tree(item));
+                for item in items {
+                    self.tree(item);
+                }
             }
             Content::Map(entries) => {
                 self.head(b'm', entries.len());
-                entries.iter().flat_map(|(key, value)| [key, value]).for_each(|node| self.tree(node));
+                for (key, value) in entries {
+                    self.tree(key);
+                    self.tree(value);
+                }
             }
         }
     }
@@ -41,7 +46,8 @@ impl Digest {
 
     /// A fixture's bytes. In JSON, the white space that does not part two words is left out.
     pub fn fixture(&mut self, mut content: impl BufRead, is_json: bool) -> io::Result<()> {
-        let (mut hash, mut layout) = (Sha256::new(), JsonLayout::default());
+        let mut hash = Sha256::new();
+        let mut layout = JsonLayout::default();
         while let block @ [_, ..] = content.fill_buf()? {
             if is_json {
                 hash.update(layout.strip(block))
@@ -77,10 +83,17 @@ impl JsonLayout {
                 continue;
             }
             let is_word = !self.in_string && !b"\"[]{},:".contains(&byte);
-            kept.extend((is_word && self.after_word && self.after_space).then_some(b' ').into_iter().chain([byte]));
-            self.in_string ^= byte == b'"' && !self.escaping;
+            if is_word && self.after_word && self.after_space {
+                kept.push(b' ');
+            }
+            kept.push(byte);
+
+            if byte == b'"' && !self.escaping {
+                self.in_string = !self.in_string;
+            }
             self.escaping = self.in_string && byte == b'\\' && !self.escaping;
-            (self.after_word, self.after_space) = (is_word, false);
+            self.after_word = is_word;
+            self.after_space = false;
         }
         kept
     }

@@ -1,9 +1,12 @@
 //! The files that a suite is made of.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use regex::Regex;
 
 use super::digest::Digest;
 use crate::artifact::{Artifact, Layout, Marker};
@@ -20,6 +23,7 @@ pub struct Files {
     pub digest: Digest,
     /// Every file that loading has reached.
     pub read: Vec<PathBuf>,
+    /// Two entries for each include: the file that names it, and itself.
     included: Vec<PathBuf>,
     size: usize,
 }
@@ -47,11 +51,14 @@ pub fn read(path: &Path) -> Result<Node> {
     File::open(path)
         .and_then(|file| file.take(MAX_SIZE as u64 + 1).read_to_end(&mut bytes))
         .map_err(|cause| cannot_read(path, &cause))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        _ if bytes.len() > MAX_SIZE => Err(too_large(path.display())),
-        (_, _, true) => Err(Error::InvalidSuite(format!("error: {}: the text is not UTF-8", path.display()))),
-        (text, ..) => parse(Document { name: path.display().to_string(), text: text.into_owned() }),
+    if bytes.len() > MAX_SIZE {
+        return Err(too_large(path.display()));
     }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(Error::InvalidSuite(format!("error: {}: the text is not UTF-8", path.display())));
+    }
+    parse(Document { name: path.display().to_string(), text: text.into_owned() })
 }
 
 pub fn parse(document: Document) -> Result<Node> {
@@ -66,20 +73,37 @@ pub fn parse(document: Document) -> Result<Node> {
 /// The files that an invalid suite seems to name, at any depth. It goes by the text, which need not even be YAML.
 pub fn mentioned(suite: &Path) -> Vec<PathBuf> {
     let pattern = r#"(?:include|schema|fixture|baseline|\$ref)["']?\s*:\s*(\[[^\]]*|(?:-\s[^\n]*\s*)+|[^\n,}]*)"#;
-    let (settings, mut found) = (regex::Regex::new(pattern).expect("the pattern is fixed"), vec![suite.to_owned()]);
-    let mut next = 0;
-    while let Some(file) = found.get(next).filter(|_| next < MAX_INCLUDES).cloned() {
-        let is_small = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_SIZE as u64);
-        let text = is_small.then(|| std::fs::read_to_string(&file).ok()).flatten().unwrap_or_default();
-        let values = settings.captures_iter(&text).filter_map(|setting| setting.get(1));
-        let names = values
-            .flat_map(|value| value.as_str().split([',', '\n', '#']))
-            .map(|name| name.trim_matches(|letter: char| letter.is_whitespace() || "-[\"'".contains(letter)));
-        let paths = names.filter(|name| !name.is_empty()).filter_map(|name| beside(&file, name).canonicalize().ok());
-        found.extend(paths.filter(|path| !found.contains(path)).collect::<Vec<_>>());
-        next += 1;
+    let settings = Regex::new(pattern).expect("the pattern is fixed");
+    let mut found = vec![suite.to_owned()];
+    for next in 0..MAX_INCLUDES {
+        let Some(file) = found.get(next) else { break };
+        let mut paths = mentioned_in(file, &settings);
+        paths.retain(|path| !found.contains(path));
+        found.extend(paths);
     }
     found
+}
+
+/// The existing files that the `settings` of one file name.
+fn mentioned_in(file: &Path, settings: &Regex) -> Vec<PathBuf> {
+    let is_small = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_SIZE as u64);
+    if !is_small {
+        return Vec::new();
+    }
+    let text = std::fs::read_to_string(file).unwrap_or_default();
+
+    let mut paths = Vec::new();
+    for setting in settings.captures_iter(&text) {
+        for item in setting[1].split([',', '\n', '#']) {
+            let name = item.trim_matches(|letter: char| letter.is_whitespace() || "-[\"'".contains(letter));
+            if !name.is_empty()
+                && let Ok(path) = beside(file, name).canonicalize()
+            {
+                paths.push(path);
+            }
+        }
+    }
+    paths
 }
 
 impl Files {
@@ -99,9 +123,8 @@ impl Files {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         self.included.push(real(from));
         if self.included.contains(&real(path)) {
-            return Err(span
-                .error("this file is already part of the suite, so the includes repeat or form a cycle")
-                .into());
+            let message = "this file is already part of the suite, so the includes repeat or form a cycle";
+            return Err(span.error(message).into());
         }
         if self.included.len() > 2 * MAX_INCLUDES {
             return Err(span.error("the suite has more includes than the limit of 1,000").into());
@@ -127,13 +150,18 @@ impl Files {
             }
         };
         let (schema, referred) = Schema::compile(&root, &path, text, &node.span, read)?;
+
+        // By relative name, so that the digest does not depend on where the suite lies.
         let folder = Location::Local(beside(&path, "."));
-        let named =
-            referred.iter().map(|(path, root)| (Location::Local(path.clone()).relative_to(&folder), (path, root)));
-        for (name, (path, root)) in named.collect::<std::collections::BTreeMap<_, _>>() {
+        let mut by_name = BTreeMap::new();
+        for (path, root) in referred {
+            let name = Location::Local(path.clone()).relative_to(&folder);
+            by_name.insert(name, (path, root));
+        }
+        for (name, (path, root)) in by_name {
             self.digest.name(&name);
-            self.add(root);
-            self.read.push(path.clone());
+            self.add(&root);
+            self.read.push(path);
         }
         Ok(schema)
     }

@@ -56,9 +56,11 @@ fn path(node: &Node) -> Result<Path, Invalid> {
 
 fn choice<T: Clone>(node: &Node, what: &str, choices: &[(&str, T)]) -> Result<T, Invalid> {
     let text = node.text()?;
-    let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, value)| value.clone());
-    chosen
-        .ok_or_else(|| node.span.error(unknown(what, text, &choices.iter().map(|(name, _)| *name).collect::<Vec<_>>())))
+    if let Some((_, value)) = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
+        return Ok(value.clone());
+    }
+    let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+    Err(node.span.error(unknown(what, text, &names)))
 }
 
 fn table_name(node: &Node) -> Result<String, Invalid> {
@@ -107,32 +109,36 @@ impl InputSpec {
 
 fn read_options(keys: &Mapping<'_>) -> Result<ReadOptions, Invalid> {
     let format = keys.read("format", |node| choice(node, "format", &Format::NAMED))?;
-    if let Some(key) =
-        CSV_KEYS.iter().find(|key| keys.get(key).is_some() && format.is_some_and(|format| !format.has_cells()))
-    {
+    let lacks_cells = format.is_some_and(|format| !format.has_cells());
+    if lacks_cells && let Some(key) = CSV_KEYS.iter().find(|key| keys.get(key).is_some()) {
         return Err(keys.error(key, format!("`{key}` does nothing for this format")));
     }
-    let typed_paths = keys.read("types", typed_paths)?.unwrap_or_default();
-    let cells = CellRules {
-        nulls: keys.each("nulls", Node::string)?,
-        marks: marks(keys)?,
-        types: typed_paths.iter().map(|(path, fixed)| (path.column_name(), fixed.clone())).collect(),
-        typed_paths,
-        skips_empty_rows: keys
-            .read("empty_rows", |node| choice(node, "setting", &[("skip", true), ("keep", false)]))?
-            .unwrap_or(false),
-    };
+    let cells = cell_rules(keys)?;
     let count = |node: &Node| node.text()?.parse().map_err(|_| node.span.error("expected a number of lines"));
     Ok(ReadOptions {
         format,
-        records: keys.read("records", |node| {
-            Query::parse(node.text()?).map_err(|message| node.span.error(message).help("it looks like `$.results[*]`"))
-        })?,
+        records: keys.read("records", records)?,
         encoding: keys.read("encoding", encoding)?,
         delimiter: keys.read("delimiter", delimiter)?,
         header: keys.read("header", header)?,
         skip_lines: keys.read("skip_lines", count)?.unwrap_or(0),
         cells,
+    })
+}
+
+fn records(node: &Node) -> Result<Query, Invalid> {
+    Query::parse(node.text()?).map_err(|message| node.span.error(message).help("it looks like `$.results[*]`"))
+}
+
+fn cell_rules(keys: &Mapping<'_>) -> Result<CellRules, Invalid> {
+    let typed_paths = keys.read("types", typed_paths)?.unwrap_or_default();
+    let skips = |node: &Node| choice(node, "setting", &[("skip", true), ("keep", false)]);
+    Ok(CellRules {
+        nulls: keys.each("nulls", Node::string)?,
+        marks: marks(keys)?,
+        types: typed_paths.iter().map(|(path, fixed)| (path.column_name(), fixed.clone())).collect(),
+        typed_paths,
+        skips_empty_rows: keys.read("empty_rows", skips)?.unwrap_or(false),
     })
 }
 
@@ -222,6 +228,7 @@ fn header(node: &Node) -> Result<Vec<String>, Invalid> {
 }
 
 pub(super) fn sources(node: &Node, input: &InputSpec, suite: &FilePath, files: &mut Files) -> Result<Vec<Source>> {
+    // A source's name is its key in the mapping, so it takes no `name`.
     let known = [&INPUT_KEYS[1..], &SOURCE_KEYS].concat();
     let mut sources = Vec::new();
     for (name, settings) in node.entries()? {

@@ -78,10 +78,13 @@ impl Suite {
     /// Also returns each file that the suite names, as far as it could be read.
     pub(crate) fn load_and_list(path: &Path) -> (Result<Suite>, Vec<PathBuf>) {
         let mut files = Files::default();
-        match Suite::load_with(path, &mut files) {
-            Ok(suite) => (Ok(suite.clone()), files.read.into_iter().chain(suite.0.baseline.clone()).collect()),
-            Err(error) => (Err(error), [files.read, files::mentioned(path)].concat()),
+        let loaded = Suite::load_with(path, &mut files);
+        let mut named = files.read;
+        match &loaded {
+            Ok(suite) => named.extend(suite.0.baseline.clone()),
+            Err(_) => named.extend(files::mentioned(path)),
         }
+        (loaded, named)
     }
 
     fn load_with(path: &Path, files: &mut Files) -> Result<Suite> {
@@ -91,7 +94,9 @@ impl Suite {
     fn build(root: &Node, path: &Path, files: &mut Files) -> Result<Suite> {
         files.add(root);
         let keys = Mapping::new(root, &SUITE_KEYS)?;
-        let (name, version) = (keys.require("suite")?.string()?, keys.require("version")?.string()?);
+        let name = keys.require("suite")?.string()?;
+        let version = keys.require("version")?.string()?;
+        // Nothing shows the description, but it has to be text.
         keys.read("description", Node::string)?;
         let input = keys.read("input", InputSpec::parse)?.unwrap_or_default();
         let params = keys.read("params", params)?.unwrap_or_default();
@@ -99,20 +104,17 @@ impl Suite {
             Some(node) => input::sources(node, &input, path, files)?,
             None => Vec::new(),
         };
+
         let param_names: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
         let source_names: Vec<&str> =
             sources.iter().map(|source| source.name.as_str()).chain(input.name.as_deref()).collect();
+        let scope = Scope { params: &param_names, sources: &source_names, ..Scope::default() };
         let mut cases = Vec::new();
-        collect_cases(
-            &keys,
-            path,
-            Scope { params: &param_names, sources: &source_names, ..Scope::default() },
-            files,
-            &mut cases,
-        )?;
+        collect_cases(&keys, path, scope, files, &mut cases)?;
         if cases.is_empty() {
             return Err(Code::SuiteMissing.because(format!("{}: the suite has no cases", path.display())));
         }
+
         let definition = Definition {
             identity: SuiteIdentity { name, version, sha256: files.digest.finish() },
             folder: files::beside(path, ""),
@@ -130,16 +132,14 @@ impl Suite {
 }
 
 fn params(node: &Node) -> Result<Vec<Param>, Invalid> {
-    let params = node.entries()?.iter().map(|(name, value)| {
+    let mut params = Vec::new();
+    for (name, value) in node.entries()? {
         let is_null = matches!(&value.content, Content::Scalar { text, plain: true } if text == "null");
+        let is_quoted = matches!(value.content, Content::Scalar { plain: false, .. });
         let default = if value.is_blank() || is_null { None } else { Some(value.string()?) };
-        Ok(Param {
-            name: name.string()?,
-            default,
-            is_quoted: matches!(value.content, Content::Scalar { plain: false, .. }),
-        })
-    });
-    params.collect()
+        params.push(Param { name: name.string()?, default, is_quoted });
+    }
+    Ok(params)
 }
 
 /// The cases of a file, and then those of the files that it includes.
@@ -162,6 +162,7 @@ fn collect_cases(
         let included = files::beside(path, named.text()?);
         let mut root = files.include(&included, path, &named.span)?;
         if matches!(root.content, Content::List(_)) {
+            // A bare list is short for `cases:` and that list.
             let key = Node { content: Content::Scalar { text: "cases".into(), plain: true }, span: root.span.clone() };
             root = Node { span: root.span.clone(), content: Content::Map(vec![(key, root)]) };
         }
@@ -186,10 +187,18 @@ impl Definition {
     pub fn redactor(&self) -> Redactor {
         let specs = self.sources.iter().map(|source| &source.spec).chain([&self.input]);
         let mut redacted: Vec<&FieldPath> = specs.flat_map(|spec| &spec.redact).collect();
-        let joins = self.sources.iter().flat_map(|source| source.spec.key.iter().zip(&source.joins_on));
-        let mut joins: Vec<(&FieldPath, &FieldPath)> = joins.flat_map(|(key, on)| [(key, on), (on, key)]).collect();
+
+        // Each join in both directions. Redacting one field can reach another, so this repeats.
+        let mut joins: Vec<(&FieldPath, &FieldPath)> = Vec::new();
+        for source in &self.sources {
+            for (key, field) in source.spec.key.iter().zip(&source.joins_on) {
+                joins.push((key, field));
+                joins.push((field, key));
+            }
+        }
         while let Some(at) = joins.iter().position(|(field, _)| may_be_redacted(field, &redacted)) {
-            redacted.push(joins.swap_remove(at).1);
+            let (_, partner) = joins.swap_remove(at);
+            redacted.push(partner);
         }
         Redactor::new(redacted)
     }
@@ -197,8 +206,14 @@ impl Definition {
 
 /// Under `for`, a join reads its field from the element, so the end of a redacted path counts too.
 fn may_be_redacted(field: &FieldPath, redacted: &[&FieldPath]) -> bool {
-    let ends =
-        redacted.iter().flat_map(|path| (0..path.0.len().max(1)).map(|start| FieldPath(path.0[start..].to_vec())));
-    let ends: Vec<FieldPath> = ends.filter(|end| end.0.is_empty() || end.names().next().is_some()).collect();
+    let mut ends = Vec::new();
+    for path in redacted {
+        for start in 0..path.0.len().max(1) {
+            let end = FieldPath(path.0[start..].to_vec());
+            if end.0.is_empty() || end.names().next().is_some() {
+                ends.push(end);
+            }
+        }
+    }
     Redactor::new(&ends).clear(field).is_none()
 }

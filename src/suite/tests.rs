@@ -13,11 +13,11 @@ use crate::syntax::{Content, Node};
 #[test]
 fn the_manual_lists_every_test_function_and_aggregate() {
     let manual = std::fs::read_to_string("docs/expressions.md").unwrap();
-    let entries = TESTS.iter().map(|(name, _, summary)| (*name, *summary));
-    let entries = entries.chain(FUNCTIONS.iter().map(|function| (function.usage, function.summary)));
-    let rows = entries
-        .chain(AGGREGATES.iter().map(|aggregate| (aggregate.usage, aggregate.summary)))
-        .map(|(usage, summary)| format!("| `{usage}` | {summary} |\n"));
+    let tests = TESTS.iter().map(|(name, _, summary)| (*name, *summary));
+    let functions = FUNCTIONS.iter().map(|function| (function.usage, function.summary));
+    let aggregates = AGGREGATES.iter().map(|aggregate| (aggregate.usage, aggregate.summary));
+    let entries = tests.chain(functions).chain(aggregates);
+    let rows = entries.map(|(usage, summary)| format!("| `{usage}` | {summary} |\n"));
     let absent: String = rows.filter(|row| !manual.contains(row)).collect();
     assert!(absent.is_empty(), "docs/expressions.md lacks:\n{absent}");
 }
@@ -43,12 +43,11 @@ fn the_suite_schema_and_the_manual_have_the_loaders_keys() {
     let schema = schema();
     for (place, keys) in places {
         let listed = schema.pointer(&format!("{place}/properties")).unwrap().as_object().unwrap();
-        assert_eq!(
-            listed.keys().map(String::as_str).collect::<BTreeSet<_>>(),
-            keys.iter().copied().collect(),
-            "{place}"
-        );
-        keys.iter().for_each(|key| assert!(manual.contains(&format!("`{key}")), "the manual lacks `{key}`"));
+        let listed: BTreeSet<&str> = listed.keys().map(String::as_str).collect();
+        assert_eq!(listed, keys.iter().copied().collect(), "{place}");
+        for key in keys {
+            assert!(manual.contains(&format!("`{key}")), "the manual lacks `{key}`");
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The mistakes that show only when keys, cases and sources are seen together.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Case, Definition};
 use crate::expr::{Expr, Field, Side, Written};
@@ -18,45 +18,56 @@ pub fn case(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
     if let Some((key, why)) = idle_keys(case).into_iter().find(|(key, _)| keys.get(key).is_some()) {
         return Err(keys.error(key, format!("`{key}` {why}")));
     }
+    refuse_pairing_conflicts(case, keys)?;
+    require_own_fields(case)?;
+    refuse_circular_reads(case)
+}
+
+fn has_aggregate(written: &Written) -> bool {
+    written.expr.any(&|part| matches!(part, Expr::Aggregate(..)))
+}
+
+fn refuse_pairing_conflicts(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
     if case.is_paired() && case.is_sequence() {
-        return Err(case
-            .span
-            .error("pairing with the baseline does not combine with `previous.`, `sorted` or `transitions`"));
+        let message = "pairing with the baseline does not combine with `previous.`, `sorted` or `transitions`";
+        return Err(case.span.error(message));
     }
-    if let Some(written) = case.written().find(|written| case.is_multiset() && written.expr.reads_pair()) {
+    if case.is_multiset()
+        && let Some(written) = case.written().find(|written| written.expr.reads_pair())
+    {
         return Err(written.span.error("with `any_order`, records are selected before they are paired"));
     }
     let folds_source = |part: &Expr| matches!(part, Expr::Aggregate(Side::Source(_), ..));
     if case.by.iter().any(|by| by.expr.reads_pair()) && case.written().any(|written| written.expr.any(&folds_source)) {
         return Err(keys.error("by", "a source is folded under this `by`, and its records have no baseline to read"));
     }
-    let own_only = match &case.kind {
-        kind if kind.traits().is_sequence => case.kind.written(),
-        _ => Vec::new(),
-    };
-    for written in case.elements.iter().chain(case.order_by.iter().map(|key| &key.written)).chain(own_only) {
+    Ok(())
+}
+
+/// `for`, `order_by` and the keys of a sequence are read before a record meets any other.
+fn require_own_fields(case: &Case) -> Result<(), Invalid> {
+    let order = case.order_by.iter().map(|key| &key.written);
+    let sequence = if case.kind.traits().is_sequence { case.kind.written() } else { Vec::new() };
+    let is_foreign_field = |part: &Expr| matches!(part, Expr::Field(field) if field.side != Side::Own);
+    for written in case.elements.iter().chain(order).chain(sequence) {
         refuse_constant(written)?;
-        if written.expr.reads_pair()
-            || written.expr.any(&|part| {
-                matches!(part, Expr::Aggregate(..)) || matches!(part, Expr::Field(field) if field.side != Side::Own)
-            })
-        {
+        if written.expr.reads_pair() || has_aggregate(written) || written.expr.any(&is_foreign_field) {
             return Err(written.span.error("this reads only the record's own fields"));
         }
     }
-    if let Some(filter) =
-        case.filters().find(|filter| filter.expr.any(&|part| matches!(part, Expr::Aggregate(Side::Baseline, ..))))
-    {
-        return Err(filter
-            .span
-            .error("the baseline is folded under this very condition, so the condition cannot read the result"));
+    Ok(())
+}
+
+/// Refuses a filter or a `by` that reads a result which depends on it.
+fn refuse_circular_reads(case: &Case) -> Result<(), Invalid> {
+    let folds_baseline = |part: &Expr| matches!(part, Expr::Aggregate(Side::Baseline, ..));
+    if let Some(filter) = case.filters().find(|filter| filter.expr.any(&folds_baseline)) {
+        let message = "the baseline is folded under this very condition, so the condition cannot read the result";
+        return Err(filter.span.error(message));
     }
-    if let Some(written) =
-        case.by.iter().find(|by| by.expr.reads_previous() || by.expr.any(&|part| matches!(part, Expr::Aggregate(..))))
-    {
-        return Err(written
-            .span
-            .error("`by` makes the groups that aggregates and `previous.` work in, so it cannot read them"));
+    if let Some(by) = case.by.iter().find(|by| by.expr.reads_previous() || has_aggregate(by)) {
+        let message = "`by` makes the groups that aggregates and `previous.` work in, so it cannot read them";
+        return Err(by.span.error(message));
     }
     Ok(())
 }
@@ -65,12 +76,17 @@ pub fn case(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
 fn idle_keys(case: &Case) -> Vec<(&'static str, &'static str)> {
     let kind = &case.kind;
     let is_sequence = case.is_sequence();
-    let has_aggregates = case.written().any(|written| written.expr.any(&|part| matches!(part, Expr::Aggregate(..))));
+    let has_aggregates = case.written().any(has_aggregate);
     let has_groups = is_sequence || has_aggregates || case.find.is_some() || kind.traits().has_groups;
     let is_whole = case.by.is_empty() && kind.traits().judges_groups;
     let is_well_formed = kind.traits().judges_form;
+
     let mut idle = Vec::new();
-    let mut refuse = |applies: bool, key, why| idle.extend(applies.then_some((key, why)));
+    let mut refuse = |applies: bool, key, why| {
+        if applies {
+            idle.push((key, why));
+        }
+    };
     for key in ["when", "find", "for", "by", "needs"] {
         refuse(is_well_formed, key, "does nothing with `well_formed`, which always judges every record");
     }
@@ -87,44 +103,45 @@ fn idle_keys(case: &Case) -> Vec<(&'static str, &'static str)> {
 }
 
 pub fn suite(suite: &Definition) -> Result<(), Invalid> {
-    let mut numbers = HashMap::new();
-    for (number, case) in suite.cases.iter().enumerate() {
-        if numbers.insert(case.id.as_str(), number).is_some() {
+    let mut ids = HashSet::new();
+    for case in &suite.cases {
+        if !ids.insert(case.id.as_str()) {
             return Err(case.span.error(format!("the case id `{}` is repeated", case.id)));
         }
         if case.source.is_some() && case.source != suite.input.name && case.reads_baseline() {
-            return Err(case
-                .span
-                .error("the baseline is an earlier main output, so a case on a source cannot read it"));
+            let message = "the baseline is an earlier main output, so a case on a source cannot read it";
+            return Err(case.span.error(message));
         }
-        case.written().try_for_each(|written| require_keys(suite, written))?;
+        for written in case.written() {
+            require_keys(suite, written)?;
+        }
     }
+
     for (needed, span) in suite.cases.iter().flat_map(|case| &case.needs) {
-        if !numbers.contains_key(needed.as_str()) {
-            return Err(span.error(unknown(
-                "case",
-                needed,
-                &suite.cases.iter().map(|case| case.id.as_str()).collect::<Vec<_>>(),
-            )));
+        if !ids.contains(needed.as_str()) {
+            let known: Vec<&str> = suite.cases.iter().map(|case| case.id.as_str()).collect();
+            return Err(span.error(unknown("case", needed, &known)));
         }
     }
-    suite.in_order_of_need().map(drop)
+    suite.in_order_of_need()?;
+    Ok(())
 }
 
 fn require_keys(suite: &Definition, written: &Written) -> Result<(), Invalid> {
     let mut keyless = None;
     written.expr.visit(&mut |part| {
         if let Expr::Field(Field { side: Side::Source(name), .. }) = part {
-            let spec =
-                suite.sources.iter().find(|source| source.name == *name).map_or(&suite.input, |source| &source.spec);
-            keyless = keyless.or(spec.key.is_empty().then_some(name));
+            let source = suite.sources.iter().find(|source| source.name == *name);
+            let spec = source.map_or(&suite.input, |source| &source.spec);
+            if spec.key.is_empty() && keyless.is_none() {
+                keyless = Some(name);
+            }
         }
     });
-    keyless.map_or(Ok(()), |name| {
-        Err(written.span.error(format!(
-            "`{name}` has no `key` to find a record by; give it one, or use an aggregate such as {name}.max(x)"
-        )))
-    })
+    let Some(name) = keyless else { return Ok(()) };
+    let message =
+        format!("`{name}` has no `key` to find a record by; give it one, or use an aggregate such as {name}.max(x)");
+    Err(written.span.error(message))
 }
 
 impl Definition {
@@ -140,28 +157,40 @@ impl Definition {
         let needs = self.needs();
         let mut waiting: Vec<usize> = needs.iter().map(Vec::len).collect();
         let mut dependents = vec![Vec::new(); needs.len()];
-        needs
-            .iter()
-            .enumerate()
-            .for_each(|(case, needed)| needed.iter().for_each(|needed| dependents[*needed].push(case)));
+        for (case, needed_cases) in needs.iter().enumerate() {
+            for &needed in needed_cases {
+                dependents[needed].push(case);
+            }
+        }
+
+        // Kahn's algorithm, in which `order` is also the queue.
         let mut order: Vec<usize> = (0..needs.len()).filter(|case| waiting[*case] == 0).collect();
         let mut done = 0;
         while let Some(&ready) = order.get(done) {
             for &dependent in &dependents[ready] {
                 waiting[dependent] -= 1;
-                order.extend((waiting[dependent] == 0).then_some(dependent));
+                if waiting[dependent] == 0 {
+                    order.push(dependent);
+                }
             }
             done += 1;
         }
-        let Some(stuck) = waiting.iter().position(|count| *count > 0) else { return Ok(order) };
+        match waiting.iter().position(|count| *count > 0) {
+            Some(stuck) => Err(self.cycle_error(stuck, &needs, &waiting)),
+            None => Ok(order),
+        }
+    }
+
+    /// Names the cycle that holds up the case `stuck`. `waiting` counts each case's unmet needs.
+    fn cycle_error(&self, stuck: usize, needs: &[Vec<usize>], waiting: &[usize]) -> Invalid {
         // Following unmet needs for long enough ends inside the cycle.
         let next = |case: &usize| needs[*case].iter().copied().find(|needed| waiting[*needed] > 0);
         let inside = std::iter::successors(Some(stuck), next).nth(needs.len()).unwrap_or(stuck);
         let around = std::iter::successors(next(&inside), next).take_while(|case| *case != inside).take(20);
-        let ids: Vec<&str> =
-            [inside].into_iter().chain(around).chain([inside]).map(|case| self.cases[case].id.as_str()).collect();
-        Err(self.cases[inside].needs[0]
-            .1
-            .error(format!("`needs` forms a cycle: {}; remove one of these", ids.join(" → "))))
+        let cycle = [inside].into_iter().chain(around).chain([inside]);
+        let ids: Vec<&str> = cycle.map(|case| self.cases[case].id.as_str()).collect();
+
+        let (_, span) = &self.cases[inside].needs[0];
+        span.error(format!("`needs` forms a cycle: {}; remove one of these", ids.join(" → ")))
     }
 }

@@ -60,8 +60,10 @@ impl From<Invalid> for Error {
         let range = text.floor_char_boundary(invalid.span.range.start)..text.ceil_char_boundary(invalid.span.range.end);
         let snippet =
             Snippet::source(text.as_str()).path(name.as_str()).annotation(AnnotationKind::Primary.span(range));
-        let group = Level::ERROR.primary_title(invalid.message.as_str()).element(snippet);
-        let group = group.elements(invalid.help.as_deref().map(|help| Level::HELP.message(help)));
+        let mut group = Level::ERROR.primary_title(invalid.message.as_str()).element(snippet);
+        if let Some(help) = &invalid.help {
+            group = group.element(Level::HELP.message(help.as_str()));
+        }
         Error::InvalidSuite(Renderer::plain().render(&[group]))
     }
 }
@@ -75,7 +77,8 @@ pub fn nearest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) ->
     let scored =
         candidates.into_iter().map(|candidate| (strsim::osa_distance(&wanted, &simplify(candidate)), candidate));
     let (distance, best) = scored.min_by_key(|(distance, _)| *distance)?;
-    (distance <= (wanted.chars().count() / 3).max(1)).then_some(best)
+    let most_edits = (wanted.chars().count() / 3).max(1);
+    (distance <= most_edits).then_some(best)
 }
 
 /// Says that `name` is no known `what`, and offers the near name or else all of them.

@@ -51,7 +51,7 @@ impl Node {
         match &self.content {
             Content::Scalar { .. } if self.is_blank() => Err(self.span.error("a value is missing here")),
             Content::Scalar { text, .. } => Ok(text),
-            _ => Err(self.span.error("expected a single value").help(QUOTING_HELP)),
+            Content::List(_) | Content::Map(_) => Err(self.span.error("expected a single value").help(QUOTING_HELP)),
         }
     }
 
@@ -86,17 +86,29 @@ impl Node {
         }
     }
 
-    /// What the tree takes up, and how deep it is.
-    fn measure(&self) -> (usize, usize) {
-        let add = |(weight, depth): (usize, usize), node: &Node| {
-            let (more, below) = node.measure();
-            (weight + more, depth.max(below + 1))
-        };
+    fn measure(&self) -> Size {
+        let empty = Size { weight: NODE_WEIGHT, depth: 1 };
         match &self.content {
-            Content::Scalar { text, .. } => (NODE_WEIGHT + text.len(), 0),
-            Content::List(items) => items.iter().fold((NODE_WEIGHT, 1), add),
-            Content::Map(entries) => entries.iter().flat_map(|(key, value)| [key, value]).fold((NODE_WEIGHT, 1), add),
+            Content::Scalar { text, .. } => Size { weight: NODE_WEIGHT + text.len(), depth: 0 },
+            Content::List(items) => items.iter().fold(empty, Size::with_child),
+            Content::Map(entries) => {
+                entries.iter().fold(empty, |size, (key, value)| size.with_child(key).with_child(value))
+            }
         }
+    }
+}
+
+/// What a tree takes up, and how deep it is.
+#[derive(Clone, Copy)]
+struct Size {
+    weight: usize,
+    depth: usize,
+}
+
+impl Size {
+    fn with_child(self, child: &Node) -> Size {
+        let child = child.measure();
+        Size { weight: self.weight + child.weight, depth: self.depth.max(child.depth + 1) }
     }
 }
 
@@ -118,6 +130,7 @@ struct Builder<'d> {
     events: Parser<'d, StrInput<'d>>,
     document: &'d Arc<Document>,
     anchors: HashMap<usize, Node>,
+    /// What anchors and aliases have copied so far.
     weight: usize,
 }
 
@@ -136,18 +149,16 @@ impl Builder<'_> {
         loop {
             let Some(next) = self.events.next_event() else { return Ok(None) };
             let (event, place) = next.map_err(|error| {
-                self.span(error.marker(), error.marker())
-                    .error(format!("invalid YAML: {}", error.info()))
-                    .help(QUOTING_HELP)
+                let span = self.span(error.marker(), error.marker());
+                span.error(format!("invalid YAML: {}", error.info())).help(QUOTING_HELP)
             })?;
             let span = self.span(&place.start, &place.end);
             let (content, anchor) = match event {
                 Event::Scalar { tag: Some(_), .. }
                 | Event::SequenceStart { tag: Some(_), .. }
                 | Event::MappingStart { tag: Some(_), .. } => {
-                    return Err(span
-                        .error("a YAML tag (`!`) is not allowed")
-                        .help("to negate an expression, write `not`"));
+                    let error = span.error("a YAML tag (`!`) is not allowed");
+                    return Err(error.help("to negate an expression, write `not`"));
                 }
                 Event::SequenceStart { .. } | Event::MappingStart { .. } if depth >= MAX_DEPTH => {
                     return Err(too_deep(&span));
@@ -165,7 +176,7 @@ impl Builder<'_> {
             };
             let node = Node { content, span };
             if anchor != 0 {
-                self.charge(node.measure().0, &node.span)?;
+                self.charge(node.measure().weight, &node.span)?;
                 self.anchors.insert(anchor, node.clone());
             }
             return Ok(Some(node));
@@ -173,27 +184,35 @@ impl Builder<'_> {
     }
 
     fn alias(&mut self, anchor: usize, span: &Span, depth: usize) -> Result<Node, Invalid> {
-        let (weight, below) =
-            self.anchors.get(&anchor).ok_or_else(|| span.error("this alias refers to itself"))?.measure();
-        self.charge(weight, span)?;
-        if depth + below > MAX_DEPTH { Err(too_deep(span)) } else { Ok(self.anchors[&anchor].clone()) }
+        // An anchor is known only once its node has ended.
+        let target = self.anchors.get(&anchor).ok_or_else(|| span.error("this alias refers to itself"))?;
+        let size = target.measure();
+        self.charge(size.weight, span)?;
+        if depth + size.depth > MAX_DEPTH {
+            return Err(too_deep(span));
+        }
+        Ok(self.anchors[&anchor].clone())
     }
 
     fn charge(&mut self, weight: usize, span: &Span) -> Result<(), Invalid> {
         self.weight += weight;
         if self.weight > MAX_WEIGHT {
-            Err(span.error("aliases expand the suite past the limit of 16 MiB"))
-        } else {
-            Ok(())
+            return Err(span.error("aliases expand the suite past the limit of 16 MiB"));
         }
+        Ok(())
     }
 
     fn list(&mut self, depth: usize) -> Result<Content, Invalid> {
-        std::iter::from_fn(|| self.node(depth).transpose()).collect::<Result<_, _>>().map(Content::List)
+        let mut items = Vec::new();
+        while let Some(item) = self.node(depth)? {
+            items.push(item);
+        }
+        Ok(Content::List(items))
     }
 
     fn map(&mut self, depth: usize) -> Result<Content, Invalid> {
-        let (mut entries, mut names) = (Vec::new(), HashSet::new());
+        let mut entries = Vec::new();
+        let mut names = HashSet::new();
         while let Some(key) = self.node(depth)? {
             if key.is_merge_key() {
                 return Err(key.span.error("a YAML merge key (`<<`) is not allowed").help(MERGE_HELP));

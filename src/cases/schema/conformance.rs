@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::graph::{Documents, Graph};
 use super::instance::Instance;
-use super::source::Source;
+use super::source::WrittenSchema;
 use crate::error::Result;
 use crate::json::{self, Shapes};
 use crate::syntax::{self, Document, Node};
@@ -51,8 +51,8 @@ impl Group {
     /// Whether every test gives its result.
     fn holds(&self, metaschema: &str) -> Result<bool> {
         let root = self.root(metaschema);
-        let source = Source::new(&root, Path::new("schema.json"), no_file)?;
-        let [validator, _] = source.compile()?.validators;
+        let source = WrittenSchema::new(&root, Path::new("schema.json"), no_file)?;
+        let validator = source.compile()?.validators.for_typed_values;
 
         // A suite refuses a schema that cannot fail, so that judgement must be right too.
         let documents = Documents::load(&source)?;

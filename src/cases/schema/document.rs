@@ -20,17 +20,23 @@ pub fn to_json(node: &Node, exact: &ExactNumbers) -> Result<Json, Invalid> {
 /// Types a scalar as YAML 1.2 does, in which `no` and `NO` are text.
 fn plain_scalar(text: &str, exact: &ExactNumbers) -> Result<Json, &'static str> {
     let in_radix = |prefix, radix| u64::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
-    Ok(match (text, Number::parse(text)) {
-        ("" | "~" | "null" | "Null" | "NULL", _) => Json::Null,
-        ("true" | "True" | "TRUE", _) => true.into(),
-        ("false" | "False" | "FALSE", _) => false.into(),
-        (_, None) => in_radix("0x", 16).or(in_radix("0o", 8)).map_or_else(|| text.into(), Json::from),
-        (_, Some(number)) => match (text.parse::<i64>(), text.parse::<u64>()) {
-            (Ok(integer), _) => integer.into(),
-            (_, Ok(integer)) => integer.into(),
-            _ => exact.stand_in_for(number)?.into(),
-        },
-    })
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => return Ok(Json::Null),
+        "true" | "True" | "TRUE" => return Ok(true.into()),
+        "false" | "False" | "FALSE" => return Ok(false.into()),
+        _ => {}
+    }
+    let Some(number) = Number::parse(text) else {
+        let integer = in_radix("0x", 16).or(in_radix("0o", 8));
+        return Ok(integer.map_or_else(|| text.into(), Json::from));
+    };
+    if let Ok(integer) = text.parse::<i64>() {
+        return Ok(integer.into());
+    }
+    if let Ok(integer) = text.parse::<u64>() {
+        return Ok(integer.into());
+    }
+    exact.stand_in_for(number).map(Json::from)
 }
 
 /// The names and positions in a JSON Pointer.
@@ -40,14 +46,23 @@ pub fn tokens(pointer: &str) -> impl Iterator<Item = String> {
 
 /// The node that a JSON Pointer leads to, or the last one on the way.
 pub fn find<'n>(root: &'n Node, pointer: &str) -> &'n Node {
-    let child = |node: &'n Node, token: String| match &node.content {
+    let mut node = root;
+    for token in tokens(pointer) {
+        let Some(next) = child(node, &token) else { break };
+        node = next;
+    }
+    node
+}
+
+fn child<'n>(node: &'n Node, token: &str) -> Option<&'n Node> {
+    match &node.content {
         Content::List(items) => items.get(token.parse::<usize>().ok()?),
         Content::Map(entries) => {
-            entries.iter().find(|(key, _)| key.text().is_ok_and(|key| key == token)).map(|(_, value)| value)
+            let (_, value) = entries.iter().find(|(key, _)| key.text().is_ok_and(|key| key == token))?;
+            Some(value)
         }
         Content::Scalar { .. } => None,
-    };
-    tokens(pointer).try_fold(root, |node, token| child(node, token).ok_or(node)).unwrap_or_else(|last| last)
+    }
 }
 
 pub fn words(node: &Node) -> Vec<String> {

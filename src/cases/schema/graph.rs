@@ -9,21 +9,21 @@ use serde_json::Value as Json;
 use super::assertions;
 use super::keywords::ExactNumbers;
 use super::local_files::{LocalFiles, Referred};
-use super::source::Source;
+use super::source::WrittenSchema;
 use super::vocabulary::{HOLD_NAMED_SCHEMAS, HOLD_SCHEMAS};
 use crate::error::Result;
 use crate::syntax::{Content, Node};
 
 /// A schema's files, indexed by the library so that a `$ref` leads where it does for the validator.
 pub struct Documents<'s> {
-    source: &'s Source<'s>,
+    source: &'s WrittenSchema<'s>,
     registry: Registry<'s>,
     base_uri: Uri<String>,
     referred: Vec<Referred>,
 }
 
 impl<'s> Documents<'s> {
-    pub fn load(source: &'s Source<'s>) -> Result<Documents<'s>> {
+    pub fn load(source: &'s WrittenSchema<'s>) -> Result<Documents<'s>> {
         let invalid = |error: ReferencingError| source.root.span.error(format!("invalid schema: {error}"));
         let base_uri = jsonschema::uri::from_str(&source.base_uri).map_err(invalid)?;
         let draft = Draft::default().detect(&source.json);
@@ -146,14 +146,17 @@ impl<'d> Graph<'d> {
         let Subschema { json, draft, .. } = self.subschemas[position];
         let base_uri = self.subschemas[position].base_uri.clone();
         let mut children = Vec::new();
-        for (keyword, value) in json.as_object().into_iter().flatten() {
-            if keyword == "$ref" {
-                let target = self.add_target(registry, value, &base_uri);
-                children.extend(target.map(|target| ("$ref", target)));
+        let Some(members) = json.as_object() else { return };
+        for (keyword, value) in members {
+            if keyword == "$ref"
+                && let Some(target) = self.add_target(registry, value, &base_uri)
+            {
+                children.push(("$ref", target));
             }
             for embedded in embedded_in(keyword, value) {
-                let child = self.add_embedded(registry, embedded, draft, &base_uri);
-                children.extend(child.map(|child| (keyword.as_str(), child)));
+                if let Some(child) = self.add_embedded(registry, embedded, draft, &base_uri) {
+                    children.push((keyword.as_str(), child));
+                }
             }
         }
         self.subschemas[position].children = children;

@@ -9,6 +9,7 @@ use serde_json::Value as SerdeValue;
 use crate::value::compare::{self, Tolerance};
 use crate::value::{Arena, Member, Number, Value, key};
 
+/// Names our values to the library, as one representation of JSON.
 pub struct Ours;
 
 #[derive(Clone, Copy)]
@@ -35,7 +36,10 @@ impl Json for Ours {
 
 impl JsonNumber for Number<'_> {
     fn as_u64(&self) -> Option<u64> {
-        self.to_i64().map_or_else(|| self.to_string().parse().ok(), |integer| integer.try_into().ok())
+        match self.to_i64() {
+            Some(integer) => integer.try_into().ok(),
+            None => self.to_string().parse().ok(),
+        }
     }
 
     fn as_i64(&self) -> Option<i64> {
@@ -108,7 +112,9 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
             Value::Text(_) | Value::Cell(_) | Value::Verbatim(_) | Value::Time(_) => JsonType::String,
             Value::List(_) => JsonType::Array,
             Value::Object(_) => JsonType::Object,
-            _ => JsonType::Null,
+            Value::Missing | Value::Null | Value::Blank | Value::Error(..) | Value::Set(_) | Value::Packed(_) => {
+                JsonType::Null
+            }
         }
     }
 
@@ -132,15 +138,16 @@ impl<'a> Node<'a, Ours> for Instance<'a> {
 
     /// Empty containers and equal scalars may share an address, but then they validate alike.
     fn identity(&self) -> Option<NodeIdentity> {
+        // The tag's two low bits tell lists, objects and scalars apart.
         match *self.0 {
             Value::List(items) => Some(NodeIdentity::tagged(items.as_ptr().addr(), (items.len() as u32) << 2)),
             Value::Object(members) => {
                 Some(NodeIdentity::tagged(members.as_ptr().addr(), (members.len() as u32) << 2 | 1))
             }
-            _ => Some(NodeIdentity::tagged(
-                key::of_value(*self.0, &Arena::new()) as usize,
-                (self.json_type() as u32) << 2 | 2,
-            )),
+            _ => {
+                let fingerprint = key::of_value(*self.0, &Arena::new());
+                Some(NodeIdentity::tagged(fingerprint as usize, (self.json_type() as u32) << 2 | 2))
+            }
         }
     }
 }
@@ -158,17 +165,17 @@ impl Instance<'_> {
             }
             (value, SerdeValue::Null) => value.is_null(),
             (value, SerdeValue::Bool(expected)) => value.boolean() == Ok(*expected),
-            (_, SerdeValue::Number(expected)) => self
-                .as_number()
-                .is_some_and(|number| Number::parse(&spell(expected)).is_some_and(|expected| number.equals(expected))),
+            (_, SerdeValue::Number(expected)) => {
+                let Some(number) = self.as_number() else { return false };
+                Number::parse(&spell(expected)).is_some_and(|expected| number.equals(expected))
+            }
             (Value::List(items), SerdeValue::Array(expected)) => {
                 items.len() == expected.len() && items.iter().zip(expected).all(|(item, expected)| same(item, expected))
             }
             (Value::Object(members), SerdeValue::Object(expected)) => {
-                members.len() == expected.len()
-                    && members
-                        .iter()
-                        .all(|(name, value)| expected.get(*name).is_some_and(|expected| same(value, expected)))
+                let is_expected =
+                    |(name, value): &Member<'_>| expected.get(*name).is_some_and(|expected| same(value, expected));
+                members.len() == expected.len() && members.iter().all(is_expected)
             }
             _ => false,
         }
@@ -207,8 +214,14 @@ impl<'a> Array<'a, Ours> for Items<'a> {
 
     fn is_unique(&self) -> bool {
         // Inside a list, key text tells 1 from "1".
-        let (arena, mut seen) = (Arena::new(), foldhash::HashSet::default());
-        self.0.chunks(1).all(|item| seen.insert(key::of_value(Value::List(item), &arena)))
+        let arena = Arena::new();
+        let mut seen = foldhash::HashSet::default();
+        for item in self.0.chunks(1) {
+            if !seen.insert(key::of_value(Value::List(item), &arena)) {
+                return false;
+            }
+        }
+        true
     }
 }
 

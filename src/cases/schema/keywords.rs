@@ -25,14 +25,17 @@ impl ExactNumbers {
     }
 
     pub fn stand_in_for(&self, number: Number<'_>) -> Result<f64, &'static str> {
-        let (float, digits) = (number.to_f64(), number.to_string());
+        let float = number.to_f64();
         if !float.is_finite() {
             return Err("this number is too large for a schema; compare with it in `each`");
         }
-        let is_its_own = *self.table().entry(float.to_bits()).or_insert_with(|| digits.clone()) == digits;
-        is_its_own
-            .then_some(float)
-            .ok_or("a schema cannot tell this number from another one in it; compare with it in `each`")
+        let digits = number.to_string();
+        let mut table = self.table();
+        let known = table.entry(float.to_bits()).or_insert_with(|| digits.clone());
+        if *known != digits {
+            return Err("a schema cannot tell this number from another one in it; compare with it in `each`");
+        }
+        Ok(float)
     }
 
     fn any_is_rounded(&self) -> bool {
@@ -40,17 +43,22 @@ impl ExactNumbers {
     }
 
     fn spell(&self, number: &serde_json::Number) -> String {
-        let float = number.as_f64().filter(|_| number.is_f64());
-        float.and_then(|float| self.table().get(&float.to_bits()).cloned()).unwrap_or_else(|| number.to_string())
+        if number.is_f64()
+            && let Some(float) = number.as_f64()
+            && let Some(digits) = self.table().get(&float.to_bits())
+        {
+            return digits.clone();
+        }
+        number.to_string()
     }
 }
 
-struct Custom {
+struct CustomKeyword {
     holds: Holds,
     wanted: String,
 }
 
-impl<'i> Keyword<'i, Ours> for Custom {
+impl<'i> Keyword<'i, Ours> for CustomKeyword {
     fn validate(&self, instance: Instance<'i>) -> Result<(), ValidationError<'i>> {
         if (self.holds)(instance) { Ok(()) } else { Err(ValidationError::custom(self.wanted.clone())) }
     }
@@ -60,18 +68,26 @@ impl<'i> Keyword<'i, Ours> for Custom {
     }
 }
 
-pub fn register<'o>(options: Options<'o>, exact: &ExactNumbers, for_cells: bool) -> Options<'o> {
-    let numeric = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
-    let constants = ["const", "enum"].into_iter().filter(|_| for_cells || exact.any_is_rounded());
-    numeric.into_iter().chain(constants).chain(for_cells.then_some("type")).fold(options, |options, name| {
+pub fn register<'o>(mut options: Options<'o>, exact: &ExactNumbers, for_cells: bool) -> Options<'o> {
+    let mut names = vec!["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
+    if for_cells || exact.any_is_rounded() {
+        names.extend(["const", "enum"]);
+    }
+    if for_cells {
+        names.push("type");
+    }
+
+    for name in names {
         let exact = exact.clone();
-        options.with_keyword(name, move |schema, setting, _| {
+        options = options.with_keyword(name, move |schema, setting, _| {
             let shown = setting.as_number().map_or_else(|| setting.to_string(), |number| exact.spell(number));
-            let holds = keyword(name, schema, setting, &exact)
-                .ok_or_else(|| ValidationError::schema(format!("`{name}` cannot be {shown}")))?;
-            Ok(Box::new(Custom { holds, wanted: shown }))
-        })
-    })
+            let Some(holds) = keyword(name, schema, setting, &exact) else {
+                return Err(ValidationError::schema(format!("`{name}` cannot be {shown}")));
+            };
+            Ok(Box::new(CustomKeyword { holds, wanted: shown }))
+        });
+    }
+    options
 }
 
 fn keyword(name: &str, schema: &Map<String, Json>, setting: &Json, exact: &ExactNumbers) -> Option<Holds> {
@@ -92,12 +108,13 @@ fn keyword(name: &str, schema: &Map<String, Json>, setting: &Json, exact: &Exact
         }),
         "const" => one_of(vec![setting.clone()], exact.clone()),
         "enum" => one_of(setting.as_array()?.clone(), exact.clone()),
-        _ => {
+        "type" => {
             let listed = setting.as_array().map_or(std::slice::from_ref(setting), Vec::as_slice);
             let types =
                 listed.iter().map(|name| name.as_str()?.parse().ok()).collect::<Option<Vec<jsonschema::JsonType>>>()?;
             Box::new(move |instance| types.iter().any(|wanted| has_type(instance, *wanted)))
         }
+        _ => return None,
     })
 }
 

@@ -23,7 +23,7 @@ use instance::Ours;
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use local_files::ReadFile;
-use source::{Compiled, Source};
+use source::{Compiled, Validators, WrittenSchema};
 
 use super::{Expectation, Notes, Rule, whole_unit};
 use crate::error::Result;
@@ -37,8 +37,7 @@ const MAX_ERRORS_SHOWN: usize = 5;
 pub struct Schema {
     span: Span,
     text: String,
-    /// One for typed values, and one whose `type`, `enum` and `const` can read cells.
-    validators: Arc<[Validator<Ours>; 2]>,
+    validators: Arc<Validators>,
     /// Every name and text in the schema's files.
     words: Arc<HashSet<String>>,
     properties: Arc<[String]>,
@@ -55,7 +54,7 @@ impl Schema {
         span: &Span,
         read: ReadFile,
     ) -> Result<(Schema, Vec<(PathBuf, Node)>)> {
-        let source = Source::new(root, file, read)?;
+        let source = WrittenSchema::new(root, file, read)?;
         // First, since the library's complaint about another tool's file does not say what to write.
         let documents = Documents::load(&source)?;
         let graph = Graph::new(&documents);
@@ -85,14 +84,12 @@ impl Schema {
 
     /// The validator for this record, and the record as the schema expects it.
     fn prepare<'a>(&self, record: Value<'a>, arena: &'a Arena) -> (&Validator<Ours>, Value<'a>) {
-        match record {
-            Value::Object(members)
-                if members.iter().any(|(_, value)| matches!(value, Value::Cell(_) | Value::Blank)) =>
-            {
-                (&self.validators[1], self.nested(members, arena))
-            }
-            _ => (&self.validators[0], record),
+        if let Value::Object(members) = record
+            && members.iter().any(|(_, value)| matches!(value, Value::Cell(_) | Value::Blank))
+        {
+            return (&self.validators.for_cells, self.nested(members, arena));
         }
+        (&self.validators.for_typed_values, record)
     }
 
     /// Puts a column such as `usage.tokens` under `usage`, if the schema speaks of that and not of the whole name.
@@ -103,34 +100,52 @@ impl Schema {
         if !members.iter().any(|(name, _)| split(name).is_some()) {
             return Value::Object(members);
         }
-        let (mut own, mut parents) = (Vec::new(), indexmap::IndexMap::<&str, Vec<Member<'a>>>::new());
+
+        let has_column = |name: &str| !matches!(Value::Object(members).member(name), Value::Missing);
+        let mut own = Vec::new();
+        let mut parents = indexmap::IndexMap::<&str, Vec<Member<'a>>>::new();
         for (name, value) in members {
-            match split(name).filter(|(parent, _)| matches!(Value::Object(members).member(parent), Value::Missing)) {
-                Some((parent, rest)) => parents.entry(parent).or_default().push((rest, *value)),
-                None => own.push((*name, *value)),
+            match split(name) {
+                Some((parent, rest)) if !has_column(parent) => parents.entry(parent).or_default().push((rest, *value)),
+                _ => own.push((*name, *value)),
             }
         }
-        own.extend(
-            parents.into_iter().map(|(parent, inner)| (parent, self.nested(arena.alloc_slice_copy(&inner), arena))),
-        );
+        for (parent, inner) in parents {
+            own.push((parent, self.nested(arena.alloc_slice_copy(&inner), arena)));
+        }
         Value::Object(arena.alloc_slice_copy(&own))
     }
 }
 
 /// The first value that is not of its declared type, and the steps to it from the last to the first.
 fn misfit(value: &Value<'_>) -> Option<(Fault, Vec<Step>)> {
-    let below = |step: &dyn Fn() -> Step, value: &Value<'_>| {
-        let may_hold_one = matches!(value, Value::Error(..) | Value::Object(_) | Value::List(_));
-        let (fault, mut steps) = may_hold_one.then(|| misfit(value))??;
-        steps.push(step());
-        Some((fault, steps))
-    };
+    // This runs on every record, so a scalar is spared the call.
+    let may_hold_one = |value: &Value<'_>| matches!(value, Value::Error(..) | Value::Object(_) | Value::List(_));
     match value {
-        Value::Error(fault, _) => Some((*fault, Vec::new())),
-        Value::Object(members) => members.iter().find_map(|(name, value)| below(&|| Step::Name((*name).into()), value)),
-        Value::List(items) => (0..).zip(*items).find_map(|(index, item)| below(&|| Step::Index(index), item)),
-        _ => None,
+        Value::Error(fault, _) => return Some((*fault, Vec::new())),
+        Value::Object(members) => {
+            for (name, member) in *members {
+                if may_hold_one(member)
+                    && let Some((fault, mut steps)) = misfit(member)
+                {
+                    steps.push(Step::Name((*name).into()));
+                    return Some((fault, steps));
+                }
+            }
+        }
+        Value::List(items) => {
+            for (index, item) in (0..).zip(*items) {
+                if may_hold_one(item)
+                    && let Some((fault, mut steps)) = misfit(item)
+                {
+                    steps.push(Step::Index(index));
+                    return Some((fault, steps));
+                }
+            }
+        }
+        _ => {}
     }
+    None
 }
 
 impl Rule for Schema {
@@ -168,8 +183,10 @@ fn path_of<'a>(record: Value<'a>, pointer: &str, arena: &'a Arena) -> Path {
 
 /// The keyword, and what it asks for. The value itself is never quoted.
 fn describe(error: &ValidationError<'_>, path: &Path, redactor: &Redactor) -> String {
+    if redactor.encloses(&path.0) {
+        return format!("`{}`", error.kind().keyword());
+    }
     let detail = match error.kind() {
-        _ if redactor.encloses(&path.0) => return format!("`{}`", error.kind().keyword()),
         ValidationErrorKind::AdditionalProperties { unexpected }
         | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
             let inside = redactor.below(path, true);

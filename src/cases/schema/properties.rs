@@ -50,11 +50,11 @@ pub fn top_level(graph: &Graph<'_>) -> Vec<String> {
 pub fn judges_only_lists(graph: &Graph<'_>) -> bool {
     let mut judges_lists = false;
     for schema in graph.reached_through(&IN_PLACE) {
-        let keywords = schema.json.as_object().into_iter().flat_map(|keywords| keywords.keys());
-        for keyword in
-            keywords.filter(|keyword| !IN_PLACE.contains(&keyword.as_str()) && asserts(graph, schema, keyword))
-        {
-            if !ABOUT_LISTS.contains(&keyword.as_str()) {
+        for (keyword, ..) in schema.keywords() {
+            if IN_PLACE.contains(&keyword) || !asserts(graph, schema, keyword) {
+                continue;
+            }
+            if !ABOUT_LISTS.contains(&keyword) {
                 return false;
             }
             judges_lists = true;

@@ -158,8 +158,10 @@ fn names_a_type(value: &Json) -> bool {
 
 /// Whether a `$ref` leads to this value or into it, which makes it a place for definitions, as `components` is.
 fn holds_a_target(graph: &Graph<'_>, value: &Json) -> bool {
+    if graph.contains(value) {
+        return true;
+    }
     match value {
-        _ if graph.contains(value) => true,
         Json::Object(members) => members.values().any(|inner| holds_a_target(graph, inner)),
         Json::Array(items) => items.iter().any(|inner| holds_a_target(graph, inner)),
         _ => false,

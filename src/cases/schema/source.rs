@@ -12,7 +12,7 @@ use super::local_files::{LocalFiles, ReadFile};
 use crate::error::Result;
 use crate::syntax::Node;
 
-pub struct Source<'n> {
+pub struct WrittenSchema<'n> {
     pub root: &'n Node,
     pub json: Json,
     /// What a relative `$ref` starts from.
@@ -21,20 +21,25 @@ pub struct Source<'n> {
     exact: ExactNumbers,
 }
 
+pub struct Validators {
+    pub for_typed_values: Validator<Ours>,
+    /// Its `type`, `enum` and `const` can read cells.
+    pub for_cells: Validator<Ours>,
+}
+
 pub struct Compiled {
-    /// One for typed values, and one whose `type`, `enum` and `const` can read cells.
-    pub validators: [Validator<Ours>; 2],
+    pub validators: Validators,
     /// The files that `$ref` reached.
     pub referred: Vec<(PathBuf, Node)>,
 }
 
-impl<'n> Source<'n> {
+impl<'n> WrittenSchema<'n> {
     /// The schema `root`, which lies in `file`.
-    pub fn new(root: &'n Node, file: &Path, read: ReadFile) -> Result<Source<'n>> {
+    pub fn new(root: &'n Node, file: &Path, read: ReadFile) -> Result<WrittenSchema<'n>> {
         let exact = ExactNumbers::default();
         let json = document::to_json(root, &exact)?;
         let base_uri = file_uri(file).unwrap_or_else(|| "file:///".to_owned());
-        Ok(Source { root, json, base_uri, read, exact })
+        Ok(WrittenSchema { root, json, base_uri, read, exact })
     }
 
     pub fn compile(&self) -> Result<Compiled> {
@@ -46,11 +51,11 @@ impl<'n> Source<'n> {
         Ok(Compiled { validators: validators?, referred })
     }
 
-    fn validators(&self, files: &LocalFiles) -> Result<[Validator<Ours>; 2]> {
+    fn validators(&self, files: &LocalFiles) -> Result<Validators> {
         // Whether exact constants are needed is known only once every file has been read.
         let for_cells = self.validator(files, true)?;
         let for_typed_values = self.validator(files, false)?;
-        Ok([for_typed_values, for_cells])
+        Ok(Validators { for_typed_values, for_cells })
     }
 
     fn validator(&self, files: &LocalFiles, for_cells: bool) -> Result<Validator<Ours>> {

@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::report::{Datum, Failure, FieldChanges, words};
+use crate::report::{Datum, Example, Failure, FieldChanges, words};
 
 const MAX_LABELS: usize = 10;
 /// Fewer violations are easier to read in the table.
@@ -52,29 +52,53 @@ pub fn flips(field: &FieldChanges) -> Option<Matrix> {
             size: share(&count, &largest),
         }
     };
-    let rows =
-        labels.iter().map(|old| (old.as_plain().into_owned(), labels.iter().map(|new| cell(old, new)).collect()));
-    Some(Matrix { columns: labels.iter().map(|label| label.as_plain().into_owned()).collect(), rows: rows.collect() })
+    let mut matrix = Matrix { columns: Vec::new(), rows: Vec::new() };
+    for old in &labels {
+        let label = old.as_plain().into_owned();
+        let cells = labels.iter().map(|new| cell(old, new)).collect();
+        matrix.columns.push(label.clone());
+        matrix.rows.push((label, cells));
+    }
+    Some(matrix)
 }
 
 /// For each group that is shown, a metric beside its baseline.
 pub fn against_baseline(failure: &Failure) -> IndexMap<String, [Bar; 2]> {
-    let pairs =
-        failure.examples.iter().filter(|example| !example.group.is_empty() && example.file.is_none()).filter_map(
-            |example| {
-                let (name, old) = example.observed.iter().find(|(name, _)| name.starts_with("baseline."))?;
-                let own = &name["baseline.".len()..];
-                Some((words::subject(example), [(own, example.observed.get(own)?), (name.as_str(), old)]))
-            },
-        );
-    let pairs: Vec<_> = pairs.collect();
+    let pairs: Vec<MetricPair<'_>> = failure.examples.iter().filter_map(MetricPair::of).collect();
     let size = |value: &Datum| value.as_f64().unwrap_or(0.0).abs();
-    let largest =
-        pairs.iter().flat_map(|(_, pair)| pair).map(|(_, value)| size(value)).fold(f64::MIN_POSITIVE, f64::max);
-    let bar = |(name, value): (&str, &Datum)| Bar {
-        label: name.to_owned(),
+    let sizes = pairs.iter().flat_map(|pair| [size(pair.own), size(pair.baseline)]);
+    let largest = sizes.fold(f64::MIN_POSITIVE, f64::max);
+    let bar = |label: String, value: &Datum| Bar {
+        label,
         value: value.to_string(),
         size: (size(value) / largest * 100.0).round() as u64,
     };
-    pairs.into_iter().map(|(group, pair)| (group, pair.map(bar))).collect()
+
+    let mut bars = IndexMap::new();
+    for pair in pairs {
+        let own = bar(pair.metric.to_owned(), pair.own);
+        let baseline = bar(format!("baseline.{}", pair.metric), pair.baseline);
+        bars.insert(pair.group, [own, baseline]);
+    }
+    bars
+}
+
+/// A group's metric in the output and in the baseline.
+struct MetricPair<'e> {
+    group: String,
+    metric: &'e str,
+    own: &'e Datum,
+    baseline: &'e Datum,
+}
+
+impl<'e> MetricPair<'e> {
+    fn of(example: &'e Example) -> Option<MetricPair<'e>> {
+        if example.group.is_empty() || example.file.is_some() {
+            return None;
+        }
+        let (name, baseline) = example.observed.iter().find(|(name, _)| name.starts_with("baseline."))?;
+        let metric = name.strip_prefix("baseline.")?;
+        let own = example.observed.get(metric)?;
+        Some(MetricPair { group: words::subject(example), metric, own, baseline })
+    }
 }

@@ -37,21 +37,20 @@ fn page(template: &impl Template) -> String {
 }
 
 pub fn render(report: &Report) -> String {
-    let failed = report
-        .failed_by_section()
-        .into_iter()
-        .map(|(section, cases)| (section.map_or("Failed".to_owned(), |name| format!("Failed · {name}")), cases));
+    let mut sections = Vec::new();
+    for (section, cases) in report.failed_by_section() {
+        let heading = section.map_or("Failed".to_owned(), |name| format!("Failed · {name}"));
+        sections.push((heading, cases));
+    }
     let others =
         [("Blocked", Outcome::Blocked), ("Not applicable", Outcome::NotApplicable), ("Passed", Outcome::Passed)];
-    let others = others.map(|(heading, outcome)| {
-        (heading.to_owned(), report.cases.iter().filter(|case| case.outcome == outcome).collect::<Vec<_>>())
-    });
-    let sections = failed.chain(others).filter(|(_, cases)| !cases.is_empty()).collect();
-    page(&ReportPage {
-        report,
-        sections,
-        severities: report.cases.iter().filter_map(|case| case.labels.severity.as_deref()).collect(),
-    })
+    for (heading, outcome) in others {
+        let cases: Vec<&CaseResult> = report.cases_with(outcome).collect();
+        if !cases.is_empty() {
+            sections.push((heading.to_owned(), cases));
+        }
+    }
+    page(&ReportPage { report, sections, severities: report.severities() })
 }
 
 pub fn render_empty(reason: &Reason) -> String {
