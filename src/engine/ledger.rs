@@ -15,7 +15,7 @@ pub type AccountNumber = usize;
 /// One way in which evidence can drop out of a case.
 pub enum Account {
     /// A field or a setting that may match nothing.
-    Field(Watch),
+    Field(RequiredField),
     /// The baseline, which is no evidence if it is the output itself.
     Baseline,
     /// The records that found a partner in the baseline are kept.
@@ -65,7 +65,7 @@ pub enum NullCause {
 }
 
 /// Something that some record must have. Any of the probes will do.
-pub struct Watch {
+pub struct RequiredField {
     pub sought: Sought,
     pub probes: Vec<ProbeNumber>,
     pub level: Level,
@@ -73,7 +73,7 @@ pub struct Watch {
     pub in_each_file: bool,
 }
 
-/// What is watched for, as a note names it.
+/// What is required, as a note names it.
 pub enum Sought {
     Field(Path),
     /// A member with this name, at any depth.

@@ -23,6 +23,7 @@ impl<'m> Masking<'m> {
         for (number, file) in &state.splits {
             tables[run.inputs.owner(*number)] |= file.unmatched_redaction.is_some();
         }
+
         let cases = run.plan.cases.iter().map(|planned| {
             let mixes_records = !run.suite.0.cases[planned.number].stays_within_record();
             mixes_records && planned.tables.iter().any(|table| tables[*table])
@@ -59,7 +60,9 @@ impl<'m> Masking<'m> {
     }
 
     pub fn example(&self, case: usize, evidence: &Evidence) -> Example {
-        let masked = evidence.masked.as_deref().filter(|_| self.masks(case, evidence.position.file));
-        masked.unwrap_or(&evidence.shown).clone()
+        match evidence.masked.as_deref() {
+            Some(masked) if self.masks(case, evidence.position.file) => masked.clone(),
+            _ => evidence.shown.clone(),
+        }
     }
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::case::Context;
-use super::folds::Wanted;
+use super::folds::AggregateCall;
 use super::keys::KeyPart;
-use super::stream::{Filler, Lookup, Stream};
+use super::stream::{Lookup, SlotSource, Stream};
 use super::{Check, FACT_SLOTS, Join, Planned, Role, Shown};
 use crate::batch::Slot;
 use crate::cases::Expectation;
@@ -36,7 +36,7 @@ pub struct Pipe {
     /// The values of `by` as a key, once the rows that have none are taken out.
     pub by: Option<Vec<Expr>>,
     /// If the rows will be groups, the aggregates that are asked of them.
-    pub wanted: Option<Vec<Wanted>>,
+    pub wanted: Option<Vec<AggregateCall>>,
 }
 
 /// A table that is joined to the rows by its key.
@@ -71,7 +71,7 @@ pub struct Builder<'b> {
     pub unit: Option<Read>,
     /// Where the elements are that the `any` or `all` which is being bound looks at.
     item: Option<Read>,
-    pub fillers: Vec<Filler>,
+    pub slot_sources: Vec<SlotSource>,
     pub accounts: Vec<Account>,
     /// How each part of `by` is read, which is the same in all tables.
     pub by_parts: Option<Vec<KeyPart>>,
@@ -86,14 +86,14 @@ impl<'b> Builder<'b> {
     pub fn new(context: &'b Context<'b>, case: &'b Case, index: usize) -> Self {
         let from_record = Anchors::new(None, None);
         let unit = case.elements.as_ref().map(|list| list.expr.items(&from_record).unwrap_or_else(Read::anywhere));
-        let fillers = vec![Filler::Stage; FACT_SLOTS];
+        let slot_sources = vec![SlotSource::Stage; FACT_SLOTS];
         Builder {
             context,
             case,
             index,
             unit,
             item: None,
-            fillers,
+            slot_sources,
             accounts: Vec::new(),
             by_parts: None,
             expectations: Vec::new(),
@@ -103,12 +103,15 @@ impl<'b> Builder<'b> {
         }
     }
 
-    pub fn slot(&mut self, filler: Filler) -> Slot {
-        let known = self.fillers.iter().position(|known| *known == filler && filler != Filler::Stage);
-        known.unwrap_or_else(|| {
-            self.fillers.push(filler);
-            self.fillers.len() - 1
-        })
+    /// The slot with this source. A stage always gets a new one, and any other source shares its own.
+    pub fn slot(&mut self, source: SlotSource) -> Slot {
+        if source != SlotSource::Stage
+            && let Some(slot) = self.slot_sources.iter().position(|known| *known == source)
+        {
+            return slot;
+        }
+        self.slot_sources.push(source);
+        self.slot_sources.len() - 1
     }
 
     pub fn open(&mut self, account: Account) -> AccountNumber {
@@ -158,25 +161,42 @@ impl<'b> Builder<'b> {
             Expr::Apply(Op::Fold { aggregate, skips_nulls: false }, operands) => {
                 self.fold_of_list(pipe, aggregate, operands, view)
             }
-            Expr::Apply(op, operands) => self.membership(pipe, op, operands, view).unwrap_or_else(|| {
-                Expr::prepared(op, operands.iter().map(|operand| self.bind(pipe, operand, view)).collect())
-            }),
+            Expr::Apply(op, operands) => match self.membership(pipe, op, operands, view) {
+                Some(lookup) => lookup,
+                None => Expr::prepared(op, self.bind_all(pipe, operands, view)),
+            },
             Expr::Literal(_) | Expr::Slot(_) | Expr::NumericSlot(_) | Expr::Item => expr.clone(),
         }
+    }
+
+    pub fn bind_all(&mut self, pipe: &mut Pipe, exprs: &[Expr], view: View) -> Vec<Expr> {
+        let mut bound = Vec::new();
+        for expr in exprs {
+            bound.push(self.bind(pipe, expr, view));
+        }
+        bound
     }
 
     fn bind_shown(&mut self, pipe: &mut Pipe, label: &str, inner: &Expr, view: View) -> Expr {
         let is_aggregate = matches!(inner, Expr::Aggregate(..));
         let known = self.shown.iter().find(|shown| shown.label == label);
-        if let Some(known) = known.filter(|_| is_aggregate) {
+        // An aggregate that is written twice is folded once.
+        if is_aggregate && let Some(known) = known {
             return known.expr.clone();
         }
         let is_new = known.is_none();
-        let slot = is_aggregate.then(|| self.aggregate(pipe, label, inner));
-        let expr = slot.map_or_else(|| self.bind(pipe, inner, view), Expr::Slot);
+
+        let mut remark = None;
+        let expr = if is_aggregate {
+            let slot = self.aggregate(pipe, label, inner);
+            remark = Some(slot + 1);
+            Expr::Slot(slot)
+        } else {
+            self.bind(pipe, inner, view)
+        };
+
         if is_new {
             let clearance = self.clearance(pipe, inner);
-            let remark = slot.map(|slot| slot + 1);
             self.shown.push(Shown { label: label.to_owned(), expr: expr.clone(), clearance, remark });
         }
         expr
@@ -198,21 +218,22 @@ impl<'b> Builder<'b> {
         let is_element =
             field.anchor == Anchor::Unit && pipe.has_elements && matches!(field.side, Side::Own | Side::Previous);
         let (names, steps) = if is_element { (field.path.clone(), &[][..]) } else { field.path.split_names() };
-        let mut own = self.slot(if is_element { Filler::Element(names) } else { Filler::Field(names) });
+        let mut own = self.slot(if is_element { SlotSource::Element(names) } else { SlotSource::Field(names) });
         if let Some(transform) = &field.transform {
             self.transform = Some(transform.clone());
-            own = self.slot(Filler::Transformed(own));
+            own = self.slot(SlotSource::Transformed(own));
         }
+
         let choose = |fact: Fact, first, second| Expr::Slot(fact as Slot).choose(Expr::Slot(first), Expr::Slot(second));
         let value = match (&field.side, view) {
             (Side::Own, View::Own) => Expr::Slot(own),
-            (Side::Own, View::NewFirst) => choose(Fact::InOutput, own, self.slot(Filler::Old(own))),
-            (Side::Own, View::OldFirst) => choose(Fact::InBaseline, self.slot(Filler::Old(own)), own),
-            (Side::Previous, _) => Expr::Slot(self.slot(Filler::Previous(own))),
-            (Side::Baseline, _) => Expr::Slot(self.slot(Filler::Old(own))),
+            (Side::Own, View::NewFirst) => choose(Fact::InOutput, own, self.slot(SlotSource::Old(own))),
+            (Side::Own, View::OldFirst) => choose(Fact::InBaseline, self.slot(SlotSource::Old(own)), own),
+            (Side::Previous, _) => Expr::Slot(self.slot(SlotSource::Previous(own))),
+            (Side::Baseline, _) => Expr::Slot(self.slot(SlotSource::Old(own))),
             (Side::Source(_), _) => {
                 let lookup = self.join(pipe, &field.side);
-                Expr::Slot(self.slot(Filler::Joined(lookup, own)))
+                Expr::Slot(self.slot(SlotSource::Joined(lookup, own)))
             }
         };
         value.walk(steps)
@@ -230,9 +251,10 @@ impl<'b> Builder<'b> {
             return known.lookup;
         }
         let number = self.next_lookup();
-        let mark = self.slot(Filler::Stage);
+        let mark = self.slot(SlotSource::Stage);
         pipe.joined.push(Joined { table, lookup: number, mark });
 
+        // Under `for`, the element's field comes before the record's.
         let has_elements = pipe.has_elements;
         let of_row = |path: &Path| {
             let of_record = labelled(Anchor::Record, path);
@@ -245,6 +267,7 @@ impl<'b> Builder<'b> {
         let key = &context.inputs.table(table).spec.key;
         let own_fields: Vec<Expr> = context.joins_on(table).iter().map(of_row).collect();
         let other_fields: Vec<Expr> = key.iter().map(|path| labelled(Anchor::Record, path)).collect();
+
         let mut other = Pipe::scan(table);
         let mut parts = Vec::new();
         for ((path, own), theirs) in key.iter().zip(&own_fields).zip(&other_fields) {
@@ -285,13 +308,13 @@ impl<'b> Builder<'b> {
     /// The key by which a record of `table` is named.
     pub fn key(&mut self, pipe: &mut Pipe, table: usize, side: &Side) -> Vec<Shown> {
         let context = self.context;
-        let parts = context.inputs.table(table).spec.key.iter().map(|path| Shown {
-            label: label(path),
-            expr: self.record_field(pipe, side.clone(), path, pipe.view),
-            clearance: context.inputs.redactor_of(table).clear(path),
-            remark: None,
-        });
-        parts.collect()
+        let mut parts = Vec::new();
+        for path in &context.inputs.table(table).spec.key {
+            let expr = self.record_field(pipe, side.clone(), path, pipe.view);
+            let clearance = context.inputs.redactor_of(table).clear(path);
+            parts.push(Shown { label: label(path), expr, clearance, remark: None });
+        }
+        parts
     }
 }
 

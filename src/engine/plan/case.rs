@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::bind::{Builder, Pipe, View};
 use super::compile::Compiler;
+use super::fields::CaseFields;
 use super::{CasePlan, Check, Plan, Role, Test};
 use crate::cases::{Arrangement, Expectation, Lowered, Survey, unchanged};
 use crate::engine::inputs::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT};
@@ -15,6 +16,14 @@ use crate::expr::{self, Comparison, Expr, Fact, Op, Side, Written, internal};
 use crate::fold::Aggregate;
 use crate::suite::{Case, Definition};
 use crate::value::{Number, Path, Types, Value};
+
+/// A param's value, as it was given or as the suite has its default.
+#[derive(Default)]
+struct ParamValue<'p> {
+    text: &'p str,
+    /// A quoted default is text, whatever it looks like.
+    is_quoted: bool,
+}
 
 /// What all cases are planned against.
 pub struct Context<'c> {
@@ -33,12 +42,12 @@ impl<'c> Context<'c> {
         Context { suite, inputs, file_names, hides_folders, survey, sampled_types: RefCell::default() }
     }
 
+    /// The source with this name, or else the output.
     fn table_named(&self, name: Option<&String>) -> usize {
-        self.suite
-            .sources
-            .iter()
-            .position(|source| Some(&source.name) == name)
-            .map_or(OUTPUT, |source| FIRST_SOURCE + source)
+        match self.suite.sources.iter().position(|source| Some(&source.name) == name) {
+            Some(source) => FIRST_SOURCE + source,
+            None => OUTPUT,
+        }
     }
 
     pub fn table_of(&self, case: &Case, side: &Side) -> usize {
@@ -53,18 +62,23 @@ impl<'c> Context<'c> {
         table.checked_sub(FIRST_SOURCE).map_or(&self.suite.input.key, |source| &self.suite.sources[source].joins_on)
     }
 
-    /// A param's value, and whether it is text.
-    fn param_text(&self, name: &str) -> Option<(&'c str, bool)> {
+    fn param_value(&self, name: &str) -> Option<ParamValue<'c>> {
         let param = self.suite.params.iter().find(|param| param.name == name)?;
-        let given = self.inputs.params.get(name).map(|value| (value.as_str(), false));
-        given.or_else(|| Some((param.default.as_deref()?, param.is_quoted)))
+        match self.inputs.params.get(name) {
+            Some(given) => Some(ParamValue { text: given, is_quoted: false }),
+            None => Some(ParamValue { text: param.default.as_deref()?, is_quoted: param.is_quoted }),
+        }
     }
 
     pub fn param(&self, name: &str) -> Expr {
-        let (text, is_text) = self.param_text(name).unwrap_or_default();
-        match text.trim().strip_suffix('%').and_then(|digits| Number::parse(digits.trim())) {
-            _ if is_text => Expr::literal(Value::Text(text)),
-            Some(share) => Expr::literal(Value::Number(share)).then(Op::Percent),
+        let ParamValue { text, is_quoted } = self.param_value(name).unwrap_or_default();
+        if is_quoted {
+            return Expr::literal(Value::Text(text));
+        }
+
+        let percentage = text.trim().strip_suffix('%').and_then(|digits| Number::parse(digits.trim()));
+        match percentage {
+            Some(percentage) => Expr::literal(Value::Number(percentage)).then(Op::Percent),
             None => Expr::literal(Value::Cell(text)),
         }
     }
@@ -72,7 +86,9 @@ impl<'c> Context<'c> {
     /// Every table that the case reads.
     fn tables_of(&self, case: &Case) -> Vec<usize> {
         let mut tables = BTreeSet::from([self.table_of(case, &Side::Own)]);
-        tables.extend(case.reads_baseline().then_some(BASELINE));
+        if case.reads_baseline() {
+            tables.insert(BASELINE);
+        }
         for written in case.written() {
             written.expr.visit(&mut |part| {
                 if let Expr::Field(expr::Field { side, .. }) | Expr::Aggregate(side, ..) = part {
@@ -83,8 +99,34 @@ impl<'c> Context<'c> {
         tables.into_iter().collect()
     }
 
+    /// The sources that the case takes aggregates of.
+    pub fn folded_sources(&self, case: &Case) -> Vec<usize> {
+        let mut tables = Vec::new();
+        for written in case.written() {
+            written.expr.visit(&mut |part| {
+                if let Expr::Aggregate(side @ Side::Source(_), ..) = part {
+                    tables.push(self.table_of(case, side));
+                }
+            });
+        }
+        tables
+    }
+
     /// What the case needs and was not given.
     pub fn lack(&self, case: &Case) -> Option<String> {
+        self.missing_table(case).or_else(|| self.missing_param(case))
+    }
+
+    fn missing_table(&self, case: &Case) -> Option<String> {
+        let table = self.tables_of(case).into_iter().find(|table| self.inputs.tables[*table].is_none())?;
+        let Some(source) = table.checked_sub(FIRST_SOURCE) else {
+            return Some("it needs a baseline; give one with --baseline".into());
+        };
+        let name = &self.suite.sources[source].name;
+        Some(format!("it needs the source {name}; give it with --source {name}=PATH"))
+    }
+
+    fn missing_param(&self, case: &Case) -> Option<String> {
         let mut params = Vec::new();
         for written in case.written() {
             written.expr.visit(&mut |part| {
@@ -96,19 +138,13 @@ impl<'c> Context<'c> {
         if let Some(options) = case.kind.comparison() {
             params.extend(options.params());
         }
-        let absent = self.tables_of(case).into_iter().find(|table| self.inputs.tables[*table].is_none());
-        match absent.map(|table| table.checked_sub(FIRST_SOURCE).map(|source| &self.suite.sources[source].name)) {
-            Some(None) => Some("it needs a baseline; give one with --baseline".into()),
-            Some(Some(name)) => Some(format!("it needs the source {name}; give it with --source {name}=PATH")),
-            None => params
-                .into_iter()
-                .find(|name| self.param_text(name).is_none())
-                .map(|name| format!("it needs the param {name}; give it with --param {name}=VALUE")),
-        }
+
+        let name = params.into_iter().find(|name| self.param_value(name).is_none())?;
+        Some(format!("it needs the param {name}; give it with --param {name}=VALUE"))
     }
 
     pub fn with_params(&self, options: &unchanged::Options, case: &Case) -> Result<unchanged::Options> {
-        let options = options.with_params(|name| self.param_text(name).map(|(text, _)| text.to_owned()));
+        let options = options.with_params(|name| self.param_value(name).map(|value| value.text.to_owned()));
         options.ok_or_else(|| Error::Usage(format!("a param that the case {} uses as a tolerance is not one", case.id)))
     }
 
@@ -122,17 +158,27 @@ impl<'c> Context<'c> {
 
 pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<CasePlan> {
     let case = &context.suite.cases[number];
-    let (blocked, table) = (context.lack(case), context.table_of(case, &Side::Own));
+    let blocked = context.lack(case);
+    let table = context.table_of(case, &Side::Own);
     let lowered = context.lower(case, blocked.is_some())?;
+
     let mut builder = Builder::new(context, case, plan.cases.len());
     let tables = context.tables_of(case);
     let mut prefixes = Vec::new();
     if blocked.is_some() {
-        lowered.expectations.iter().for_each(|expectation| _ = builder.register(expectation, Role::Declared));
+        // The report lists a blocked case's expectations too.
+        for expectation in &lowered.expectations {
+            builder.register(expectation, Role::Declared);
+        }
     } else {
-        builder.accounts.extend(case.reads_baseline().then_some(Account::Baseline));
-        builder.watch_fields(plan, &lowered.arrangement, &tables);
-        prefixes = builder.prefixes(plan);
+        if case.reads_baseline() {
+            builder.open(Account::Baseline);
+        }
+
+        let fields = CaseFields { context, case, index: builder.index, unit: builder.unit.as_ref() };
+        let required = fields.required(plan, &lowered.arrangement, &tables);
+        prefixes = fields.prefixes(plan);
+        builder.accounts.extend(required.into_iter().map(Account::Field));
         builder.presence(plan, table);
         builder.judge(plan, table, lowered);
         if case.kind.traits().judges_header && case.written().next().is_none() {
@@ -140,9 +186,10 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
             scan.header_flows.push(scan.flows.len() - 1);
         }
     }
+
     Ok(CasePlan {
         number,
-        slots: builder.fillers.len(),
+        slots: builder.slot_sources.len(),
         expectations: builder.expectations,
         accounts: builder.accounts,
         prefixes,
@@ -153,8 +200,8 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
 }
 
 fn count(side: Side, condition: Option<Expr>) -> Expr {
-    let aggregate =
-        Aggregate::named(if condition.is_some() { "count_if" } else { "count" }).expect("these aggregates exist");
+    let name = if condition.is_some() { "count_if" } else { "count" };
+    let aggregate = Aggregate::named(name).expect("these aggregates exist");
     Expr::Aggregate(side, aggregate, condition.into_iter().collect())
 }
 
@@ -164,44 +211,54 @@ fn is_positive(count: Expr) -> Expr {
 
 impl Builder<'_> {
     fn compiler<'c>(&'c self, plan: &'c mut Plan) -> Compiler<'c> {
-        Compiler { plan, case: self.index, fillers: &self.fillers, transform: self.transform.clone() }
+        Compiler { plan, case: self.index, slot_sources: &self.slot_sources, transform: self.transform.clone() }
     }
 
     fn own_view(&self) -> View {
         if self.case.is_paired() && !self.case.is_multiset() { View::NewFirst } else { View::Own }
     }
 
+    /// Arranges the rows as the case's kind asks, and plans the check of its expectations on them.
     fn judge(&mut self, plan: &mut Plan, table: usize, Lowered { arrangement, expectations }: Lowered) {
         let mut pipe = match &arrangement {
             Arrangement::Groups => return self.overall(plan, table, &expectations),
             Arrangement::Pairs { multiset_key: Some(key), .. } => self.start_multisets(key),
             Arrangement::Sequence(guard) => self.selected_rows(table, guard.as_ref()),
-            _ => self.selected_rows(table, None),
+            Arrangement::Records
+            | Arrangement::Repeats(_)
+            | Arrangement::Pairs { multiset_key: None, .. }
+            | Arrangement::Malformed => self.selected_rows(table, None),
         };
+
         let mut key = Vec::new();
         match &arrangement {
             Arrangement::Sequence(guard) if !self.case.reads_previous() => self.sequence(&mut pipe, guard.as_ref()),
             Arrangement::Repeats(parts) => {
-                key = [self.by(&mut pipe), self.own_key(&mut pipe, "unique", parts)].concat()
+                key = self.by(&mut pipe);
+                key.extend(self.own_key(&mut pipe, "unique", parts));
             }
             Arrangement::Pairs { multiset_key: None, .. } if self.case.filters().next().is_some() => {
                 self.count_unpaired(&mut pipe)
             }
             _ => {}
         }
-        let tests = expectations
-            .iter()
-            .map(|expectation| self.test(&mut pipe, expectation, Role::Declared, View::Own))
-            .collect();
-        let by = self.case.by.iter().map(|by| self.bind_quietly(&mut pipe, &by.expr, self.own_view())).collect();
+
+        let tests = self.declared_tests(&mut pipe, &expectations);
+        let mut by = Vec::new();
+        for part in &self.case.by {
+            by.push(self.bind_quietly(&mut pipe, &part.expr, self.own_view()));
+        }
         let mut check = Check { group: self.group(by), ..self.check(&mut pipe, tests) };
+
         match arrangement {
             Arrangement::Malformed => plan.scans[table].well_formed.push(Check { key: Vec::new(), ..check }),
             Arrangement::Repeats(_) => {
                 check.tests[0].applies = None;
                 self.compiler(plan).repeats(pipe.stream, key, check);
             }
-            _ => self.compiler(plan).check(pipe.stream, check),
+            Arrangement::Records | Arrangement::Groups | Arrangement::Sequence(_) | Arrangement::Pairs { .. } => {
+                self.compiler(plan).check(pipe.stream, check)
+            }
         }
     }
 
@@ -212,26 +269,42 @@ impl Builder<'_> {
         pipe
     }
 
+    fn declared_tests(&mut self, pipe: &mut Pipe, expectations: &[Expectation]) -> Vec<Test> {
+        let mut tests = Vec::new();
+        for expectation in expectations {
+            tests.push(self.test(pipe, expectation, Role::Declared, View::Own));
+        }
+        tests
+    }
+
+    /// The condition that any side which the case folds has records.
+    fn has_records(&self) -> Expr {
+        let mut condition = is_positive(count(Side::Own, None));
+        if self.case.folds_baseline() {
+            condition = condition.or(is_positive(count(Side::Baseline, None)));
+        }
+        if self.case.is_paired() {
+            condition = condition.or(is_positive(count(Side::Own, Some(Expr::Fact(Fact::InBaseline)))));
+        }
+        condition
+    }
+
     fn overall(&mut self, plan: &mut Plan, table: usize, expectations: &[Expectation]) {
         let mut pipe = Pipe { wanted: Some(Vec::new()), ..Pipe::scan(table) };
-        let mut tests: Vec<Test> = expectations
-            .iter()
-            .map(|expectation| self.test(&mut pipe, expectation, Role::Declared, View::Own))
-            .collect();
-        let sides = [Side::Own].into_iter().chain(self.case.folds_baseline().then_some(Side::Baseline));
-        let counts = sides
-            .map(|side| is_positive(count(side, None)))
-            .chain(self.case.is_paired().then(|| is_positive(count(Side::Own, Some(Expr::Fact(Fact::InBaseline))))));
-        let has_records = counts
-            .reduce(Expr::or)
-            .filter(|_| self.case.by.is_empty())
-            .map(|any| self.bind(&mut pipe, &any, View::Own));
+        let mut tests = self.declared_tests(&mut pipe, expectations);
+
+        // With `by`, a group is there only if it has records.
+        let mut has_records = None;
+        if self.case.by.is_empty() {
+            has_records = Some(self.bind(&mut pipe, &self.has_records(), View::Own));
+        }
+
         for test in &mut tests {
             // An error in any aggregate fails the expectation, even where `or` would pass over it.
-            let condition = Expr::call(
-                &internal::UNLESS_ERROR,
-                test.shown.iter().map(|shown| shown.expr.clone()).chain(test.arguments.pop()).collect(),
-            );
+            let mut operands: Vec<Expr> = test.shown.iter().map(|shown| shown.expr.clone()).collect();
+            operands.extend(test.arguments.pop());
+            let condition = Expr::call(&internal::UNLESS_ERROR, operands);
+
             let is_unknown = condition.clone().is(expr::Test::Null);
             test.applies = has_records.clone().map(|has_records| has_records.or(is_unknown.then(Op::Not)));
             test.arguments.push(condition);
@@ -246,6 +319,7 @@ impl Builder<'_> {
         self.narrow(&mut rows, None);
         // The flow that judges the records reports those that cannot be read, so this one only drops them.
         rows.stream.drop_checks();
+
         let is_found = Expr::call(&internal::IS_TRUE, vec![expr.clone()]);
         let scope = if self.case.by.is_empty() { "a record" } else { "a record in every group" };
         let expectation =

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use super::stream::{Feed, Filler, Lookup, Stream};
+use super::stream::{Feed, Lookup, SlotSource, Stream};
 use super::{
     Check, End, Exchange, FACT_SLOTS, Filter, Flow, FoldResult, Folding, Grouping, Inlet, Key, LookupJoin, Pairing,
     Pairs, Plan, Reducer, Repeats, Send, Sequence, Stage, Step,
@@ -11,14 +11,13 @@ use super::{
 use crate::batch::Slot;
 use crate::expr::{Expr, Fact, Op, Transform};
 use crate::value::Value;
-use crate::value::pack::Owned;
 
 const PAIR_FACTS: [Fact; 4] = [Fact::InOutput, Fact::InBaseline, Fact::Repeats, Fact::OtherPosition];
 
 pub struct Compiler<'c> {
     pub plan: &'c mut Plan,
     pub case: usize,
-    pub fillers: &'c [Filler],
+    pub slot_sources: &'c [SlotSource],
     pub transform: Option<Arc<dyn Transform>>,
 }
 
@@ -38,12 +37,18 @@ struct Rest {
 
 impl Needs {
     fn add<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr>) {
-        let mut note = |part: &Expr| match part {
-            Expr::Slot(slot) => _ = self.slots.insert(*slot),
-            Expr::NumericSlot(slot) => _ = (self.slots.insert(*slot), self.numeric.insert(*slot)),
-            _ => {}
-        };
-        expressions.into_iter().for_each(|expr| expr.visit(&mut note));
+        for expr in expressions {
+            expr.visit(&mut |part| self.add_slot_of(part));
+        }
+    }
+
+    fn add_slot_of(&mut self, part: &Expr) {
+        if let Expr::Slot(slot) | Expr::NumericSlot(slot) = part {
+            self.slots.insert(*slot);
+        }
+        if let Expr::NumericSlot(slot) = part {
+            self.numeric.insert(*slot);
+        }
     }
 
     fn add_filter(&mut self, filter: &Filter) {
@@ -53,8 +58,9 @@ impl Needs {
     }
 
     fn add_check(&mut self, check: Option<&Check>) {
-        self.add(check.iter().flat_map(|check| check.expressions()));
-        self.slots.extend(check.iter().flat_map(|check| check.shown()).filter_map(|shown| shown.remark));
+        let Some(check) = check else { return };
+        self.add(check.expressions());
+        self.slots.extend(check.shown().filter_map(|shown| shown.remark));
     }
 }
 
@@ -62,6 +68,16 @@ impl Rest {
     fn new(end: End, needs: Needs) -> Rest {
         Rest { steps: VecDeque::new(), end, needs }
     }
+
+    fn into_flow(self, case: usize) -> Flow {
+        Flow { case, steps: self.steps.into(), end: self.end }
+    }
+}
+
+/// The needed slots that pass through a stage, which leaves out the facts that it states itself.
+fn passing(needs: &Needs, facts: &[Fact]) -> Vec<(Slot, Slot)> {
+    let is_stated = |slot: Slot| facts.iter().any(|fact| *fact as Slot == slot);
+    needs.slots.iter().filter(|slot| !is_stated(**slot)).map(|slot| (*slot, *slot)).collect()
 }
 
 impl Compiler<'_> {
@@ -74,8 +90,8 @@ impl Compiler<'_> {
     pub fn repeats(&mut self, rows: Stream, key: Vec<Expr>, check: Check) {
         let mut needs = Needs::default();
         needs.add_check(Some(&check));
-        let (rows, round) =
-            self.send(rows, Key::Values(key), None, needs.slots.into_iter().map(|slot| (slot, slot)).collect());
+        let slots = passing(&needs, &[]);
+        let (rows, round) = self.send(rows, Key::Values(key), None, slots);
         self.stage(Reducer::Repeats(Repeats { rows, check }), round, Rest::new(End::Nothing, Needs::default()));
     }
 
@@ -98,7 +114,9 @@ impl Compiler<'_> {
             }
             Stream::Key { rows, guard } => {
                 rest.needs.add(guard.parts.iter().map(|part| &part.expr));
-                guard.without_errors.iter().for_each(|filter| rest.needs.add_filter(filter));
+                if let Some(filter) = &guard.without_errors {
+                    rest.needs.add_filter(filter);
+                }
                 (rows, Step::Key(guard))
             }
             Stream::Count { rows, counter } => {
@@ -106,8 +124,8 @@ impl Compiler<'_> {
                 (rows, Step::Count(counter))
             }
             Stream::Explode { rows, list } => {
-                let elements = self.take(&mut rest.needs, |filler| {
-                    if let Filler::Element(path) = filler { Some(path.clone()) } else { None }
+                let elements = self.take(&mut rest.needs, |source| {
+                    if let SlotSource::Element(path) = source { Some(path.clone()) } else { None }
                 });
                 let kept = (0..FACT_SLOTS).chain(rest.needs.slots.range(FACT_SLOTS..).copied()).collect();
                 rest.needs.add([&list]);
@@ -118,33 +136,49 @@ impl Compiler<'_> {
         self.stream(*rows, rest)
     }
 
-    /// Takes the slots whose filler `pick` accepts out of `needs`.
-    fn take<T>(&self, needs: &mut Needs, pick: impl Fn(&Filler) -> Option<T>) -> Vec<(Slot, T)> {
-        let taken: Vec<_> = needs.slots.iter().filter_map(|slot| Some((*slot, pick(&self.fillers[*slot])?))).collect();
-        taken.iter().for_each(|(slot, _)| _ = needs.slots.remove(slot));
+    /// Takes the slots whose source `pick` accepts out of `needs`.
+    fn take<T>(&self, needs: &mut Needs, pick: impl Fn(&SlotSource) -> Option<T>) -> Vec<(Slot, T)> {
+        let taken: Vec<_> =
+            needs.slots.iter().filter_map(|slot| Some((*slot, pick(&self.slot_sources[*slot])?))).collect();
+        for (slot, _) in &taken {
+            needs.slots.remove(slot);
+        }
         taken
     }
 
     fn scan(&mut self, table: usize, mut rest: Rest) -> usize {
-        let transformed = self
-            .take(&mut rest.needs, |filler| if let Filler::Transformed(field) = filler { Some(*field) } else { None });
+        let transformed =
+            self.take(
+                &mut rest.needs,
+                |source| if let SlotSource::Transformed(field) = source { Some(*field) } else { None },
+            );
         for ((slot, field), transform) in transformed.into_iter().zip(&self.transform) {
             rest.steps.push_front(Step::Compute(slot, Expr::Slot(field).then(Op::Transform(transform.clone()))));
             rest.needs.slots.insert(field);
         }
-        let fields = self
-            .take(&mut rest.needs, |filler| if let Filler::Field(path) = filler { Some(path.clone()) } else { None });
+
+        let fields =
+            self.take(
+                &mut rest.needs,
+                |source| if let SlotSource::Field(path) = source { Some(path.clone()) } else { None },
+            );
         debug_assert!(rest.needs.slots.iter().all(|slot| *slot < FACT_SLOTS), "a slot is read and never filled");
         let scan = match &mut self.plan.prefilter {
             Some(prefilter) if prefilter.serves(self.case) => &mut prefilter.rereads[table],
             _ => &mut self.plan.scans[table],
         };
-        let columns: Vec<_> = fields.iter().map(|(slot, path)| (*slot, scan.projection.add(path))).collect();
-        columns
-            .iter()
-            .filter(|(slot, _)| rest.needs.numeric.contains(slot))
-            .for_each(|(_, column)| scan.projection.mark_numeric(*column));
-        scan.flows.push((columns, Flow { case: self.case, steps: rest.steps.into(), end: rest.end }));
+
+        let mut columns = Vec::new();
+        for (slot, path) in fields {
+            let column = scan.projection.add(&path);
+            if rest.needs.numeric.contains(&slot) {
+                scan.projection.mark_numeric(column);
+            }
+            columns.push((slot, column));
+        }
+        scan.flows.push((columns, rest.into_flow(self.case)));
+
+        // Scans are the first round.
         0
     }
 
@@ -155,7 +189,8 @@ impl Compiler<'_> {
 
     /// `slots` pairs the slot that a value arrives in with the slot that it leaves from.
     fn outlet(&mut self, key: Key, order: Option<Vec<(Expr, bool)>>, slots: Vec<(Slot, Slot)>) -> (Inlet, Send, Needs) {
-        let (exchange, (to, from)): (usize, (Vec<Slot>, Vec<Slot>)) = (self.exchange(), slots.into_iter().unzip());
+        let exchange = self.exchange();
+        let (to, from): (Vec<Slot>, Vec<Slot>) = slots.into_iter().unzip();
         let mut needs = Needs { slots: from.iter().copied().collect(), ..Needs::default() };
         needs.add(order.iter().flatten().map(|(expr, _)| expr));
         if let Key::Values(parts) = &key {
@@ -172,28 +207,17 @@ impl Compiler<'_> {
         slots: Vec<(Slot, Slot)>,
     ) -> (Inlet, usize) {
         let (inlet, send, needs) = self.outlet(key, order, slots);
-        (inlet, self.stream(rows, Rest::new(End::Send(send), needs)))
+        let round = self.stream(rows, Rest::new(End::Send(send), needs));
+        (inlet, round)
     }
 
     fn stage(&mut self, reducer: Reducer, after_round: usize, rest: Rest) -> usize {
         let round = after_round + 1;
-        reducer.exchanges().into_iter().for_each(|exchange| self.plan.exchanges[exchange].round = round);
-        self.plan.stages.push(Stage {
-            round,
-            reducer,
-            then: Flow { case: self.case, steps: rest.steps.into(), end: rest.end },
-        });
+        for exchange in reducer.exchanges() {
+            self.plan.exchanges[exchange].round = round;
+        }
+        self.plan.stages.push(Stage { round, reducer, then: rest.into_flow(self.case) });
         round
-    }
-
-    /// The needed slots that pass through a stage, which leaves out the facts that it states itself.
-    fn passing(needs: &Needs, facts: &[Fact]) -> Vec<(Slot, Slot)> {
-        needs
-            .slots
-            .iter()
-            .filter(|slot| !facts.iter().any(|fact| *fact as Slot == **slot))
-            .map(|slot| (*slot, *slot))
-            .collect()
     }
 
     fn pairs(&mut self, sides: [(Stream, Key); 2], pairing: Pairing, mut rest: Rest) -> usize {
@@ -201,25 +225,22 @@ impl Compiler<'_> {
             rest.needs.add_check(Some(&join.on_repeat));
         }
         let old_slots =
-            self.take(&mut rest.needs, |filler| if let Filler::Old(slot) = filler { Some(*slot) } else { None });
+            self.take(&mut rest.needs, |source| if let SlotSource::Old(slot) = source { Some(*slot) } else { None });
         let [(new_rows, new_key), (old_rows, old_key)] = sides;
-        let (new, new_round) = self.send(new_rows, new_key, None, Compiler::passing(&rest.needs, &PAIR_FACTS));
+        let (new, new_round) = self.send(new_rows, new_key, None, passing(&rest.needs, &PAIR_FACTS));
         let (old, old_round) = self.send(old_rows, old_key, None, old_slots);
         self.stage(Reducer::Pairs(Pairs { new, old, pairing }), new_round.max(old_round), rest)
     }
 
     fn lookup(&mut self, lookup: Lookup, mut rest: Rest) -> usize {
         rest.needs.add_check(lookup.join.as_ref().map(|join| &join.on_repeat));
-        let joined = self.take(&mut rest.needs, |filler| match filler {
-            Filler::Joined(number, slot) if *number == lookup.number => Some(*slot),
+        let joined = self.take(&mut rest.needs, |source| match source {
+            SlotSource::Joined(number, slot) if *number == lookup.number => Some(*slot),
             _ => None,
         });
-        let absent_value =
-            |from: &Slot| lookup.absent.iter().find(|(slot, _)| slot == from).map(|(_, value)| value.clone());
-        let absent =
-            joined.iter().map(|(_, from)| absent_value(from).unwrap_or_else(|| Owned::new(Value::Missing))).collect();
-        let (rows, rows_round) =
-            self.send(lookup.rows, Key::Values(lookup.row_key), None, Compiler::passing(&rest.needs, &[]));
+        let absent = joined.iter().map(|(_, from)| lookup.absent_value(*from)).collect();
+
+        let (rows, rows_round) = self.send(lookup.rows, Key::Values(lookup.row_key), None, passing(&rest.needs, &[]));
         let (table, table_round) = self.send(lookup.table, Key::Values(lookup.table_key), None, joined);
         self.stage(
             Reducer::Lookup(LookupJoin { rows, table, absent, join: lookup.join }),
@@ -237,30 +258,47 @@ impl Compiler<'_> {
         mut rest: Rest,
     ) -> usize {
         rest.needs.add_check(on_mixed.as_ref());
-        let previous =
-            self.take(&mut rest.needs, |filler| if let Filler::Previous(slot) = filler { Some(*slot) } else { None });
+        let previous = self
+            .take(&mut rest.needs, |source| if let SlotSource::Previous(slot) = source { Some(*slot) } else { None });
         rest.needs.slots.extend(previous.iter().map(|(_, slot)| slot));
-        let slots = Compiler::passing(&rest.needs, &[Fact::FirstInGroup, Fact::LastInGroup]);
-        let (order_keys, stays_in_order) = (order.len(), by.is_empty() && order.is_empty() && rows.is_in_file_order());
+        let slots = passing(&rest.needs, &[Fact::FirstInGroup, Fact::LastInGroup]);
+
+        let order_keys = order.len();
+        let stays_in_order = by.is_empty() && order.is_empty() && rows.is_in_file_order();
         let (inlet, send, mut needs) = self.outlet(Key::Values(by), Some(order), slots);
-        let end =
-            if stays_in_order { End::InOrder { edges: send, stage: self.plan.stages.len() } } else { End::Send(send) };
-        needs.numeric = if stays_in_order { rest.needs.numeric.clone() } else { BTreeSet::new() };
-        // A stream in file order has no stages, so the number above is this stage's.
+        let end = if stays_in_order {
+            needs.numeric = rest.needs.numeric.clone();
+            // A stream in file order has no stages, so the next number is this stage's.
+            End::InOrder { edges: send, stage: self.plan.stages.len() }
+        } else {
+            needs.numeric.clear();
+            End::Send(send)
+        };
         let round = self.stream(rows, Rest::new(end, needs));
         self.stage(Reducer::Sequence(Sequence { rows: inlet, previous, order_keys, on_mixed }), round, rest)
     }
 
     fn groups(&mut self, feeds: Vec<Feed>, labels: Vec<Slot>, results: Vec<FoldResult>, rest: Rest) -> usize {
-        let (mut grouping, mut round) = (Grouping { feeds: Vec::new(), labels, results }, 0);
+        let mut grouping = Grouping { feeds: Vec::new(), labels, results };
+        let mut round = 0;
         for Feed { rows, by, folds } in feeds {
-            let (exchange, mut needs) = (self.exchange(), Needs::default());
-            needs.add(by.iter().chain(folds.iter().flat_map(|fold| fold.arguments.iter().chain(&fold.applies))));
-            needs.add(
-                folds.iter().flat_map(|fold| &fold.nulls).flat_map(|nulls| &nulls.causes).map(|cause| &cause.expr),
-            );
-            grouping.feeds.push((exchange, folds.iter().map(|fold| fold.kind).collect()));
-            round = round.max(self.stream(rows, Rest::new(End::Fold(Folding { exchange, by, folds }), needs)));
+            let exchange = self.exchange();
+            let mut needs = Needs::default();
+            needs.add(&by);
+            for fold in &folds {
+                needs.add(&fold.arguments);
+                needs.add(&fold.applies);
+                for nulls in &fold.nulls {
+                    needs.add(nulls.causes.iter().map(|cause| &cause.expr));
+                }
+            }
+
+            let kinds = folds.iter().map(|fold| fold.kind).collect();
+            grouping.feeds.push((exchange, kinds));
+
+            let end = End::Fold(Folding { exchange, by, folds });
+            let feed_round = self.stream(rows, Rest::new(end, needs));
+            round = round.max(feed_round);
         }
         self.stage(Reducer::Groups(grouping), round, rest)
     }

@@ -55,9 +55,12 @@ impl Builder<'_> {
                 let reads = expr.reads_from(&self.anchors(pipe));
                 let Some(read) = reads.first().filter(|read| read.path == read.field()) else { return sample::UNKNOWN };
                 let table = self.table_of(pipe, &field.side);
-                let may_be_old = field.side == Side::Own && pipe.view != View::Own;
-                let of_old = may_be_old.then(|| self.context.types_of_field(BASELINE, &read.path));
-                self.context.types_of_field(table, &read.path) | of_old.unwrap_or_default()
+                let mut types = self.context.types_of_field(table, &read.path);
+                // In a pair, a plain field may be read from the baseline's record.
+                if field.side == Side::Own && pipe.view != View::Own {
+                    types |= self.context.types_of_field(BASELINE, &read.path);
+                }
+                types
             }
             Expr::Apply(Op::Call(function, _), arguments) => match function.gives {
                 Gives::Only(types) => types,
@@ -86,7 +89,9 @@ impl Builder<'_> {
             Expectation { text: word.into(), span, arguments: values.to_vec(), rule: None, applies: None };
         let mut test = self.test(pipe, &parts_as_test, Role::Implied, pipe.view);
         let bound = std::mem::take(&mut test.arguments);
-        let unless_error = bound.iter().cloned().chain([Expr::literal(Value::Bool(true))]).collect();
+
+        let mut unless_error = bound.clone();
+        unless_error.push(Expr::literal(Value::Bool(true)));
         test.arguments.push(Expr::call(&internal::UNLESS_ERROR, unless_error));
         let filter = self.filter(pipe, test);
         guard(pipe, &bound, parts, Some(filter));
@@ -133,9 +138,13 @@ impl Builder<'_> {
     fn plan_by_parts(&mut self) -> Vec<KeyPart> {
         let case = self.case;
         let own = self.context.table_of(case, &Side::Own);
-        let units = [own].into_iter().chain(case.reads_baseline().then_some(BASELINE));
-        let units = units.map(|table| Pipe { has_elements: case.elements.is_some(), ..Pipe::scan(table) });
-        let pipes: Vec<Pipe> = units.chain(self.folded_sources().into_iter().map(Pipe::scan)).collect();
+        let units_of = |table| Pipe { has_elements: case.elements.is_some(), ..Pipe::scan(table) };
+        let mut pipes = vec![units_of(own)];
+        if case.reads_baseline() {
+            pipes.push(units_of(BASELINE));
+        }
+        pipes.extend(self.context.folded_sources(self.case).into_iter().map(Pipe::scan));
+
         let mut parts = Vec::new();
         for by in &case.by {
             let types = match &pipes[..] {
@@ -151,12 +160,16 @@ impl Builder<'_> {
     pub fn sides_by_key(&mut self) -> [(Stream, Key); 2] {
         let paths = &self.context.suite.input.key;
         let fields: Vec<Expr> = paths.iter().map(|path| labelled(Anchor::Record, path)).collect();
-        let parts: Vec<KeyPart> =
-            paths.iter().map(|path| self.key_part(path.to_string(), self.context.types_of_pair_key(path))).collect();
+        let mut parts = Vec::new();
+        for path in paths {
+            let types = self.context.types_of_pair_key(path);
+            parts.push(self.key_part(path.to_string(), types));
+        }
         [OUTPUT, BASELINE].map(|table| {
             let mut pipe = Pipe::scan(table);
             let values = self.keyed(&mut pipe, "`input.key` names the record", &fields, &parts);
-            (pipe.stream, if paths.is_empty() { Key::Ordinal } else { Key::Values(values) })
+            let key = if paths.is_empty() { Key::Ordinal } else { Key::Values(values) };
+            (pipe.stream, key)
         })
     }
 }

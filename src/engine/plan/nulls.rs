@@ -1,7 +1,7 @@
 //! Plans the accounts for the nulls that aggregates skip, by tracing each null back to its cause.
 
 use super::bind::{Builder, Pipe, View};
-use super::stream::{Filler, Stream};
+use super::stream::{SlotSource, Stream};
 use super::{Counter, NullAccounts};
 use crate::batch::Slot;
 use crate::engine::inputs::BASELINE;
@@ -72,31 +72,37 @@ impl Tracer<'_, '_> {
             _ if let Some([.., last]) = part.arguments_of("coalesce") => self.trace(last, &route.through(part)),
             // A null operand makes these null, so nothing more has to be tested.
             Expr::Apply(Op::Arithmetic(_) | Op::Percent | Op::AsKey(_), operands) if route.steps.is_empty() => {
-                operands.iter().for_each(|operand| self.trace(operand, route));
+                for operand in operands {
+                    self.trace(operand, route);
+                }
             }
             Expr::Apply(Op::Quantify { .. }, operands) => self.trace(&operands[0], &route.through(part)),
-            _ => part.operands().iter().for_each(|operand| self.trace(operand, &route.through(part))),
+            _ => {
+                for operand in part.operands() {
+                    self.trace(operand, &route.through(part));
+                }
+            }
         }
     }
 
     fn trace_slot(&mut self, slot: Slot, table: usize, route: Route) {
-        match self.builder.fillers[slot].clone() {
-            Filler::Field(_) if self.pipe.view != View::Own => {
+        match self.builder.slot_sources[slot].clone() {
+            SlotSource::Field(_) if self.pipe.view != View::Own => {
                 self.trace_partner(Expr::Slot(Fact::InOutput as Slot), NullCause::Unpaired, slot, table, route);
             }
-            Filler::Old(own) => {
+            SlotSource::Old(own) => {
                 self.trace_partner(Expr::Slot(Fact::InBaseline as Slot), NullCause::Unpaired, own, BASELINE, route);
             }
-            Filler::Joined(lookup, own)
+            SlotSource::Joined(lookup, own)
                 if let Some(joined) = self.pipe.joined.iter().find(|one| one.lookup == lookup) =>
             {
-                let mark = Expr::Slot(self.builder.slot(Filler::Joined(lookup, joined.mark)));
+                let mark = Expr::Slot(self.builder.slot(SlotSource::Joined(lookup, joined.mark)));
                 let is_found = Expr::call(&internal::IS_TRUE, vec![mark]);
                 self.trace_partner(is_found, NullCause::Unmatched(joined.table), own, joined.table, route);
             }
-            Filler::Previous(own) => self.trace_slot(own, table, route),
-            Filler::Field(_) | Filler::Element(_) => self.add_field(slot, table, route),
-            Filler::Joined(..) | Filler::Transformed(_) | Filler::Stage => {}
+            SlotSource::Previous(own) => self.trace_slot(own, table, route),
+            SlotSource::Field(_) | SlotSource::Element(_) => self.add_field(slot, table, route),
+            SlotSource::Joined(..) | SlotSource::Transformed(_) | SlotSource::Stage => {}
         }
     }
 
@@ -107,9 +113,9 @@ impl Tracer<'_, '_> {
     }
 
     fn add_field(&mut self, slot: Slot, table: usize, route: Route) {
-        let path = match (&self.builder.fillers[slot], &self.builder.unit) {
-            (Filler::Field(path), _) => path.clone(),
-            (Filler::Element(path), Some(unit)) => unit.clone().below(&path.0).field(),
+        let path = match (&self.builder.slot_sources[slot], &self.builder.unit) {
+            (SlotSource::Field(path), _) => path.clone(),
+            (SlotSource::Element(path), Some(unit)) => unit.clone().below(&path.0).field(),
             _ => return,
         };
         self.add(NullCause::Field { table, path: path.join(&route.steps) }, route);
@@ -122,8 +128,12 @@ impl Builder<'_> {
         let mut tracer = Tracer { builder: self, pipe, causes: Vec::new() };
         tracer.trace(bound, &Route::default());
         let traced = tracer.causes;
+
         let mut open = |cause| self.open(Account::Nulls { aggregate: aggregate.to_owned(), cause });
-        let causes = traced.into_iter().map(|(cause, expr)| Counter { account: open(cause), expr }).collect();
+        let mut causes = Vec::new();
+        for (cause, expr) in traced {
+            causes.push(Counter { account: open(cause), expr });
+        }
         let text = if let Expr::Apply(Op::Shown(text), _) = written { text.clone() } else { String::new() };
         NullAccounts { causes, otherwise: open(NullCause::Computed(text)) }
     }
@@ -137,19 +147,26 @@ impl Builder<'_> {
         view: View,
     ) -> Expr {
         let anchors = self.anchors(pipe);
-        let reads = operands[0].items(&anchors).map_or_else(|| operands[0].reads_from(&anchors), |items| vec![items]);
+        let reads = match operands[0].items(&anchors) {
+            Some(items) => vec![items],
+            None => operands[0].reads_from(&anchors),
+        };
         let field = |read: &Read| (self.table_of(pipe, &read.side), read.field());
         let fields: Vec<(usize, Path)> = reads.iter().map(field).collect();
         let is_nullable = |(table, path): &(usize, Path)| self.context.inputs.table(*table).spec.is_nullable(path);
         let skips_nulls = !fields.is_empty() && fields.iter().all(is_nullable);
 
-        let mut bound: Vec<Expr> = operands.iter().map(|operand| self.bind(pipe, operand, view)).collect();
+        let mut bound = self.bind_all(pipe, operands, view);
         // A JSONPath leaves out what is lacking, where a plain path has a null.
         if !skips_nulls && let Expr::Apply(Op::Query(query), root) = &bound[0] {
             bound[0] = Expr::Apply(Op::UnlessGaps(query.clone()), vec![root[0].clone(), bound[0].clone()]);
         }
+
         let is_of_row = pipe.wanted.is_none() && !bound[0].any(&|part| matches!(part, Expr::Item));
-        if let Some((table, path)) = fields.into_iter().next().filter(|_| skips_nulls && is_of_row) {
+        if skips_nulls
+            && is_of_row
+            && let Some((table, path)) = fields.into_iter().next()
+        {
             let label = format!("{}({path})", aggregate.name());
             let account = self.open(Account::Nulls { aggregate: label, cause: NullCause::Field { table, path } });
             let counter = Counter { account, expr: Expr::call(&internal::NULLS, vec![bound[0].clone()]) };

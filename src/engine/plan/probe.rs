@@ -73,10 +73,10 @@ impl Plan {
     pub(super) fn probe_from(&mut self, table: usize, names: &Path, steps: &[Step], target: Target) -> ProbeNumber {
         let scan = &mut self.scans[table];
         let probe = Probe { column: scan.projection.add(names), steps: steps.to_vec(), target };
-        let index = scan.probes.iter().position(|known| *known == probe).unwrap_or_else(|| {
+        let index = scan.probes.iter().position(|known| *known == probe).unwrap_or(scan.probes.len());
+        if index == scan.probes.len() {
             scan.probes.push(probe);
-            scan.probes.len() - 1
-        });
+        }
         ProbeNumber { table, index }
     }
 
@@ -87,7 +87,8 @@ impl Plan {
 
     pub(super) fn probe_redacted(&mut self, inputs: &Inputs) {
         for (number, table) in inputs.tables.iter().enumerate() {
-            for path in table.iter().flat_map(|table| &table.spec.redact) {
+            let Some(table) = table else { continue };
+            for path in &table.spec.redact {
                 let probe = self.probe(number, path, Target::Anything);
                 self.scans[number].redacted.push(probe.index);
             }

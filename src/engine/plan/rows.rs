@@ -14,16 +14,18 @@ use crate::value::{Fault, Value};
 impl Builder<'_> {
     /// The number of an expectation. One that the case implies in several places is listed once.
     pub fn register(&mut self, expectation: &Expectation, role: Role) -> usize {
-        let known = self.expectations.iter().position(|known| role != Role::Declared && known.text == expectation.text);
-        known.unwrap_or_else(|| {
-            self.expectations.push(Planned { text: expectation.text.clone(), span: expectation.span.clone(), role });
-            self.expectations.len() - 1
-        })
+        if role != Role::Declared
+            && let Some(number) = self.expectations.iter().position(|known| known.text == expectation.text)
+        {
+            return number;
+        }
+        self.expectations.push(Planned { text: expectation.text.clone(), span: expectation.span.clone(), role });
+        self.expectations.len() - 1
     }
 
     pub fn test(&mut self, pipe: &mut Pipe, expectation: &Expectation, role: Role, view: View) -> Test {
         let outer = std::mem::take(&mut self.shown);
-        let arguments = expectation.arguments.iter().map(|argument| self.bind(pipe, argument, view)).collect();
+        let arguments = self.bind_all(pipe, &expectation.arguments, view);
         let applies = expectation.applies.as_ref().map(|applies| self.bind_quietly(pipe, applies, view));
         let shown = std::mem::replace(&mut self.shown, outer);
         Test {
@@ -63,7 +65,8 @@ impl Builder<'_> {
     pub fn group(&self, values: Vec<Expr>) -> Vec<Shown> {
         let own = self.context.table_of(self.case, &Side::Own);
         let own = Pipe { has_elements: self.unit.is_some(), ..Pipe::scan(own) };
-        let pipes: Vec<Pipe> = self.folded_sources().into_iter().map(Pipe::scan).chain([own]).collect();
+        let pipes: Vec<Pipe> =
+            self.context.folded_sources(self.case).into_iter().map(Pipe::scan).chain([own]).collect();
         let shown = |(by, expr): (&Written, Expr)| Shown {
             label: by.text.clone(),
             expr,
@@ -76,7 +79,10 @@ impl Builder<'_> {
     /// Keeps the rows that the test is true of. One on which it ends in an error is a violation.
     pub fn filter(&mut self, pipe: &mut Pipe, mut test: Test) -> Filter {
         let holds = test.arguments[0].clone();
-        let condition = test.applies.take().into_iter().fold(holds, |holds, applies| applies.and(holds));
+        let condition = match test.applies.take() {
+            Some(applies) => applies.and(holds),
+            None => holds,
+        };
         let on_error = Some(self.check(pipe, vec![test]));
         Filter { condition, on_error, is_selection: false, near_misses: None, unknown: None }
     }
@@ -102,8 +108,10 @@ impl Builder<'_> {
 
     fn apply_when(&mut self, pipe: &mut Pipe, when: &Written) {
         let mut filter = self.selection(pipe, "when", when);
-        let relaxed = filter.condition.relaxed();
-        filter.near_misses = relaxed.map(|expr| Counter { account: self.open(Account::NearMisses), expr });
+        if let Some(expr) = filter.condition.relaxed() {
+            let account = self.open(Account::NearMisses);
+            filter.near_misses = Some(Counter { account, expr });
+        }
         let fields = when.expr.reads_from(&self.anchors(pipe));
         let fields = fields.iter().map(|read| (self.table_of(pipe, &read.side), read.field()));
         // The record itself is where a `$` path starts, and is never what is null.
@@ -188,15 +196,27 @@ impl Builder<'_> {
     pub fn sequence(&mut self, pipe: &mut Pipe, guard: Option<&Expectation>) {
         let keys = &self.case.order_by;
         let order_guard = (!keys.is_empty()).then(|| OrderKey::guard("order_by", keys));
-        guard.into_iter().chain(&order_guard).for_each(|guard| self.require(pipe, guard));
+        if let Some(guard) = guard {
+            self.require(pipe, guard);
+        }
+        if let Some(guard) = &order_guard {
+            self.require(pipe, guard);
+        }
         let by = self.by(pipe);
-        let on_mixed = order_guard.map(|mut guard| {
+
+        // The check for a group whose values are of types that have no order among them.
+        let mut on_mixed = None;
+        if let Some(mut guard) = order_guard {
             guard.arguments.insert(0, Expr::literal(Value::from(Fault::DifferentTypes)));
             let test = self.test(pipe, &guard, Role::Implied, View::Own);
-            self.check(pipe, vec![test])
-        });
-        let order =
-            keys.iter().map(|key| (self.bind_quietly(pipe, &key.written.expr, View::Own), key.descending)).collect();
+            on_mixed = Some(self.check(pipe, vec![test]));
+        }
+
+        let mut order = Vec::new();
+        for key in keys {
+            let value = self.bind_quietly(pipe, &key.written.expr, View::Own);
+            order.push((value, key.descending));
+        }
         pipe.stream.wrap(|rows| Stream::Sequence { rows, by, order, on_mixed });
     }
 }

@@ -3,21 +3,23 @@
 use super::{Check, Counter, Filter, FoldInput, FoldResult, Join, Key, KeyGuard, Pairing};
 use crate::batch::Slot;
 use crate::expr::Expr;
-use crate::value::Path;
 use crate::value::pack::Owned;
+use crate::value::{Path, Value};
 
-/// What fills a slot.
+/// Where a slot's value comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Filler {
+pub enum SlotSource {
     /// The scan, with the field at these names.
     Field(Path),
     /// The scan, with the case's transform of a field's slot.
     Transformed(Slot),
+    /// The explode, with this path in each element.
     Element(Path),
     /// The pairing, with this slot of the baseline's row.
     Old(Slot),
     /// The lookup with this number, with this slot of the row that it finds.
     Joined(usize, Slot),
+    /// The sequence, with this slot of the row ahead.
     Previous(Slot),
     /// The stage that made the slot for itself.
     Stage,
@@ -79,6 +81,16 @@ pub struct Lookup {
     pub join: Option<Join>,
 }
 
+impl Lookup {
+    /// What one of the table's slots holds for a row that finds nothing.
+    pub fn absent_value(&self, slot: Slot) -> Owned {
+        match self.absent.iter().find(|(known, _)| *known == slot) {
+            Some((_, value)) => value.clone(),
+            None => Owned::new(Value::Missing),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Feed {
     pub rows: Stream,
@@ -96,7 +108,7 @@ impl Stream {
             | Stream::Count { rows, .. }
             | Stream::Explode { rows, .. }
             | Stream::Mark { rows, .. } => rows.is_in_file_order(),
-            _ => false,
+            Stream::Pairs { .. } | Stream::Lookup(_) | Stream::Sequence { .. } | Stream::Groups { .. } => false,
         }
     }
 
@@ -109,10 +121,16 @@ impl Stream {
                 rows.drop_checks();
             }
             Stream::Key { rows, guard } => {
-                guard.without_errors.iter_mut().for_each(|filter| filter.on_error = None);
+                if let Some(filter) = &mut guard.without_errors {
+                    filter.on_error = None;
+                }
                 rows.drop_checks();
             }
-            Stream::Pairs { sides, .. } => sides.iter_mut().for_each(|(rows, _)| rows.drop_checks()),
+            Stream::Pairs { sides, .. } => {
+                for (rows, _) in sides.iter_mut() {
+                    rows.drop_checks();
+                }
+            }
             Stream::Sequence { rows, on_mixed, .. } => {
                 *on_mixed = None;
                 rows.drop_checks();
@@ -125,6 +143,8 @@ impl Stream {
 
     /// Puts an operation on top of this stream.
     pub fn wrap(&mut self, operation: impl FnOnce(Box<Stream>) -> Stream) {
-        *self = operation(Box::new(std::mem::replace(self, Stream::Scan(0))));
+        // The scan only holds the place until the next line.
+        let rows = std::mem::replace(self, Stream::Scan(0));
+        *self = operation(Box::new(rows));
     }
 }

@@ -1,18 +1,18 @@
 //! One case's tally, as the report shows it.
 
-use crate::engine::state::Evidence;
 use std::path::Path;
 
-use super::Judge;
+use super::judge::Judge;
 use super::outcomes::Decision;
 use crate::engine::context::RunContext;
 use crate::engine::masking::Masking;
 use crate::engine::plan::{CasePlan, Planned, Role};
-use crate::engine::state::{Count, Histogram, State, Tally};
+use crate::engine::state::{Count, Evidence, Histogram, State, Tally};
 use crate::report::{CaseResult, Example, ExpectationResult, Failure, Outcome, Spread, words};
 use crate::suite::Case;
 
-const STRETCHES: u64 = 48;
+/// The most bins into which a failure's spread divides the records.
+const MAX_BINS: u64 = 48;
 
 pub struct Findings<'f> {
     run: &'f RunContext,
@@ -72,9 +72,8 @@ impl<'f> Findings<'f> {
     }
 
     pub fn repeated_key(&self) -> Option<String> {
-        let (table, example) = self
-            .with_role(Role::Pairing)
-            .find_map(|(table, count)| Some((table, self.shown(count.examples.first()?))))?;
+        let (table, count) = self.with_role(Role::Pairing).find(|(_, count)| !count.examples.is_empty())?;
+        let example = self.shown(count.examples.first()?);
         Some(format!(
             "{} repeats the key {} at {}, so records cannot be paired",
             table.text,
@@ -83,54 +82,36 @@ impl<'f> Findings<'f> {
         ))
     }
 
+    /// The listed expectations that have violations.
+    fn violated(&self) -> impl Iterator<Item = (&'f Planned, &'f Count)> {
+        self.listed().filter(|(expectation, count)| violations(expectation, count) > 0)
+    }
+
     /// The first failure in one line.
     pub fn in_brief(&self) -> String {
-        let Some((expectation, count)) = self.listed().find(|(expectation, count)| violations(expectation, count) > 0)
-        else {
-            return String::new();
-        };
-        let first = count
-            .examples
-            .first()
-            .map(|example| words::example(&self.shown(example)))
-            .filter(|first| !first.is_empty());
+        let Some((expectation, count)) = self.violated().next() else { return String::new() };
         let violations = words::counted(violations(expectation, count), "violation");
-        format!(
-            "expected {}, and found {violations}{}",
-            expectation.text,
-            first.map(|first| format!(": {first}")).unwrap_or_default()
-        )
+        let brief = format!("expected {}, and found {violations}", expectation.text);
+
+        let example = count.examples.first().map(|example| words::example(&self.shown(example))).unwrap_or_default();
+        if example.is_empty() { brief } else { format!("{brief}: {example}") }
     }
 
     pub fn result(&self, Decision { outcome, note, skipped_nulls }: Decision) -> CaseResult {
-        let counts = |count: u64| if outcome == Outcome::Blocked { 0 } else { count };
+        let is_blocked = outcome == Outcome::Blocked;
+        let unless_blocked = |count: u64| if is_blocked { 0 } else { count };
         let expectations = self
             .listed()
-            .filter(|(expectation, _)| outcome != Outcome::Blocked || expectation.role != Role::Implied)
-            .map(|(expectation, count)| {
-                let whole = count
-                    .whole
-                    .as_ref()
-                    .filter(|_| outcome != Outcome::Blocked)
-                    .map(|whole| self.shown(whole))
-                    .unwrap_or_default();
-                let (violations, was_judged) =
-                    (violations(expectation, count), counts(count.judged) > 0 || outcome == Outcome::Passed);
-                ExpectationResult {
-                    expected: expectation.text.clone(),
-                    met: was_judged && violations == 0,
-                    violations: counts(violations),
-                    observed: whole.observed,
-                    note: whole.note,
-                }
-            });
+            .filter(|(expectation, _)| !is_blocked || expectation.role != Role::Implied)
+            .map(|(expectation, count)| self.expectation_result(expectation, count, outcome));
+
         CaseResult {
             id: self.case.id.clone(),
             labels: self.case.labels.clone(),
             incidental: self.case.incidental,
             outcome,
-            examined: counts(self.tally.examined),
-            violations: counts(self.tally.violations.max(self.found_nothing().into())),
+            examined: unless_blocked(self.tally.examined),
+            violations: unless_blocked(self.tally.violations.max(self.found_nothing().into())),
             allow: self.case.allow.as_ref().map(|allow| allow.0.clone()),
             skipped_nulls,
             note,
@@ -138,39 +119,65 @@ impl<'f> Findings<'f> {
         }
     }
 
-    pub fn failures(&self) -> impl Iterator<Item = Failure> {
-        self.listed().filter(|(expectation, count)| violations(expectation, count) > 0).map(|(expectation, count)| {
-            let file = Path::new(&expectation.span.document.name);
-            Failure {
-                case: self.case.id.clone(),
-                labels: self.case.labels.clone(),
-                incidental: self.case.incidental,
-                suite_file: file.strip_prefix(&self.run.suite.0.folder).unwrap_or(file).display().to_string(),
-                suite_line: if file.as_os_str().is_empty() { 0 } else { expectation.span.line },
-                expected: expectation.text.clone(),
-                violations: violations(expectation, count),
-                changes: count.changes.as_ref().map(|summary| summary.finish(self.masking.masks_case(self.index))),
-                spread: self.spread(&count.spread),
-                examples: count
-                    .examples
-                    .iter()
-                    .take(self.run.request.examples)
-                    .map(|example| self.shown(example))
-                    .collect(),
-            }
-        })
+    fn expectation_result(&self, expectation: &Planned, count: &Count, outcome: Outcome) -> ExpectationResult {
+        let is_blocked = outcome == Outcome::Blocked;
+        let whole = match &count.whole {
+            Some(whole) if !is_blocked => self.shown(whole),
+            _ => Example::default(),
+        };
+        let violations = violations(expectation, count);
+        let was_judged = outcome == Outcome::Passed || (!is_blocked && count.judged > 0);
+
+        ExpectationResult {
+            expected: expectation.text.clone(),
+            met: was_judged && violations == 0,
+            violations: if is_blocked { 0 } else { violations },
+            observed: whole.observed,
+            note: whole.note,
+        }
     }
 
-    fn spread(&self, histogram: &Histogram) -> Option<Spread> {
-        let total = self.state.records_in(&self.run.inputs.table(self.planned.table).splits);
-        let records = total.div_ceil(STRETCHES).max(1).next_multiple_of(1 << histogram.shift);
-        let (mut counts, mut before) = (vec![0; total.div_ceil(records) as usize], 0);
-        for file in self.run.inputs.table(self.planned.table).splits.clone() {
-            for (count, stretch) in histogram.files.get(&(file as u32)).into_iter().flatten().zip(0u64..) {
-                *counts.get_mut(((before + (stretch << histogram.shift)) / records) as usize)? += count;
-            }
-            before += self.state.splits[&file].records;
+    pub fn failures(&self) -> impl Iterator<Item = Failure> {
+        self.violated().map(|(expectation, count)| self.failure(expectation, count))
+    }
+
+    fn failure(&self, expectation: &Planned, count: &Count) -> Failure {
+        let file = Path::new(&expectation.span.document.name);
+        let examples = count.examples.iter().take(self.run.request.examples);
+        Failure {
+            case: self.case.id.clone(),
+            labels: self.case.labels.clone(),
+            incidental: self.case.incidental,
+            suite_file: file.strip_prefix(&self.run.suite.0.folder).unwrap_or(file).display().to_string(),
+            suite_line: if file.as_os_str().is_empty() { 0 } else { expectation.span.line },
+            expected: expectation.text.clone(),
+            violations: violations(expectation, count),
+            changes: count.changes.as_ref().map(|summary| summary.finish(self.masking.masks_case(self.index))),
+            spread: self.spread(&count.spread),
+            examples: examples.map(|example| self.shown(example)).collect(),
         }
-        counts.iter().any(|count| *count > 0).then_some(Spread { records, counts })
+    }
+
+    /// Joins the files' histograms into one over the whole table.
+    fn spread(&self, histogram: &Histogram) -> Option<Spread> {
+        let files = &self.run.inputs.table(self.planned.table).splits;
+        let total = self.state.records_in(files);
+        let bin_size = total.div_ceil(MAX_BINS).max(1).next_multiple_of(1 << histogram.shift);
+
+        let mut counts = vec![0; total.div_ceil(bin_size) as usize];
+        let mut records_before = 0;
+        for file in files.clone() {
+            if let Some(file_counts) = histogram.files.get(&(file as u32)) {
+                for (count, file_bin) in file_counts.iter().zip(0u64..) {
+                    let first_record = records_before + (file_bin << histogram.shift);
+                    let bin = counts.get_mut((first_record / bin_size) as usize)?;
+                    *bin += count;
+                }
+            }
+            records_before += self.state.splits[&file].records;
+        }
+
+        let has_violations = counts.iter().any(|count| *count > 0);
+        has_violations.then_some(Spread { records: bin_size, counts })
     }
 }
