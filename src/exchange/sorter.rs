@@ -27,6 +27,7 @@ pub struct Sorter {
     /// What is not sorted yet. Here and in runs, each item follows its length.
     #[serde(with = "serde_bytes")]
     items: Vec<u8>,
+    /// The sorted runs that are in memory.
     resident: Vec<ByteBuf>,
     #[serde(skip)]
     spilled: Option<Box<Spilled>>,
@@ -48,17 +49,26 @@ pub fn in_order(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Sorts by the first 16 bytes that not all items share, and then each group of ties in the same way.
 fn sort(entries: &mut [Entry<'_>], may_go_deeper: bool) {
     let Some((_, first)) = entries.first().copied() else { return };
-    let shared = entries.iter().fold(first.len(), |shared, (_, item)| match item.starts_with(&first[..shared]) {
-        true => shared,
-        false => first.iter().zip(*item).take_while(|(one, other)| one == other).count(),
-    });
-    entries.iter_mut().for_each(|(start, item)| *start = start_of(&item[shared..]));
+    let mut shared = first.len();
+    for (_, item) in entries.iter() {
+        if !item.starts_with(&first[..shared]) {
+            shared = first.iter().zip(*item).take_while(|(one, other)| one == other).count();
+        }
+    }
+    for (start, item) in entries.iter_mut() {
+        *start = start_of(&item[shared..]);
+    }
+
     if !may_go_deeper {
-        return entries.sort_unstable();
+        entries.sort_unstable();
+        return;
     }
     entries.sort_unstable_by_key(|(start, _)| *start);
-    let ties = entries.chunk_by_mut(|one, other| one.0 == other.0).filter(|ties| ties.len() > 1);
-    ties.for_each(|ties| sort(ties, false));
+    for ties in entries.chunk_by_mut(|one, other| one.0 == other.0) {
+        if ties.len() > 1 {
+            sort(ties, false);
+        }
+    }
 }
 
 #[inline(always)]
@@ -81,7 +91,9 @@ impl Sorter {
     pub fn append(&mut self, other: Sorter) {
         self.push_all(&other.items);
         self.resident.extend(other.resident);
-        other.spilled.into_iter().for_each(|other| self.spilled.get_or_insert_default().runs.extend(other.runs));
+        if let Some(spilled) = other.spilled {
+            self.spilled.get_or_insert_default().runs.extend(spilled.runs);
+        }
     }
 
     /// Sorts what it has taken, if that is enough for a run of its own. Whoever merges is then spared the work.
@@ -94,7 +106,9 @@ impl Sorter {
     fn end_run(&mut self) {
         if !self.items.is_empty() {
             let mut run = Vec::with_capacity(self.items.len());
-            in_order(&self.items).for_each(|item| write_bytes(item, &mut run));
+            for item in in_order(&self.items) {
+                write_bytes(item, &mut run);
+            }
             self.resident.push(run.into());
             self.items.clear();
         }
@@ -105,11 +119,20 @@ impl Sorter {
         if self.items.len() >= SORTED_AT_ONCE.min(memory.share() / 4) {
             self.end_run();
         }
-        if self.resident.iter().map(|run| run.len()).sum::<usize>() <= memory.share() {
-            return Ok(());
+        let resident_size: usize = self.resident.iter().map(|run| run.len()).sum();
+        if resident_size > memory.share() {
+            self.spill()?;
         }
-        let (resident, spilled) = (std::mem::take(&mut self.resident), self.spilled.get_or_insert_default());
-        let (mut sorted, mut run, mut block) = (Sorted::new(&resident, &[]), Vec::new(), Vec::new());
+        Ok(())
+    }
+
+    /// Merges the resident runs into one on disk.
+    fn spill(&mut self) -> Result<()> {
+        let resident = std::mem::take(&mut self.resident);
+        let spilled = self.spilled.get_or_insert_default();
+        let mut sorted = Sorted::new(&resident, &[]);
+        let mut run = Vec::new();
+        let mut block = Vec::new();
         while let Some(item) = sorted.next()? {
             if block.len() >= BLOCK_SIZE {
                 run.push(spilled.file.write(&block)?);
@@ -140,10 +163,8 @@ impl<'s> Sorted<'s> {
         let cursor =
             |block: &'s [u8], blocks| Cursor { start: [0; 2], block: Cow::Borrowed(block), item: 0..0, blocks };
         let resident = resident.iter().map(|run| cursor(run, &[]));
-        Sorted {
-            unstarted: resident.chain(spilled.iter().map(|run| cursor(&[], run))).collect(),
-            heads: BinaryHeap::new(),
-        }
+        let spilled = spilled.iter().map(|run| cursor(&[], run));
+        Sorted { unstarted: resident.chain(spilled).collect(), heads: BinaryHeap::new() }
     }
 
     /// The next item, which is lent until the next call.
@@ -188,7 +209,8 @@ impl Cursor<'_> {
             self.item = 0..0;
         }
         let mut rest = Unpacker(&self.block[self.item.end..]);
-        let (length, end) = (rest.bytes().len(), self.block.len() - rest.0.len());
+        let length = rest.bytes().len();
+        let end = self.block.len() - rest.0.len();
         self.item = end - length..end;
         self.start = [0, 16].map(|at| start_of(self.item().get(at..).unwrap_or_default()));
         Ok(true)
@@ -222,14 +244,18 @@ mod tests {
 
     #[test]
     fn items_come_back_as_a_plain_sort_has_them() {
-        let (mut rng, memory) = (fastrand::Rng::with_seed(1), Memory::new(1, 1));
+        let mut rng = fastrand::Rng::with_seed(1);
+        let memory = Memory::new(1, 1);
         for count in [0, 1, 2, 50, 9_000] {
-            let mut item = |_| {
-                let zeros = vec![0; rng.choice([0, 3, 20, 40, 200]).unwrap()];
-                zeros.into_iter().chain((0..rng.usize(..6)).map(|_| rng.u8(..3))).collect()
-            };
-            let (mut items, mut sorters): (Vec<Vec<u8>>, [Sorter; 2]) =
-                ((0..count).map(&mut item).collect(), Default::default());
+            let mut items = Vec::new();
+            for _ in 0..count {
+                // A long shared start makes ties among the leading bytes.
+                let mut item = vec![0; rng.choice([0, 3, 20, 40, 200]).unwrap()];
+                item.extend((0..rng.usize(..6)).map(|_| rng.u8(..3)));
+                items.push(item);
+            }
+
+            let mut sorters: [Sorter; 2] = Default::default();
             for (index, item) in items.iter().enumerate() {
                 sorters[index % 2].push(|out| out.extend(item));
                 sorters[index % 2].spill_if_full(&memory).unwrap();

@@ -46,14 +46,17 @@ impl<'t> Lexer<'t> {
     /// A mistake at the next token.
     pub fn fail_here<T>(&mut self, message: impl Into<String>) -> Parsed<T> {
         let start = self.start();
-        let length = self.peek_word().len().max(self.rest().chars().next().map_or(0, char::len_utf8));
+        let first_letter = self.rest().chars().next().map_or(0, char::len_utf8);
+        let length = self.peek_word().len().max(first_letter);
         Err(Mistake { range: start..start + length, message: message.into() })
     }
 
     /// Takes `symbol` if it comes next, with no space before it.
     pub fn touch(&mut self, symbol: &str) -> bool {
         let found = self.rest().starts_with(symbol);
-        self.at += if found { symbol.len() } else { 0 };
+        if found {
+            self.at += symbol.len();
+        }
         found
     }
 
@@ -79,7 +82,11 @@ impl<'t> Lexer<'t> {
 
     pub fn keyword(&mut self, keyword: &str) -> bool {
         self.start();
-        self.peek_word().eq_ignore_ascii_case(keyword) && !self.word().is_empty()
+        let found = self.peek_word().eq_ignore_ascii_case(keyword);
+        if found {
+            self.word();
+        }
+        found
     }
 
     /// Reads text between two `quote`s, in which a doubled one stands for itself.
@@ -97,11 +104,13 @@ impl<'t> Lexer<'t> {
     }
 
     pub fn number(&mut self) -> Option<&'t str> {
-        let (start, numeral) = (self.at, Numeral::scan(self.text.as_bytes(), self.at));
-        (numeral.digits() > 0).then(|| {
-            self.at = numeral.end;
-            self.since(start)
-        })
+        let start = self.at;
+        let numeral = Numeral::scan(self.text.as_bytes(), self.at);
+        if numeral.digits() == 0 {
+            return None;
+        }
+        self.at = numeral.end;
+        Some(self.since(start))
     }
 
     /// Reads a bare or backticked name.
@@ -135,10 +144,10 @@ impl<'t> Lexer<'t> {
         let start = self.at;
         self.touch("-");
         self.word();
-        let index = self.since(start).parse().map(Step::Index);
-        index.or_else(|_| {
-            self.fail(start, "expected a position or `*`; for filters and slices, start the path with `$`")
-        })
+        match self.since(start).parse() {
+            Ok(index) => Ok(Step::Index(index)),
+            Err(_) => self.fail(start, "expected a position or `*`; for filters and slices, start the path with `$`"),
+        }
     }
 
     /// Reads a JSONPath, which ends with its last unspaced segment.
@@ -160,12 +169,15 @@ impl<'t> Lexer<'t> {
         }
     }
 
+    /// Moves past the `]` that closes the next `[`. Brackets inside quotes do not count.
     fn pass_brackets(&mut self) {
-        let (mut depth, mut quote, mut escaped) = (0, None, false);
+        let mut depth = 0;
+        let mut quote = None;
+        let mut escaped = false;
         for letter in self.rest().chars() {
             self.at += letter.len_utf8();
             match (quote, letter) {
-                _ if std::mem::take(&mut escaped) => {}
+                _ if escaped => escaped = false,
                 (Some(_), '\\') => escaped = true,
                 (Some(open), _) => quote = (letter != open).then_some(open),
                 (None, '\'' | '"') => quote = Some(letter),

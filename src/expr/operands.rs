@@ -11,17 +11,21 @@ use crate::syntax::unknown;
 use crate::value::{Arena, Number, Path, Step, Value};
 
 const SPECIAL_CALLS: [&str; 5] = ["any", "all", "paired", "file", "position"];
+/// What other languages call a function, and its name here.
+const FOREIGN_NAMES: [(&str, &str); 4] =
+    [("avg", "mean"), ("length", "len"), ("std", "stddev"), ("percentile", "quantile")];
 
 impl Parser<'_> {
     pub(super) fn operand(&mut self) -> Parsed<Expr> {
         let start = self.lexer.start();
-        if let Some(text) = self.lexer.quoted("'")?.map_or_else(|| self.lexer.quoted("\""), |text| Ok(Some(text)))? {
+        if let Some(text) = self.text()? {
             Ok(Expr::literal(Value::Text(&text)))
         } else if let Some(digits) = self.lexer.number() {
             self.number(start, digits)
         } else if self.lexer.touch("(") {
             let inner = self.expression()?;
-            self.lexer.expect(")").map(|()| inner)
+            self.lexer.expect(")")?;
+            Ok(inner)
         } else if self.lexer.touch("[") {
             Ok(Expr::Apply(Op::List, self.list("]")?))
         } else if self.lexer.touch(":") {
@@ -33,6 +37,13 @@ impl Parser<'_> {
             self.field(start, Side::Own, Some(name))
         } else {
             self.named(start)
+        }
+    }
+
+    fn text(&mut self) -> Parsed<Option<String>> {
+        match self.lexer.quoted("'")? {
+            Some(text) => Ok(Some(text)),
+            None => self.lexer.quoted("\""),
         }
     }
 
@@ -49,10 +60,10 @@ impl Parser<'_> {
 
     fn param(&mut self, start: usize) -> Parsed<Expr> {
         let name = self.lexer.name()?;
-        match self.scope.params.contains(&name.as_str()) {
-            true => Ok(Expr::Param(name)),
-            false => self.lexer.fail(start, unknown("param", &name, self.scope.params)),
+        if !self.scope.params.contains(&name.as_str()) {
+            return self.lexer.fail(start, unknown("param", &name, self.scope.params));
         }
+        Ok(Expr::Param(name))
     }
 
     fn json_path(&mut self, start: usize) -> Parsed<Expr> {
@@ -73,32 +84,41 @@ impl Parser<'_> {
     }
 
     fn refuse_in_overall(&self, start: usize) -> Parsed<()> {
+        if !self.scope.is_overall {
+            return Ok(());
+        }
         let name = self.lexer.since(start);
-        match self.scope.is_overall {
-            true => self
-                .lexer
-                .fail(start, format!("`overall` judges aggregates; write one, such as max({name}), or use `each`")),
-            false => Ok(()),
+        self.lexer.fail(start, format!("`overall` judges aggregates; write one, such as max({name}), or use `each`"))
+    }
+
+    /// The side that `word`, which has just been read, is the prefix of.
+    fn side_of(&self, word: &str) -> Side {
+        if !self.lexer.rest().starts_with('.') {
+            Side::Own
+        } else if self.scope.sources.contains(&word) {
+            Side::Source(word.to_owned())
+        } else if word.eq_ignore_ascii_case("previous") {
+            Side::Previous
+        } else if word.eq_ignore_ascii_case("baseline") {
+            Side::Baseline
+        } else {
+            Side::Own
         }
     }
 
     fn named(&mut self, start: usize) -> Parsed<Expr> {
         let word = self.lexer.peek_word();
-        let literal = [("true", Value::Bool(true)), ("false", Value::Bool(false)), ("null", Value::Null)];
-        if let Some((_, value)) = literal.iter().find(|(name, _)| self.lexer.keyword(name)) {
-            return Ok(Expr::literal(*value));
+        for (name, value) in [("true", Value::Bool(true)), ("false", Value::Bool(false)), ("null", Value::Null)] {
+            if self.lexer.keyword(name) {
+                return Ok(Expr::literal(value));
+            }
         }
         if !Step::is_plain_name(word) && !word.eq_ignore_ascii_case("it") {
             return self.lexer.fail_here("expected a field, a literal or a call");
         }
         self.lexer.word();
-        let side = match word {
-            _ if !self.lexer.rest().starts_with('.') => Side::Own,
-            _ if self.scope.sources.contains(&word) => Side::Source(word.to_owned()),
-            _ if word.eq_ignore_ascii_case("previous") => Side::Previous,
-            _ if word.eq_ignore_ascii_case("baseline") => Side::Baseline,
-            _ => Side::Own,
-        };
+
+        let side = self.side_of(word);
         let name = if side != Side::Own && self.lexer.touch(".") { self.lexer.name()? } else { word.to_owned() };
         if self.lexer.rest().trim_start().starts_with('(') {
             return self.call(start, side, &name);
@@ -110,7 +130,8 @@ impl Parser<'_> {
     }
 
     fn field(&mut self, start: usize, side: Side, name: Option<String>) -> Parsed<Expr> {
-        let path = Path(name.into_iter().map(Step::Name).chain(self.lexer.steps()?).collect());
+        let mut path = name.map_or_else(Path::default, |name| Path::name(&name));
+        path.0.extend(self.lexer.steps()?);
         if self.lexer.rest().starts_with('(') {
             let prefix = path.names().next().unwrap_or_default();
             return self.lexer.fail(start, unknown("source", prefix, &[self.scope.sources, &["baseline"]].concat()));
@@ -146,17 +167,7 @@ impl Parser<'_> {
             (None, "paired" | "file" | "position") => self.fact(start, &name),
             (None, _) => {
                 self.lexer.at = name_end;
-                let known = FUNCTIONS
-                    .iter()
-                    .map(Function::name)
-                    .chain(AGGREGATES.iter().map(Aggregate::name))
-                    .chain(SPECIAL_CALLS);
-                let meant = [("avg", "mean"), ("length", "len"), ("std", "stddev"), ("percentile", "quantile")]
-                    .into_iter()
-                    .find(|(other, _)| *other == name);
-                let message = meant.map(|(_, ours)| format!("unknown function `{name}`; did you mean `{ours}`?"));
-                self.lexer
-                    .fail(start, message.unwrap_or_else(|| unknown("function", &name, &known.collect::<Vec<_>>())))
+                self.lexer.fail(start, unknown_function(&name))
             }
         }
     }
@@ -176,14 +187,16 @@ impl Parser<'_> {
     /// A call whose regex, if it takes one and that is a literal, is valid.
     pub(super) fn checked_call(&self, start: usize, function: &'static Function, arguments: Vec<Expr>) -> Parsed<Expr> {
         let arena = Arena::new();
-        let pattern =
-            match arguments.get(1).filter(|_| function.takes_pattern).and_then(|pattern| pattern.constant(&arena)) {
-                Some(Value::Text(source)) => {
-                    Some(Pattern::new(source).or_else(|message| self.lexer.fail(start, message))?.into())
-                }
-                Some(_) => return self.lexer.fail(start, "a regex is text, as in '^[0-9]+$'"),
-                None => None,
+        let mut pattern = None;
+        if function.takes_pattern
+            && let Some(constant) = arguments.get(1).and_then(|source| source.constant(&arena))
+        {
+            let Value::Text(source) = constant else {
+                return self.lexer.fail(start, "a regex is text, as in '^[0-9]+$'");
             };
+            let compiled = Pattern::new(source).or_else(|message| self.lexer.fail(start, message))?;
+            pattern = Some(compiled.into());
+        }
         Ok(Expr::Apply(Op::Call(function, pattern), arguments))
     }
 
@@ -219,9 +232,13 @@ impl Parser<'_> {
 
     fn aggregate(&mut self, start: usize, side: Side, aggregate: &'static Aggregate) -> Parsed<Expr> {
         let over_records = side != Side::Own || self.scope.is_overall && !self.has_item;
-        let (scope, has_item) = (self.scope, self.has_item);
+
+        // The arguments of an aggregate over records are about one record, whatever stands around it.
+        let scope = self.scope;
+        let has_item = self.has_item;
         if over_records {
-            (self.scope.is_overall, self.has_item) = (false, false);
+            self.scope.is_overall = false;
+            self.has_item = false;
             self.scope.has_elements &= !matches!(side, Side::Source(_));
         }
         let arguments = if aggregate.name() == "count" && self.lexer.symbol("*") {
@@ -231,24 +248,37 @@ impl Parser<'_> {
         } else {
             self.list(")")
         }?;
-        (self.scope, self.has_item) = (scope, has_item);
+        self.scope = scope;
+        self.has_item = has_item;
+
         self.check_arity(start, aggregate.usage, &aggregate.arity, &arguments)?;
         if let Some(message) = misuse(&side, aggregate, &arguments, over_records) {
             return self.lexer.fail(start, message);
         }
         self.refuse_self_comparison(start, &Expr::Aggregate(side.clone(), aggregate, arguments.clone()))?;
-        Ok(match over_records {
-            true => self.shown(start, Expr::Aggregate(side, aggregate, arguments)),
-            false => {
-                let fold = Op::Fold { aggregate, skips_nulls: aggregate.accounted_arguments == 0 };
-                self.shown_unless_item(start, Expr::Apply(fold, arguments))
-            }
-        })
+
+        if over_records {
+            return Ok(self.shown(start, Expr::Aggregate(side, aggregate, arguments)));
+        }
+        let fold = Op::Fold { aggregate, skips_nulls: aggregate.accounted_arguments == 0 };
+        Ok(self.shown_unless_item(start, Expr::Apply(fold, arguments)))
     }
 }
 
+fn unknown_function(name: &str) -> String {
+    if let Some((_, ours)) = FOREIGN_NAMES.iter().find(|(foreign, _)| *foreign == name) {
+        return format!("unknown function `{name}`; did you mean `{ours}`?");
+    }
+    let mut known: Vec<&str> = FUNCTIONS.iter().map(Function::name).collect();
+    known.extend(AGGREGATES.iter().map(Aggregate::name));
+    known.extend(SPECIAL_CALLS);
+    unknown("function", name, &known)
+}
+
+/// What is wrong with this use of an aggregate, if anything.
 fn misuse(side: &Side, aggregate: &Aggregate, arguments: &[Expr], over_records: bool) -> Option<String> {
-    let (name, arena) = (aggregate.name(), Arena::new());
+    let name = aggregate.name();
+    let arena = Arena::new();
     let setting = arguments.get(aggregate.row_arguments());
     let is_share = |value: Value<'_>| value.number().is_ok_and(|share| (0.0..=1.0).contains(&share.to_f64()));
     let reads_other_rows = arguments.iter().any(|argument| argument.reads_pair() || argument.reads_previous());

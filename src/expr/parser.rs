@@ -1,7 +1,7 @@
 //! The grammar of operators, loosest first.
 
 use super::lexer::{Lexer, NEVER_CLOSED, Parsed};
-use super::{Arithmetic, Comparison, Expr, Op, TESTS, Test, Written, internal};
+use super::{Arithmetic, Comparison, Expr, Op, TESTS, Written, internal};
 use crate::json::Query;
 use crate::syntax::{Invalid, Node, unknown};
 use crate::value::{Arena, Path, Step, Value};
@@ -41,7 +41,8 @@ pub fn parse(node: &Node, text: &str, scope: Scope<'_>) -> Result<Written, Inval
     let mut parser = Parser { lexer: Lexer { text, at: 0 }, scope, has_item: false, depth: 0 };
     let expr = parser.whole().map_err(|mistake| {
         let is_cut_short = mistake.range.start >= text.trim_end().len() || mistake.message.ends_with(NEVER_CLOSED);
-        node.span.within(text, mistake.range).error(mistake.message).or_help(is_cut_short.then_some(Node::QUOTING_HELP))
+        let help = is_cut_short.then_some(Node::QUOTING_HELP);
+        node.span.within(text, mistake.range).error(mistake.message).or_help(help)
     })?;
     let lines: Vec<&str> = text.lines().map(str::trim).collect();
     Ok(Written { expr, text: lines.join(" ").trim().to_owned(), span: node.span.clone() })
@@ -50,15 +51,24 @@ pub fn parse(node: &Node, text: &str, scope: Scope<'_>) -> Result<Written, Inval
 /// Reads a setting that names a field. What is no path, such as `Unit Price`, is one name.
 pub fn parse_path(text: &str) -> Result<Path, String> {
     if text == "$" || text.starts_with("$.") || text.starts_with("$[") {
-        return Query::parse(text)?
-            .as_path()
-            .ok_or_else(|| "expected a plain path, with no filter, slice or `..`".into());
+        let query = Query::parse(text)?;
+        return query.as_path().ok_or_else(|| "expected a plain path, with no filter, slice or `..`".into());
     }
     let mut lexer = Lexer { text, at: 0 };
-    match lexer.name().and_then(|name| Ok(Path(vec![Step::Name(name)]).join(&lexer.steps()?))) {
-        Ok(path) if lexer.rest().is_empty() => Ok(path),
-        _ => Ok(Path::name(text)),
+    if let Ok(name) = lexer.name()
+        && let Ok(steps) = lexer.steps()
+        && lexer.rest().is_empty()
+    {
+        return Ok(Path(vec![Step::Name(name)]).join(&steps));
     }
+    Ok(Path::name(text))
+}
+
+/// Only a constant can be judged before the run.
+fn may_be_tolerance(bound: &Expr) -> bool {
+    let arena = Arena::new();
+    let Some(value) = bound.constant(&arena) else { return true };
+    value.number().is_ok_and(|number| number.sign().is_some_and(|sign| sign.is_ge()))
 }
 
 impl Parser<'_> {
@@ -97,7 +107,15 @@ impl Parser<'_> {
     }
 
     pub fn expression(&mut self) -> Parsed<Expr> {
-        self.nested(|parser| parser.joined("or", Op::Or, |parser| parser.joined("and", Op::And, Parser::negation)))
+        self.nested(Parser::disjunction)
+    }
+
+    fn disjunction(&mut self) -> Parsed<Expr> {
+        self.joined("or", Op::Or, Parser::conjunction)
+    }
+
+    fn conjunction(&mut self) -> Parsed<Expr> {
+        self.joined("and", Op::And, Parser::negation)
     }
 
     fn joined(&mut self, keyword: &str, op: Op, part: impl Fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
@@ -118,13 +136,17 @@ impl Parser<'_> {
         let negated = self.lexer.keyword("not");
         let relation = if self.lexer.keyword("between") {
             let low = self.sum()?;
-            let high = if self.lexer.keyword("and") { self.sum()? } else { self.lexer.fail_here("expected `and`")? };
+            if !self.lexer.keyword("and") {
+                return self.lexer.fail_here("expected `and`");
+            }
+            let high = self.sum()?;
             Expr::Apply(Op::Between, vec![left, low, high])
         } else if self.lexer.keyword("in") {
             let list = if self.lexer.symbol("(") { self.parenthesized_list()? } else { self.sum()? };
             Expr::Apply(Op::In(None), vec![left, list])
         } else if self.lexer.keyword("matches") {
-            let (start, pattern) = (self.lexer.start(), self.sum()?);
+            let start = self.lexer.start();
+            let pattern = self.sum()?;
             self.checked_call(start, &internal::MATCHES, vec![left, pattern])?
         } else if self.lexer.keyword("contains") {
             Expr::Apply(Op::Contains, vec![left, self.sum()?])
@@ -132,14 +154,24 @@ impl Parser<'_> {
             return self.lexer.fail_here("expected `between`, `in`, `matches` or `contains`");
         } else if self.lexer.keyword("is") {
             self.test(left)?
-        } else if let Some((_, comparison)) = COMPARISONS.iter().find(|(symbol, _)| self.lexer.symbol(symbol)) {
-            self.comparison(left, *comparison)?
+        } else if let Some(comparison) = self.operator(&COMPARISONS) {
+            self.comparison(left, comparison)?
         } else {
             return Ok(left);
         };
         self.refuse_mistaken(start, &relation)?;
         self.refuse_self_comparison(start, &relation)?;
         Ok(if negated { relation.then(Op::Not) } else { relation })
+    }
+
+    /// Takes the first of these symbols that comes next, and returns what it stands for.
+    fn operator<T: Copy>(&mut self, operators: &[(&str, T)]) -> Option<T> {
+        for (symbol, operator) in operators {
+            if self.lexer.symbol(symbol) {
+                return Some(*operator);
+            }
+        }
+        None
     }
 
     fn parenthesized_list(&mut self) -> Parsed<Expr> {
@@ -175,10 +207,9 @@ impl Parser<'_> {
 
     fn test(&mut self, operand: Expr) -> Parsed<Expr> {
         let negated = self.lexer.keyword("not");
-        let (start, word) = (self.lexer.start(), self.lexer.word());
-        let test: Option<Test> =
-            TESTS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(word)).map(|(_, test, _)| *test);
-        let Some(test) = test else {
+        let start = self.lexer.start();
+        let word = self.lexer.word();
+        let Some(&(_, test, _)) = TESTS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(word)) else {
             return self.lexer.fail(start, unknown("test", word, &TESTS.map(|(name, ..)| name)));
         };
         Ok(operand.then(Op::Is { test, negated }))
@@ -189,12 +220,7 @@ impl Parser<'_> {
         if !matches!(comparison, Comparison::Less | Comparison::Greater) && self.lexer.keyword("within") {
             let start = self.lexer.start();
             let bounds = if self.lexer.symbol("[") { self.list("]")? } else { vec![self.sum()?] };
-            let is_bad = |bound: &Expr| {
-                bound.constant(&Arena::new()).is_some_and(|value| {
-                    value.number().map_or(true, |bound| bound.sign().is_none_or(|sign| sign.is_lt()))
-                })
-            };
-            if bounds.is_empty() || bounds.iter().any(is_bad) {
+            if bounds.is_empty() || !bounds.iter().all(may_be_tolerance) {
                 return self.lexer.fail(start, "a tolerance is a number or a percentage, and is not negative");
             }
             operands.extend(bounds);
@@ -203,18 +229,22 @@ impl Parser<'_> {
     }
 
     fn sum(&mut self) -> Parsed<Expr> {
-        let product =
-            |parser: &mut Self| parser.chain([("*", Arithmetic::Multiply), ("/", Arithmetic::Divide)], Parser::signed);
-        self.chain([("+", Arithmetic::Add), ("-", Arithmetic::Subtract)], product)
+        self.chain([("+", Arithmetic::Add), ("-", Arithmetic::Subtract)], Parser::product)
+    }
+
+    fn product(&mut self) -> Parsed<Expr> {
+        self.chain([("*", Arithmetic::Multiply), ("/", Arithmetic::Divide)], Parser::signed)
     }
 
     fn chain(&mut self, operators: [(&str, Arithmetic); 2], part: impl Fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
         let start = self.lexer.start();
         let depth = self.depth;
         let mut left = part(self)?;
-        while let Some((_, operator)) = operators.iter().find(|(symbol, _)| self.lexer.symbol(symbol)) {
+        while let Some(operator) = self.operator(&operators) {
+            // Each operator puts all that came before it one level deeper.
             self.deepen()?;
-            left = Expr::Apply(Op::Arithmetic(*operator), vec![left, part(self)?]);
+            let right = part(self)?;
+            left = Expr::Apply(Op::Arithmetic(operator), vec![left, right]);
             self.refuse_self_comparison(start, &left)?;
         }
         self.depth = depth;

@@ -112,7 +112,8 @@ impl Expr {
         match self.bare() {
             Expr::Field(field) => anchors.place(field),
             Expr::Apply(Op::Walk(steps), operands) => Some(operands[0].place(anchors)?.below(steps)),
-            _ if let Some([Expr::Field(field)]) = self.arguments_of("json").map(|text| [text[0].bare()])
+            _ if let Some([argument, ..]) = self.arguments_of("json")
+                && let Expr::Field(field) = argument.bare()
                 && let Some(text) = anchors.place(field).filter(|text| text.beyond == Beyond::Nothing) =>
             {
                 Some(Read { beyond: Beyond::Json(Vec::new()), ..text })
@@ -121,9 +122,8 @@ impl Expr {
                 let mut reads = computed.reads_from(anchors).into_iter();
                 let first = reads.next()?;
                 let is_parsed = computed.any(&|part| part.arguments_of("json").is_some());
-                reads
-                    .all(|other| other.side == first.side && other.path == first.path)
-                    .then(|| first.loosened(is_parsed))
+                let is_one_field = reads.all(|other| other.side == first.side && other.path == first.path);
+                is_one_field.then(|| first.loosened(is_parsed))
             }
         }
     }
@@ -133,7 +133,10 @@ impl Expr {
         match self.bare() {
             Expr::Apply(Op::Query(query), operands) => {
                 let root = operands[0].place(anchors)?;
-                Some(query.widened().map_or_else(|| root.clone().loosened(false), |path| root.clone().below(&path.0)))
+                match query.widened() {
+                    Some(path) => Some(root.below(&path.0)),
+                    None => Some(root.loosened(false)),
+                }
             }
             Expr::Field(Field { path: Path(steps), .. }) | Expr::Apply(Op::Walk(steps), _)
                 if steps.contains(&Step::All) =>
@@ -149,14 +152,21 @@ impl Expr {
             Expr::Field(field) => reads.extend(anchors.place(field)),
             Expr::Aggregate(side, aggregate, arguments) => {
                 let unit = anchors.unit.filter(|_| !matches!(side, Side::Source(_)));
-                let sides = [side].into_iter().chain(aggregate.needs_baseline().then_some(&Side::Baseline));
-                for anchors in sides.map(|side| Anchors { own: side.clone(), unit, item: None }) {
-                    arguments.iter().for_each(|argument| argument.collect_reads(&anchors, reads));
+                let mut sides = vec![side.clone()];
+                if aggregate.needs_baseline() {
+                    sides.push(Side::Baseline);
+                }
+                for own in sides {
+                    let anchors = Anchors { own, unit, item: None };
+                    for argument in arguments {
+                        argument.collect_reads(&anchors, reads);
+                    }
                 }
             }
             Expr::Apply(Op::Quantify { .. }, operands) => {
                 operands[0].collect_reads(anchors, reads);
-                operands[1].collect_reads(&Anchors { item: operands[0].items(anchors), ..anchors.clone() }, reads);
+                let inner = Anchors { item: operands[0].items(anchors), ..anchors.clone() };
+                operands[1].collect_reads(&inner, reads);
             }
             Expr::Apply(Op::Walk(_), operands) => {
                 operands[0].collect_reads(anchors, reads);
@@ -178,7 +188,11 @@ impl Expr {
                 }
                 reads.extend(tested);
             }
-            _ => self.operands().iter().for_each(|operand| operand.collect_reads(anchors, reads)),
+            _ => {
+                for operand in self.operands() {
+                    operand.collect_reads(anchors, reads);
+                }
+            }
         }
     }
 

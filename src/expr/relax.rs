@@ -47,5 +47,6 @@ impl Expr {
 
 fn caseless_pattern(source: &Expr) -> Option<Pattern> {
     let arena = Arena::new();
-    Pattern::new(&format!("(?i){}", source.constant(&arena)?.as_str()?)).ok()
+    let source = source.constant(&arena)?.as_str()?;
+    Pattern::new(&format!("(?i){source}")).ok()
 }

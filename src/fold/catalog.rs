@@ -1,5 +1,6 @@
 //! Every aggregate: its name, its entry in the manual, and how it finishes.
 
+use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
 use super::{Fold, Kind, State, drift, scores};
@@ -112,14 +113,15 @@ impl Aggregate {
 
     /// The value of a settled fold, beside the baseline's if this aggregate needs that.
     pub fn finish<'a>(&self, fold: &mut Fold, baseline: Option<&mut Fold>, finish: &Finish<'a>) -> Result<Value<'a>> {
-        if let Some(fault) = fold.fault.as_ref().or(baseline.as_ref().and_then(|old| old.fault.as_ref())) {
-            return Ok(Value::from(fault.1));
+        let baseline_fault = baseline.as_ref().and_then(|old| old.fault.as_deref());
+        if let Some((_, fault)) = fold.fault.as_deref().or(baseline_fault) {
+            return Ok(Value::from(*fault));
         }
         match (&self.finish, baseline) {
             (Always(of), _) => of(fold, finish),
             (OfValues(of), _) if fold.count > 0 => of(fold, finish),
             (AgainstBaseline(of), Some(old)) if fold.count > 0 && old.count > 0 => of(fold, old, finish.arena),
-            _ => Ok(Value::Null),
+            (OfValues(_) | AgainstBaseline(_), _) => Ok(Value::Null),
         }
     }
 }
@@ -141,13 +143,19 @@ fn sum<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
 }
 
 fn distinct<'a>(fold: &mut Fold, _: &Finish<'a>) -> Result<Value<'a>> {
-    fold.bags()[1].counts().try_fold(0, |count, item| item.map(|_| count + 1)).map(Value::integer)
+    let mut count = 0;
+    for counted in fold.bags()[1].counts() {
+        counted?;
+        count += 1;
+    }
+    Ok(Value::integer(count))
 }
 
 fn values<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
     let mut members = Vec::new();
     for counted in fold.bags()[1].counts() {
-        let spelled = counted?.0.tail.unwrap_or_default();
+        let (key, _) = counted?;
+        let spelled = key.tail.unwrap_or_default();
         members.push(set::member(finish.arena.alloc_str(&spelled)));
     }
     Ok(Value::Set(set::of(&members, finish.arena)))
@@ -165,7 +173,7 @@ fn extreme<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
 fn quantile<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
     let share = finish.setting.map_or(Ok(Number::Small { mantissa: 5, scale: 1 }), Value::number);
     let is_share = |share: &Number<'_>| {
-        share.sign().zip(share.compare(Number::from(1))).is_some_and(|(low, high)| low.is_ge() && high.is_le())
+        share.sign().is_some_and(Ordering::is_ge) && share.compare(Number::from(1)).is_some_and(Ordering::is_le)
     };
     let Some(share) = share.ok().filter(is_share) else { return Ok(Value::from(Fault::OutOfRange)) };
     let [quantile] = fold.bags()[0].quantiles([share], finish.arena)?;
@@ -173,11 +181,20 @@ fn quantile<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
 }
 
 fn stddev<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
-    let (State::Moments(sums), 2.., arena) = (&fold.state, fold.count, finish.arena) else { return Ok(Value::Null) };
-    let (count, sum, squares) = (Number::from(fold.count as i64), sums[0].total(arena), sums[1].total(arena));
+    let State::Moments(sums) = &fold.state else { return Ok(Value::Null) };
+    if fold.count < 2 {
+        return Ok(Value::Null);
+    }
+
+    let arena = finish.arena;
+    let count = Number::from(fold.count as i64);
+    let sum = sums[0].total(arena);
+    let squares = sums[1].total(arena);
+    // The sums are exact, so this form of the variance loses nothing to cancellation.
     let variance = || {
-        let spread = count.times(squares, arena)?.minus(sum.times(sum, arena)?, arena)?;
-        spread.divided_by(count.times(Number::from(fold.count as i64 - 1), arena)?, arena)
+        let numerator = count.times(squares, arena)?.minus(sum.times(sum, arena)?, arena)?;
+        let denominator = count.times(Number::from(fold.count as i64 - 1), arena)?;
+        numerator.divided_by(denominator, arena)
     };
     Ok(variance().map_or_else(Value::from, |variance| Value::Number(variance.sqrt(arena))))
 }

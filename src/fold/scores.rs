@@ -4,7 +4,7 @@ use super::bag::Bag;
 use super::{Finish, Fold, usable};
 use crate::error::Result;
 use crate::value::compare::{Tolerance, cell_number, equal};
-use crate::value::key::{self, Fingerprint};
+use crate::value::key;
 use crate::value::ordinal::Ordinal;
 use crate::value::{Arena, Fault, Number, Reading, Value};
 
@@ -13,6 +13,9 @@ const HIT: usize = 0;
 const MISSED: usize = 1;
 const FALSE_ALARM: usize = 2;
 
+const OUTCOME_BITS: i128 = 3;
+
+/// A score's numerator and denominator, from a class's counts.
 pub type Score = fn([u64; 3]) -> (u64, u64);
 
 pub const PRECISION: Score = |counts| (counts[HIT], counts[HIT] + counts[FALSE_ALARM]);
@@ -26,8 +29,9 @@ fn typed(class: Value<'_>) -> Value<'_> {
     number.or_else(|| Value::boolean_in(cell).map(Value::Bool)).unwrap_or(class)
 }
 
-fn class<'a>(value: Value<'a>, arena: &'a Arena) -> Fingerprint {
-    key::of_value(typed(value), arena)
+/// A class's fingerprint, with the bits for the outcome left clear.
+fn class<'a>(value: Value<'a>, arena: &'a Arena) -> i128 {
+    key::of_value(typed(value), arena) as i128 & !OUTCOME_BITS
 }
 
 /// The predicted class as the actual ones are written, so that one class has one fingerprint.
@@ -54,9 +58,9 @@ pub fn add<'a>(bag: &mut Bag, actual: Value<'a>, predicted: Value<'a>, arena: &'
         known => known.ok(),
     };
     let actual = usable(actual)?;
-    let mut count = |value: Value<'a>, what: usize| {
-        bag.add(Ordinal { head: class(value, arena) as i128 & !3 | what as i128, tail: None })
-    };
+
+    let mut count =
+        |value: Value<'a>, outcome: usize| bag.add(Ordinal { head: class(value, arena) | outcome as i128, tail: None });
     Ok(match predicted {
         None => count(actual, MISSED),
         Some(predicted) if is_hit(actual, predicted, arena)? => count(actual, HIT),
@@ -64,34 +68,61 @@ pub fn add<'a>(bag: &mut Bag, actual: Value<'a>, predicted: Value<'a>, arena: &'
     })
 }
 
+struct ClassCounts {
+    class: i128,
+    counts: [u64; 3],
+}
+
+/// The counts of the wanted classes, or of all.
+fn counts_by_class(fold: &mut Fold, wanted: Option<[i128; 2]>) -> Result<Vec<ClassCounts>> {
+    let mut classes: Vec<ClassCounts> = Vec::new();
+    for counted in fold.bags()[1].counts() {
+        let (Ordinal { head, .. }, count) = counted?;
+        let class = head & !OUTCOME_BITS;
+        let outcome = (head & OUTCOME_BITS) as usize;
+        if wanted.is_some_and(|wanted| !wanted.contains(&class)) {
+            continue;
+        }
+
+        match classes.last_mut() {
+            Some(last) if last.class == class => last.counts[outcome] = count,
+            _ => {
+                let mut counts = [0; 3];
+                counts[outcome] = count;
+                classes.push(ClassCounts { class, counts });
+            }
+        }
+    }
+    Ok(classes)
+}
+
+fn mean_score<'a>(classes: &[ClassCounts], score: Score, arena: &'a Arena) -> Result<Number<'a>, Fault> {
+    let mut sum = Number::from(0);
+    for class in classes {
+        let (part, whole) = score(class.counts);
+        let ratio = Number::from(part as i64).divided_by(Number::from(whole.max(1) as i64), arena)?;
+        sum = sum.plus(ratio, arena)?;
+    }
+    sum.divided_by(Number::from(classes.len() as i64), arena)
+}
+
 /// The score of the class in `finish.setting`, or the mean over all classes. A class that never occurs has none.
 pub fn finish<'a>(fold: &mut Fold, finish: &Finish<'a>, score: Score) -> Result<Value<'a>> {
     // The class may be named as text while the records have it in cells, and the other way round.
-    let spellings =
-        |named: Value<'a>| [named.as_str().map_or(named, Value::Text), named.as_str().map_or(named, Value::Cell)];
-    let wanted = finish.setting.map(|named| spellings(named).map(|named| class(named, finish.arena) as i128 & !3));
-    let mut classes: Vec<(i128, [u64; 3])> = Vec::new();
-    for counted in fold.bags()[1].counts() {
-        let (Ordinal { head, .. }, count) = counted?;
-        match classes.last_mut() {
-            Some((class, counts)) if *class == head & !3 => counts[(head & 3) as usize] = count,
-            _ if wanted.is_some_and(|wanted| !wanted.contains(&(head & !3))) => {}
-            _ => classes.push((head & !3, [0, 1, 2].map(|what| if what == head & 3 { count } else { 0 }))),
-        }
-    }
-    if let Some([as_text, _]) = wanted.filter(|_| classes.len() > 1) {
-        classes.retain(|(class, _)| *class == as_text);
+    let wanted = finish.setting.map(|named| {
+        let as_text = named.as_str().map_or(named, Value::Text);
+        let as_cell = named.as_str().map_or(named, Value::Cell);
+        [class(as_text, finish.arena), class(as_cell, finish.arena)]
+    });
+
+    let mut classes = counts_by_class(fold, wanted)?;
+    if let Some([as_text, _]) = wanted
+        && classes.len() > 1
+    {
+        classes.retain(|counted| counted.class == as_text);
     }
     if classes.is_empty() {
         return Ok(Value::Null);
     }
-    let mean = || -> Result<Number<'a>, Fault> {
-        let mut sum = Number::from(0);
-        for (part, whole) in classes.iter().map(|(_, counts)| score(*counts)) {
-            let ratio = Number::from(part as i64).divided_by(Number::from(whole.max(1) as i64), finish.arena)?;
-            sum = sum.plus(ratio, finish.arena)?;
-        }
-        sum.divided_by(Number::from(classes.len() as i64), finish.arena)
-    };
-    Ok(mean().map_or_else(Value::from, Value::Number))
+    Ok(mean_score(&classes, score, finish.arena).map_or_else(Value::from, Value::Number))
 }

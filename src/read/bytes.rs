@@ -34,8 +34,10 @@ pub fn decoded(stored: Stream, compression: Compression, declared: Option<&'stat
         Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(stored))),
         Compression::Zstd => Box::new(zstd::Decoder::with_buffer(buffered(stored))?),
     };
+
     let mut start = Vec::new();
     plain.by_ref().take(3).read_to_end(&mut start)?;
+    // One such byte is half of a UTF-16 byte-order mark.
     if matches!(start[..], [0xfe | 0xff]) && declared.is_none() {
         return Err(ErrorKind::UnexpectedEof.into());
     }
@@ -44,6 +46,7 @@ pub fn decoded(stored: Stream, compression: Compression, declared: Option<&'stat
     if encoding == UTF_8 {
         return Ok(Decoded { text, stored_from: (compression == Compression::None).then_some(mark as u64) });
     }
+
     let decoder = Some(encoding.new_decoder_without_bom_handling());
     let text = Box::new(buffered(Box::new(Decoding { stream: buffered(text), decoder })));
     Ok(Decoded { text, stored_from: None })
@@ -52,6 +55,7 @@ pub fn decoded(stored: Stream, compression: Compression, declared: Option<&'stat
 /// Unlike the ready-made adapters, this one fails where they put a replacement character.
 struct Decoding {
     stream: BufReader<Stream>,
+    /// `None` once the stream has ended.
     decoder: Option<Decoder>,
 }
 
@@ -70,8 +74,8 @@ impl Read for Decoding {
                         decoder.encoding().name()
                     )));
                 }
-                _ if last => self.decoder = None,
-                _ => {}
+                DecoderResult::InputEmpty | DecoderResult::OutputFull if last => self.decoder = None,
+                DecoderResult::InputEmpty | DecoderResult::OutputFull => {}
             }
             if written > 0 {
                 return Ok(written);

@@ -36,6 +36,7 @@ pub struct CellRules {
 #[derive(Clone, Copy)]
 pub struct CellReader<'r> {
     rules: &'r CellRules,
+    /// The type that `types` gives the field.
     fixed: Option<&'r CellType>,
     is_padded: bool,
     is_plain: bool,
@@ -110,8 +111,11 @@ impl CellReader<'_> {
         if cell.is_empty() || self.is_null_word(cell) {
             return Value::Blank;
         }
-        let value =
-            self.fixed.map_or_else(|| self.rules.marks.respell(cell, arena), |fixed| self.read_as(fixed, cell, arena));
+
+        let value = match self.fixed {
+            Some(fixed) => self.read_as(fixed, cell, arena),
+            None => self.rules.marks.respell(cell, arena),
+        };
         if self.is_null_number(value) { Value::Blank } else { value }
     }
 

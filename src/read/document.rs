@@ -81,11 +81,18 @@ impl Cut<'_> {
     fn take(&mut self, length: usize, role: Role, has_commas: bool) {
         let range = self.at..self.at + length;
         self.at = range.end;
-        self.pieces.push(Piece { range, role, has_commas, is_open: self.at_end && self.at == self.bytes.len() });
+        let is_open = self.at_end && self.at == self.bytes.len();
+        self.pieces.push(Piece { range, role, has_commas, is_open });
+    }
+
+    /// The length of a value that nothing ends. It is known only at the end of the file.
+    fn length_to_end(&self) -> Option<usize> {
+        self.at_end.then_some(self.rest().len())
     }
 
     fn fail(&mut self, cause: Malformed) -> Option<Phase> {
-        self.take(if self.at_end { self.rest().len() } else { 0 }, Role::Flaw(cause), false);
+        let length = self.length_to_end().unwrap_or(0);
+        self.take(length, Role::Flaw(cause), false);
         Some(Phase::Failed)
     }
 
@@ -105,15 +112,16 @@ impl Cutter {
             owes_records: false,
             phase: Phase::Start,
         };
-        if let Some(query) = records {
-            cutter.phase = Phase::Sequence(Role::Queried);
-            if let Some(path) = query.as_path()
-                && let (names, rest @ ([] | [Step::All])) = path.split_names()
-            {
-                (cutter.names, cutter.ends_in_wildcard) =
-                    (names.names().map(str::to_owned).collect(), !rest.is_empty());
-                cutter.phase = Phase::Value { on_path: true };
-            }
+        let Some(query) = records else { return cutter };
+
+        // Only a plain path can be followed as the text streams by. Any other query needs whole values.
+        cutter.phase = Phase::Sequence(Role::Queried);
+        if let Some(path) = query.as_path()
+            && let (names, rest @ ([] | [Step::All])) = path.split_names()
+        {
+            cutter.names = names.names().map(str::to_owned).collect();
+            cutter.ends_in_wildcard = !rest.is_empty();
+            cutter.phase = Phase::Value { on_path: true };
         }
         cutter
     }
@@ -126,11 +134,14 @@ impl Cutter {
         while let Some(next) = self.advance(&mut cut) {
             self.phase = next;
             let has_ended = matches!(next, Phase::AfterValue) && self.open.is_empty();
-            if has_ended && std::mem::take(&mut self.owes_records) {
+            if has_ended && self.owes_records {
+                self.owes_records = false;
                 cut.take(0, Role::NoRecords, false);
             }
         }
-        (cut.at > 0 || at_end || !cut.pieces.is_empty()).then_some((cut.at, cut.pieces))
+
+        let has_advanced = cut.at > 0 || at_end || !cut.pieces.is_empty();
+        has_advanced.then_some((cut.at, cut.pieces))
     }
 
     /// The next phase, or `None` if it takes more text to tell.
@@ -147,7 +158,8 @@ impl Cutter {
             (Phase::Value { on_path }, Some(first)) => self.value(cut, first, on_path),
             (Phase::Items { first: true, .. }, Some(b']')) => cut.step_over(Phase::AfterValue),
             (Phase::Items { role, .. }, _) => items(cut, role),
-            (Phase::Member { first: true } | Phase::AfterValue, Some(b'}')) if self.open.pop().is_some() => {
+            (Phase::Member { first: true } | Phase::AfterValue, Some(b'}')) if !self.open.is_empty() => {
+                self.open.pop();
                 cut.step_over(Phase::AfterValue)
             }
             (Phase::Member { .. }, Some(b'"')) => self.member(cut),
@@ -168,10 +180,8 @@ impl Cutter {
         }
         let role = match first {
             b'[' => {
-                return cut.step_over(Phase::Items {
-                    role: if is_target { Role::Records } else { Role::Skipped },
-                    first: true,
-                });
+                let role = if is_target { Role::Records } else { Role::Skipped };
+                return cut.step_over(Phase::Items { role, first: true });
             }
             b'{' if on_path && !is_target => {
                 self.open.push(HashSet::new());
@@ -185,22 +195,28 @@ impl Cutter {
             return Some(Phase::Sequence(Role::Queried));
         }
         let found = structure::boundaries(cut.rest(), b',', true);
-        cut.take(found.separator.or(found.closer).or(cut.at_end.then_some(cut.rest().len()))?, role, true);
+        let length = found.separator.or(found.closer).or(cut.length_to_end())?;
+        cut.take(length, role, true);
         Some(Phase::AfterValue)
     }
 
     fn member(&mut self, cut: &mut Cut<'_>) -> Option<Phase> {
         let found = structure::boundaries(cut.rest(), b':', true);
         let Some(colon) = found.separator else {
-            let cause = if found.closer.is_some() { Malformed::Colon } else { cut.at_end.then_some(Malformed::End)? };
-            return cut.fail(cause);
+            if found.closer.is_some() {
+                return cut.fail(Malformed::Colon);
+            }
+            return if cut.at_end { cut.fail(Malformed::End) } else { None };
         };
-        let (written, arena) = (String::from_utf8_lossy(&cut.rest()[..colon]).into_owned(), Arena::new());
+        let written = String::from_utf8_lossy(&cut.rest()[..colon]).into_owned();
+        let arena = Arena::new();
         let Ok(Value::Text(name)) = json::parse(&written, &mut Shapes::default(), &arena) else {
             return cut.fail(Malformed::Name);
         };
+
         let on_path = self.names[self.open.len() - 1] == name;
-        if !self.open.last_mut()?.insert(name.to_owned()) {
+        let is_new = self.open.last_mut()?.insert(name.to_owned());
+        if !is_new {
             return cut.fail(Malformed::RepeatedName);
         }
         cut.at += colon;
@@ -208,6 +224,7 @@ impl Cutter {
     }
 }
 
+/// Tells an array of records from the first of several records that are arrays.
 fn start_of_array(cut: &mut Cut<'_>) -> Option<Phase> {
     let rest = cut.rest();
     let ahead = if cut.at_end { &rest[..rest.len().min(LOOKAHEAD)] } else { rest.get(..LOOKAHEAD)? };
@@ -231,7 +248,8 @@ fn sequence(cut: &mut Cut<'_>, role: Role) -> Option<Phase> {
 fn items(cut: &mut Cut<'_>, role: Role) -> Option<Phase> {
     let found = structure::boundaries(cut.rest(), b',', false);
     let Some(length) = found.closer.or(found.separator) else {
-        cut.take(cut.at_end.then_some(cut.rest().len())?, role, true);
+        let length = cut.length_to_end()?;
+        cut.take(length, role, true);
         return cut.fail(Malformed::End);
     };
     cut.take(length, role, true);

@@ -15,7 +15,8 @@ pub fn parse_lines<'a>(
     rows: &mut Rows<'a>,
     arena: &'a Arena,
 ) -> Result<(), Flaw> {
-    let mut reader = Reader::new(Parser::new(text, false, shapes, request.projection, arena), request, rows, arena);
+    let mut reader =
+        RecordReader::new(Parser::new(text, false, shapes, request.projection, arena), request, rows, arena);
     while reader.parser.at < text.len() {
         let start = reader.parser.at;
         if let Err(cause) = reader.line() {
@@ -60,19 +61,12 @@ pub fn parse_pieces<'a>(
     rows: &mut Rows<'a>,
     arena: &'a Arena,
 ) -> Result<(), Flaw> {
-    let mut reader = Reader::new(Parser::new(text, true, shapes, request.projection, arena), request, rows, arena);
+    let mut reader =
+        RecordReader::new(Parser::new(text, true, shapes, request.projection, arena), request, rows, arena);
     for piece in pieces {
         if let Err(cause) = reader.read(piece) {
             reader.count_lines_to(reader.parser.at);
-            return Err(match cause {
-                Malformed::End if piece.is_open => reader.rows.flaw("it ends inside the JSON document", true),
-                Malformed::End => reader.rows.flaw(Malformed::Value, false),
-                Malformed::Trailing => reader
-                    .rows
-                    .flaw("more follows the top-level array; for one array a line, set `input.format: jsonl`", false),
-                _ if text.contains('\0') => reader.rows.flaw(format!("{cause}; {ENCODING_ADVICE}"), false),
-                _ => reader.rows.flaw(cause, false),
-            });
+            return Err(reader.flaw_in_document(cause, piece));
         }
     }
     reader.count_lines_to(text.len());
@@ -81,7 +75,7 @@ pub fn parse_pieces<'a>(
 }
 
 /// The parser holds the columns while a chunk is read.
-struct Reader<'a, 'r> {
+struct RecordReader<'a, 'r> {
     text: &'a str,
     parser: Parser<'a, 'r>,
     request: &'r Request<'a>,
@@ -91,10 +85,10 @@ struct Reader<'a, 'r> {
     counted: usize,
 }
 
-impl<'a, 'r> Reader<'a, 'r> {
+impl<'a, 'r> RecordReader<'a, 'r> {
     fn new(mut parser: Parser<'a, 'r>, request: &'r Request<'a>, rows: &'r mut Rows<'a>, arena: &'a Arena) -> Self {
         parser.columns = rows.collector(request);
-        Reader { text: parser.text, parser, request, rows, arena, counted: 0 }
+        RecordReader { text: parser.text, parser, request, rows, arena, counted: 0 }
     }
 
     #[inline(always)]
@@ -106,7 +100,11 @@ impl<'a, 'r> Reader<'a, 'r> {
         match &self.request.options.records {
             None => {
                 self.parser.record()?;
-                self.is_at_line_end().then(|| self.accept(start)).ok_or(Malformed::Trailing)
+                if !self.is_at_line_end() {
+                    return Err(Malformed::Trailing);
+                }
+                self.accept(start);
+                Ok(())
             }
             Some(query) => {
                 let whole = self.parser.whole()?;
@@ -131,8 +129,10 @@ impl<'a, 'r> Reader<'a, 'r> {
     fn accept(&mut self, start: usize) {
         self.rows.start_record();
         if self.request.projection.has_digest() {
-            let (span, holes) = (start..self.parser.at, self.parser.undigested.iter().cloned());
-            self.rows.trace(Digest::default().absorb_around(self.text.as_bytes(), span.clone(), holes), span);
+            let span = start..self.parser.at;
+            let holes = self.parser.undigested.iter().cloned();
+            let digest = Digest::default().absorb_around(self.text.as_bytes(), span.clone(), holes);
+            self.rows.trace(digest, span);
         }
     }
 
@@ -149,17 +149,32 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     fn count_lines_to(&mut self, at: usize) {
-        self.rows.lines += lines::count_ends(&self.text.as_bytes()[self.counted..at.max(self.counted)]);
-        self.counted = at.max(self.counted);
+        let end = at.max(self.counted);
+        self.rows.lines += lines::count_ends(&self.text.as_bytes()[self.counted..end]);
+        self.counted = end;
+    }
+
+    fn flaw_in_document(&self, cause: Malformed, piece: &Piece) -> Flaw {
+        match cause {
+            Malformed::End if piece.is_open => self.rows.flaw("it ends inside the JSON document", true),
+            Malformed::End => self.rows.flaw(Malformed::Value, false),
+            Malformed::Trailing => self
+                .rows
+                .flaw("more follows the top-level array; for one array a line, set `input.format: jsonl`", false),
+            _ if self.text.contains('\0') => self.rows.flaw(format!("{cause}; {ENCODING_ADVICE}"), false),
+            _ => self.rows.flaw(cause, false),
+        }
     }
 
     fn read(&mut self, piece: &Piece) -> Result<(), Malformed> {
-        (self.parser.text, self.parser.at) = (&self.text[..piece.range.end], piece.range.start);
+        self.parser.text = &self.text[..piece.range.end];
+        self.parser.at = piece.range.start;
         match piece.role {
             Role::Flaw(cause) => return Err(cause),
             Role::NoRecords => return self.reject_document(piece.range.start),
-            _ => {}
+            Role::Records | Role::MemberValues | Role::Queried | Role::Skipped => {}
         }
+
         self.parser.skip_space();
         let mut more = piece.has_commas || self.parser.peek().is_some();
         while more {
@@ -184,7 +199,8 @@ impl<'a, 'r> Reader<'a, 'r> {
             },
             (Role::MemberValues, _) => {
                 let Value::Object(members) = self.parser.whole()? else { return Ok(()) };
-                self.push_all(&members.iter().map(|(_, value)| *value).collect::<Vec<_>>());
+                let records: Vec<Value<'a>> = members.iter().map(|(_, value)| *value).collect();
+                self.push_all(&records);
             }
             (Role::Queried, Some(query)) => {
                 let whole = self.parser.whole()?;
@@ -193,7 +209,7 @@ impl<'a, 'r> Reader<'a, 'r> {
                     None => self.reject_document(self.parser.at)?,
                 }
             }
-            _ => self.parser.skip()?,
+            (Role::Queried, None) | (Role::Skipped | Role::NoRecords | Role::Flaw(_), _) => self.parser.skip()?,
         }
         Ok(())
     }
@@ -210,8 +226,14 @@ impl<'a, 'r> Reader<'a, 'r> {
             return Err(cause);
         }
         let rest = &self.parser.text.as_bytes()[start..];
-        let found = structure::boundaries(rest, if piece.has_commas { b',' } else { b'\n' }, true);
-        let end = found.separator.or((found.closer.is_none() && !piece.is_open).then_some(rest.len())).ok_or(cause)?;
+        let separator = if piece.has_commas { b',' } else { b'\n' };
+        let found = structure::boundaries(rest, separator, true);
+        let end = match found.separator {
+            Some(end) => end,
+            // It is the piece's last record.
+            None if found.closer.is_none() && !piece.is_open => rest.len(),
+            None => return Err(cause),
+        };
         self.reject(cause).map_err(|_| cause)?;
         self.parser.at = start + end;
         Ok(())

@@ -31,7 +31,8 @@ pub fn count_ends(bytes: &[u8]) -> u64 {
 }
 
 pub fn parse<'a>(text: &'a str, request: &Request<'_>, rows: &mut Rows<'a>, arena: &'a Arena) {
-    let (mut columns, mut start) = (rows.collector(request), 0);
+    let mut columns = rows.collector(request);
+    let mut start = 0;
     while start < text.len() {
         let end = end_of(text.as_bytes(), start);
         let record = Value::Object(arena.alloc([("line", Value::Text(&text[start..end]))]));

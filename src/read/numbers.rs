@@ -36,15 +36,19 @@ impl Marks {
         let (whole, fraction) = unsigned.split_at(unsigned.find(decimal_mark).unwrap_or(unsigned.len()));
         let has_decimal_comma = fraction.starts_with(',');
         let separators = self.separators(has_decimal_comma);
-        let is_sound = match whole.contains(separators) {
-            true => is_grouped_by_threes(whole, separators),
-            false => has_decimal_comma && is_digits(whole),
+
+        let is_sound = if whole.contains(separators) {
+            is_grouped_by_threes(whole, separators)
+        } else {
+            has_decimal_comma && is_digits(whole)
         };
         if !is_sound {
             return None;
         }
+
+        let sign = &text[..text.len() - unsigned.len()];
         let mut plain = ArenaString::with_capacity_in(text.len(), arena);
-        plain.push_str(&text[..text.len() - unsigned.len()]);
+        plain.push_str(sign);
         plain.extend(whole.split(separators));
         if let Some(digits) = fraction.strip_prefix(decimal_mark) {
             plain.extend([".", digits]);

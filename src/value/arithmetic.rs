@@ -77,7 +77,8 @@ impl Fixed {
     fn checked_div(self, other: Fixed) -> Option<Fixed> {
         let dividend = u128::from(u64::try_from(self.mantissa.unsigned_abs()).ok()?);
         let divisor = u128::from(u64::try_from(other.mantissa.unsigned_abs()).ok()?);
-        let (mut quotient, mut rest) = (dividend.checked_div(divisor)?, dividend % divisor);
+        let mut quotient = dividend.checked_div(divisor)?;
+        let mut rest = dividend % divisor;
         let mut scale = self.scale - other.scale;
         while rest > 0 {
             let digits = quotient.checked_ilog10().map_or(0, |log| log + 1);
@@ -88,7 +89,8 @@ impl Fixed {
             }
             let power = POWERS[step as usize] as u128;
             let more = rest * power / divisor;
-            (quotient, rest) = (quotient * power + more, rest * power - more * divisor);
+            quotient = quotient * power + more;
+            rest = rest * power - more * divisor;
             scale += step as i32;
         }
         let mantissa = quotient as i128 * self.mantissa.signum() * other.mantissa.signum();
@@ -100,7 +102,8 @@ impl Fixed {
             return Some(self);
         }
         let unit = Fixed::power_of_ten(self.scale.abs_diff(places))?;
-        let (whole, rest) = (self.mantissa / unit, self.mantissa % unit);
+        let whole = self.mantissa / unit;
+        let rest = self.mantissa % unit;
         let away = match mode {
             RoundingMode::Floor => rest < 0,
             RoundingMode::Ceiling => rest > 0,

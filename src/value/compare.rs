@@ -22,7 +22,7 @@ impl<'a> Tolerance<'a> {
     }
 
     #[inline(always)]
-    fn joins(&self, left: Number<'a>, right: Number<'a>, arena: &'a Arena) -> bool {
+    fn accepts(&self, left: Number<'a>, right: Number<'a>, arena: &'a Arena) -> bool {
         if self.is_exact() || !left.is_finite() || !right.is_finite() {
             return left.equals(right);
         }
@@ -48,9 +48,9 @@ impl<'a> Tolerance<'a> {
         self.absolute.filter(|_| !self.numbers_only)
     }
 
-    fn joins_times(&self, left: Time, right: Time, arena: &'a Arena) -> bool {
+    fn accepts_times(&self, left: Time, right: Time, arena: &'a Arena) -> bool {
         let gap = Number::from_fixed(left.seconds_since(right), arena);
-        Tolerance { absolute: self.seconds(), ..Tolerance::NONE }.joins(gap, Number::from(0), arena)
+        Tolerance { absolute: self.seconds(), ..Tolerance::NONE }.accepts(gap, Number::from(0), arena)
     }
 }
 
@@ -76,12 +76,12 @@ fn equal_in_general<'a>(
     use Value::{Bool, Cell, List, Number, Object, Set, Text, Time, Verbatim};
     match (left, right) {
         (Cell(a) | Text(a) | Verbatim(a), Cell(b) | Text(b) | Verbatim(b)) => {
-            Ok(a == b || texts_join(left, right, tolerance, arena))
+            Ok(a == b || texts_match(left, right, tolerance, arena))
         }
-        (Number(_) | Cell(_), Number(_) | Cell(_)) => Ok(tolerance.joins(left.number()?, right.number()?, arena)),
+        (Number(_) | Cell(_), Number(_) | Cell(_)) => Ok(tolerance.accepts(left.number()?, right.number()?, arena)),
         (Bool(_) | Cell(_), Bool(_) | Cell(_)) => Ok(left.boolean()? == right.boolean()?),
         (Time(_) | Text(_) | Cell(_) | Verbatim(_), Time(_) | Text(_) | Cell(_) | Verbatim(_)) => {
-            Ok(tolerance.joins_times(left.time()?, right.time()?, arena))
+            Ok(tolerance.accepts_times(left.time()?, right.time()?, arena))
         }
         (List(a), List(b)) => {
             Ok(a.len() == b.len() && parts_equal(a.iter().copied().zip(b.iter().copied()), tolerance, arena)?)
@@ -94,21 +94,24 @@ fn equal_in_general<'a>(
 }
 
 /// Whether two texts that differ stand for the same number or, under a tolerance, the same time.
-fn texts_join<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> bool {
+fn texts_match<'a>(left: Value<'a>, right: Value<'a>, tolerance: &Tolerance<'a>, arena: &'a Arena) -> bool {
     if let (Value::Cell(left), Value::Cell(right)) = (left, right)
         && let Some((left, right)) = as_numbers(left, right, tolerance)
     {
-        return tolerance.joins(left, right, arena);
+        return tolerance.accepts(left, right, arena);
     }
     tolerance.seconds().is_some()
-        && matches!((left.time(), right.time()), (Ok(left), Ok(right)) if tolerance.joins_times(left, right, arena))
+        && matches!((left.time(), right.time()), (Ok(left), Ok(right)) if tolerance.accepts_times(left, right, arena))
 }
 
 /// Two cells as numbers. A tolerance shows that a `+` is a sign: on both cells, or on either if it is for this field.
 fn as_numbers<'a>(left: &'a str, right: &'a str, tolerance: &Tolerance<'_>) -> Option<(Number<'a>, Number<'a>)> {
     let both_have_plus = left.starts_with('+') && right.starts_with('+');
     let plus_is_sign = !tolerance.is_exact() && (both_have_plus || !tolerance.numbers_only);
-    let number = |cell: &'a str| cell_number(cell.strip_prefix('+').filter(|_| plus_is_sign).unwrap_or(cell));
+    let number = |cell: &'a str| match cell.strip_prefix('+') {
+        Some(unsigned) if plus_is_sign => cell_number(unsigned),
+        _ => cell_number(cell),
+    };
     number(left).zip(number(right))
 }
 

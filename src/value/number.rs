@@ -90,7 +90,7 @@ impl<'a> Number<'a> {
         match self {
             Number::Small { mantissa, scale } => Some(Fixed { mantissa: mantissa.into(), scale: scale.into() }),
             Number::Wide(fixed) => Some(*fixed),
-            _ => None,
+            Number::Big(_) | Number::NaN | Number::Infinity { .. } => None,
         }
     }
 
@@ -151,12 +151,14 @@ impl<'a> Number<'a> {
 
     #[cold]
     fn compare_slowly(self, other: Number<'_>) -> Option<Ordering> {
-        let beyond = |number| match number {
+        // The infinities rank on either side of all finite numbers.
+        let rank = |number| match number {
             Number::NaN => None,
             Number::Infinity { negative } => Some(if negative { -1 } else { 1 }),
-            _ => Some(0),
+            Number::Small { .. } | Number::Wide(_) | Number::Big(_) => Some(0),
         };
-        Some(beyond(self)?.cmp(&beyond(other)?).then_with(|| self.big().cmp(&other.big())))
+        let by_rank = rank(self)?.cmp(&rank(other)?);
+        Some(by_rank.then_with(|| self.big().cmp(&other.big())))
     }
 
     /// Equality in which NaN equals NaN.
@@ -201,7 +203,9 @@ fn write_digits(out: &mut impl fmt::Write, negative: bool, padded: &str, scale: 
         write!(out, "{digits:0<width$}", width = whole as usize)
     } else if whole > 0 {
         let (before, after) = digits.split_at(whole as usize);
-        [before, ".", after].iter().try_for_each(|part| out.write_str(part))
+        out.write_str(before)?;
+        out.write_str(".")?;
+        out.write_str(after)
     } else {
         write!(out, "0.{digits:0>width$}", width = scale as usize)
     }

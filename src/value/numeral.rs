@@ -65,19 +65,25 @@ fn eight_digits(digits: u64) -> u64 {
 #[inline(always)]
 fn value_of(bytes: &[u8], start: usize, count: usize) -> u64 {
     // Two half shifts can clear all 64 bits, and the compiler makes no branch of them.
-    let some = |at: usize, count: usize| eight_digits(digits_at(bytes, at) << (32 - 4 * count) << (32 - 4 * count));
+    let part = |at: usize, count: usize| eight_digits(digits_at(bytes, at) << (32 - 4 * count) << (32 - 4 * count));
     if count <= 8 {
-        return some(start, count);
+        return part(start, count);
     }
-    let (high, middle) = (count.saturating_sub(16), (count - 8).min(8));
-    let upper = some(start, high) * 100_000_000 + some(start + high, middle);
-    upper.wrapping_mul(100_000_000).wrapping_add(some(start + count - 8, 8))
+    let high = count.saturating_sub(16);
+    let middle = (count - 8).min(8);
+    let upper = part(start, high) * 100_000_000 + part(start + high, middle);
+    upper.wrapping_mul(100_000_000).wrapping_add(part(start + count - 8, 8))
 }
 
 /// Reads up to eight bytes that are digits and at most one point, which most cells are, in one go.
 #[inline(always)]
 pub fn short(bytes: &[u8], span: Range<usize>) -> Option<Small> {
-    let length = Some(span.len() as u32).filter(|length| (1..=8).contains(length))?;
+    let length = span.len() as u32;
+    if !(1..=8).contains(&length) {
+        return None;
+    }
+
+    // The shift drops what follows the span, and pads the front with zeros.
     let digits = digits_at(bytes, span.start) << (64 - 8 * length);
     let others = non_digits(digits);
     if others == 0 {
@@ -140,8 +146,8 @@ impl Numeral {
     pub fn of_span(bytes: &[u8], span: Range<usize>) -> Option<(Numeral, bool)> {
         let first = *bytes.get(span.start)?;
         let numeral = Numeral::scan(bytes, span.start + usize::from(first == b'-' || first == b'+'));
-        (numeral.end == span.end && numeral.digits() > 0 && numeral.is_within_limits())
-            .then_some((numeral, first == b'-'))
+        let is_number = numeral.end == span.end && numeral.digits() > 0 && numeral.is_within_limits();
+        is_number.then_some((numeral, first == b'-'))
     }
 
     #[inline(always)]
@@ -186,10 +192,13 @@ impl Numeral {
 fn scan_exponent(bytes: &[u8], mark: usize) -> (i64, usize) {
     let sign = bytes.get(mark + 1).copied();
     let start = mark + 1 + usize::from(matches!(sign, Some(b'-' | b'+')));
-    let digits = bytes[start..].iter().take_while(|byte| byte.is_ascii_digit());
-    let (size, count) = digits.fold((0i64, 0), |(size, count), digit| {
-        (size.saturating_mul(10).saturating_add(i64::from(digit - b'0')), count + 1)
-    });
+
+    let mut size = 0i64;
+    let mut count = 0;
+    for digit in bytes[start..].iter().take_while(|byte| byte.is_ascii_digit()) {
+        size = size.saturating_mul(10).saturating_add(i64::from(digit - b'0'));
+        count += 1;
+    }
     match (count, sign) {
         (0, _) => (0, mark),
         (_, Some(b'-')) => (-size, start + count),

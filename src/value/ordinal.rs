@@ -75,7 +75,8 @@ impl Ordinal {
     }
 
     pub fn to_number<'a>(&self, arena: &'a Arena) -> Number<'a> {
-        let (size, negative) = (self.head.abs(), self.head < 0);
+        let size = self.head.abs();
+        let negative = self.head < 0;
         if size == INFINITE {
             return Number::Infinity { negative };
         }
@@ -128,6 +129,8 @@ pub fn write_sort_key(value: Ordered<'_>, descending: bool, out: &mut Vec<u8>) {
         }
     }
     if descending {
-        out[start..].iter_mut().for_each(|byte| *byte = !*byte);
+        for byte in &mut out[start..] {
+            *byte = !*byte;
+        }
     }
 }

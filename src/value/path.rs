@@ -35,7 +35,7 @@ impl Path {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|step| match step {
             Step::Name(name) => Some(name.as_str()),
-            _ => None,
+            Step::Index(_) | Step::All => None,
         })
     }
 
@@ -130,7 +130,8 @@ impl<'s, 'a> Walker<'s, 'a> {
             return walk(value, self.steps, arena);
         };
         let Some(index) = members.iter().position(|(own, _)| own == name) else { return Value::Missing };
-        (self.index, self.name) = (index, Some(members[index].0));
+        self.index = index;
+        self.name = Some(members[index].0);
         members[index].1
     }
 }

@@ -46,7 +46,8 @@ pub fn spell<'a>(value: Value<'a>, arena: &'a Arena) -> String {
         Value::Bool(_) => 'b',
         Value::Time(_) => 'i',
         Value::Verbatim(_) => 'v',
-        _ => 't',
+        Value::Text(_) | Value::List(_) | Value::Set(_) | Value::Object(_) | Value::Packed(_) => 't',
+        Value::Missing | Value::Null | Value::Blank | Value::Error(..) => 't',
     };
     format!("{kind}{}", render::plain(value, arena).unwrap_or_default())
 }

@@ -130,7 +130,9 @@ mod tests {
             (Fault::DateSpelling, "2031-03-02 09:00:00 PST|Mon, 03 Mar 2031 10:00:00 GMT|03/Mar/2031:10:00:00 +0000"),
         ];
         for (fault, texts) in spellings {
-            texts.split('|').for_each(|text| assert_eq!(spelling(text), Some(fault), "{text}"));
+            for text in texts.split('|') {
+                assert_eq!(spelling(text), Some(fault), "{text}");
+            }
         }
     }
 
@@ -138,6 +140,8 @@ mod tests {
     fn names_and_ids_are_not() {
         let texts = "April|req-001|0a3f9c|19bb07|123456d|0e11|007|+15551234567|A-1003|J7|555-1234|2031-03|2031-W05|\
             09:30|09:30:00.5|221 Baker Street|Mark 2|2031-03-02_run1|v2|nan|3M|1B|CAD001|123e4567-e89b-12d3-a456-426614174000";
-        texts.split('|').for_each(|text| assert_eq!(spelling(text), None, "{text}"));
+        for text in texts.split('|') {
+            assert_eq!(spelling(text), None, "{text}");
+        }
     }
 }

@@ -9,7 +9,10 @@ use super::{Arena, Number, Small, Time, Value};
 
 fn written(rng: &mut Rng) -> String {
     let mut digits = |most: usize| (0..rng.usize(1..=most)).map(|_| rng.digit(10)).collect::<String>();
-    let (short, long, fraction, exponent) = (digits(3), digits(42), digits(22), digits(2));
+    let short = digits(3);
+    let long = digits(42);
+    let fraction = digits(22);
+    let exponent = digits(2);
     let forms = [
         short.clone(),
         long,
@@ -26,11 +29,12 @@ fn big(number: Number<'_>) -> BigDecimal {
 
 #[test]
 fn arithmetic_and_order_agree_with_bigdecimal() {
-    let (mut rng, arena) = (Rng::with_seed(1), Arena::new());
+    let mut rng = Rng::with_seed(1);
+    let arena = Arena::new();
     for _ in 0..5_000 {
         let texts = [written(&mut rng), written(&mut rng)].map(|text| &*arena.alloc_str(&text));
-        let ([a, b], [x, y]) =
-            (texts.map(|text| Number::parse(text).unwrap()), texts.map(|text| text.parse::<BigDecimal>().unwrap()));
+        let [a, b] = texts.map(|text| Number::parse(text).unwrap());
+        let [x, y] = texts.map(|text| text.parse::<BigDecimal>().unwrap());
         assert_eq!(a.compare(b), Some(x.cmp(&y)), "{texts:?}");
         assert_eq!(Ordinal::of_number(a).cmp(&Ordinal::of_number(b)), x.cmp(&y), "{texts:?}");
         assert_eq!(big(Ordinal::of_number(a).to_number(&arena)), x);
@@ -83,7 +87,8 @@ fn a_float_stands_for_its_shortest_decimal() {
 
 #[test]
 fn a_date_is_as_far_from_1970_as_jiff_says() {
-    let (first, epoch) = (jiff::civil::date(0, 1, 1), jiff::civil::date(1970, 1, 1));
+    let first = jiff::civil::date(0, 1, 1);
+    let epoch = jiff::civil::date(1970, 1, 1);
     for date in first.series(jiff::Span::new().days(97)) {
         assert_eq!(Time::parse(&date.to_string()).unwrap().nanos(), date.duration_since(epoch).as_nanos(), "{date}");
     }

@@ -37,6 +37,10 @@ impl From<bool> for Truth {
 impl From<Reading<bool>> for Truth {
     #[inline(always)]
     fn from(reading: Reading<bool>) -> Truth {
-        reading.map_or_else(|obstacle| obstacle.map_or(Truth::Unknown, Truth::Error), Truth::from)
+        match reading {
+            Ok(holds) => Truth::from(holds),
+            Err(None) => Truth::Unknown,
+            Err(Some(fault)) => Truth::Error(fault),
+        }
     }
 }

@@ -31,7 +31,8 @@ impl Types {
             Value::Bool(_) => Types::BOOLEAN,
             Value::Time(_) => Types::TIME,
             Value::Error(..) => Types::ERROR,
-            _ => Types::NONE,
+            Value::Missing | Value::Null | Value::Blank => Types::NONE,
+            Value::List(_) | Value::Set(_) | Value::Object(_) | Value::Packed(_) => Types::NONE,
         }
     }
 

@@ -17,8 +17,11 @@ pub struct Grid {
     row_ends: Vec<u32>,
     rows: usize,
     cells: usize,
+    /// The places of the line ends inside quotes.
     inner_line_ends: Vec<usize>,
-    strays: Vec<usize>,
+    /// The places where text follows a closing quote.
+    text_after_quotes: Vec<usize>,
+    /// Whether the text ends inside quotes.
     is_open: bool,
 }
 
@@ -98,31 +101,37 @@ impl Grid {
 
     pub fn fill(&mut self, text: &str, dialect: Dialect) {
         self.inner_line_ends.clear();
-        self.strays.clear();
+        self.text_after_quotes.clear();
         widest!(simd => self.find_cells(simd, text.as_bytes(), dialect));
     }
 
     #[inline(always)]
     fn find_cells<S: Simd>(&mut self, simd: S, bytes: &[u8], dialect: Dialect) {
         let mut quotes = Quotes::new(dialect);
-        let (mut cells, mut rows) = (1, 0);
+        let mut cells = 1;
+        let mut rows = 0;
         room(&mut self.starts, 0)[0] = 0;
         for at in (0..bytes.len()).step_by(BLOCK) {
-            let form = quotes.next(simd, bytes, at);
-            let mut row_ends = form.row_ends;
-            simd::write_in_steps::<2>(form.row_ends, room(&mut self.row_ends, rows), |_| {
+            let masks = quotes.next(simd, bytes, at);
+
+            // The cell after a row's end is numbered by how many cells end ahead of it.
+            let mut row_ends = masks.row_ends;
+            simd::write_in_steps::<2>(masks.row_ends, room(&mut self.row_ends, rows), |_| {
                 let earlier = !u64::MAX.unbounded_shl(simd::take_lowest(&mut row_ends));
-                cells as u32 + (form.cell_ends & earlier).count_ones()
+                cells as u32 + (masks.cell_ends & earlier).count_ones()
             });
-            simd::write_places(simd, form.cell_ends, at as u32 + 1, room(&mut self.starts, cells));
-            (cells, rows) = (cells + form.cell_ends.count_ones() as usize, rows + form.row_ends.count_ones() as usize);
-            if form.inner_line_ends | form.strays != 0 {
-                self.inner_line_ends.extend(simd::places(form.inner_line_ends).map(|place| at + place));
-                self.strays.extend(simd::places(form.strays).map(|place| at + place));
+            simd::write_places(simd, masks.cell_ends, at as u32 + 1, room(&mut self.starts, cells));
+            cells += masks.cell_ends.count_ones() as usize;
+            rows += masks.row_ends.count_ones() as usize;
+            if masks.inner_line_ends | masks.text_after_quotes != 0 {
+                self.inner_line_ends.extend(simd::places(masks.inner_line_ends).map(|place| at + place));
+                self.text_after_quotes.extend(simd::places(masks.text_after_quotes).map(|place| at + place));
             }
         }
         room(&mut self.starts, cells)[0] = bytes.len() as u32 + 1;
-        (self.cells, self.rows, self.is_open) = (cells, rows, quotes.is_open());
+        self.cells = cells;
+        self.rows = rows;
+        self.is_open = quotes.is_open();
     }
 
     pub fn cells(&self) -> Cells<'_> {
@@ -132,20 +141,30 @@ impl Grid {
     /// The rows of the text that the grid was filled from.
     #[inline(always)]
     pub fn rows(&self, text: &str) -> impl Iterator<Item = Row> {
-        let (bytes, mut row_ends, mut first) = (text.as_bytes(), self.row_ends[..self.rows].iter(), 0);
-        let (mut inner_line_ends, mut strays) = (&self.inner_line_ends[..], &self.strays[..]);
+        let bytes = text.as_bytes();
+        let mut row_ends = self.row_ends[..self.rows].iter();
+        let mut first = 0;
+        let mut inner_line_ends = &self.inner_line_ends[..];
+        let mut text_after_quotes = &self.text_after_quotes[..];
         std::iter::from_fn(move || {
-            let start = Some(self.starts[first] as usize).filter(|start| *start < bytes.len())?;
+            let start = self.starts[first] as usize;
+            if start >= bytes.len() {
+                return None;
+            }
             let (after, ending) = match row_ends.next() {
                 Some(after) => (*after as usize, Ending::LineEnd),
                 None => (self.cells, if self.is_open { Ending::InsideQuote } else { Ending::EndOfText }),
             };
-            let (cells, end) = (first..after, self.starts[after] as usize - 1);
+            let cells = first..after;
+            let end = self.starts[after] as usize - 1;
+
+            // Both bytes of a CRLF are marked as row ends, so the second is passed over.
             let is_crlf = lines::after_end(bytes, end) == end + 2;
             first = if is_crlf { row_ends.next().map_or(after, |after| *after as usize) } else { after };
+
             let ends_a_line = |at: &&usize| lines::after_end(bytes, **at) == **at + 1;
             let inner_lines = take_before(&mut inner_line_ends, end).iter().filter(ends_a_line).count() as u64;
-            let has_text_after_quote = !take_before(&mut strays, end).is_empty();
+            let has_text_after_quote = !take_before(&mut text_after_quotes, end).is_empty();
             Some(Row { cells, span: start..end, ending, has_text_after_quote, inner_lines })
         })
     }
@@ -161,6 +180,8 @@ fn take_before<'p>(places: &mut &'p [usize], end: usize) -> &'p [usize] {
 fn unquote<'a>(written: &'a str, arena: &'a Arena) -> &'a str {
     let mut rest = written[1..].strip_suffix('"').unwrap_or(&written[1..]);
     let Some(mut quote) = memchr::memchr(b'"', rest.as_bytes()) else { return rest };
+
+    // Each quote is doubled: keep the first, and pass over the second.
     let mut plain = bumpalo::collections::String::with_capacity_in(rest.len(), arena);
     loop {
         plain.push_str(&rest[..=quote]);
@@ -178,22 +199,38 @@ mod tests {
     use crate::read::csv::last_row_end;
     use crate::read::lines;
 
-    /// A row's cells as written, whether text follows a closing quote, the line ends in it, and where the next starts.
-    type Row<'t> = (Vec<&'t str>, bool, u64, usize);
+    #[derive(Debug, PartialEq)]
+    struct Row<'t> {
+        /// As they are written.
+        cells: Vec<&'t str>,
+        has_text_after_quote: bool,
+        inner_lines: u64,
+        next_start: usize,
+    }
 
     /// The rules, a byte at a time.
     fn plain_rows(text: &str, is_spaced: bool) -> (Vec<Row<'_>>, bool) {
-        let (bytes, mut rows, mut at, mut is_open) = (text.as_bytes(), Vec::new(), 0, false);
+        let bytes = text.as_bytes();
+        let mut rows = Vec::new();
+        let mut at = 0;
+        let mut is_open = false;
         while at < bytes.len() {
-            let (mut cells, mut has_stray, row_start, mut start) = (Vec::new(), false, at, at);
+            let mut cells = Vec::new();
+            let mut has_stray = false;
+            let row_start = at;
+            let mut start = at;
             while at < bytes.len() && (is_open || !b"\r\n".contains(&bytes[at])) {
                 match (bytes[at], bytes.get(at + 1)) {
                     (b'"', Some(b'"')) if is_open => at += 1,
                     (b'"', next) if is_open => {
-                        (is_open, has_stray) = (false, has_stray || next.is_some_and(|next| !b",\r\n".contains(next)))
+                        is_open = false;
+                        has_stray |= next.is_some_and(|next| !b",\r\n".contains(next));
                     }
                     (b'"', _) => is_open = at == start || is_spaced && bytes[..at].ends_with(b", "),
-                    (b',', _) if !is_open => cells.push(&text[std::mem::replace(&mut start, at + 1)..at]),
+                    (b',', _) if !is_open => {
+                        cells.push(&text[start..at]);
+                        start = at + 1;
+                    }
                     _ => {}
                 }
                 at += 1;
@@ -201,14 +238,15 @@ mod tests {
             cells.push(&text[start..at]);
             let inner_lines = lines::count_ends(&bytes[row_start..at]);
             at = lines::after_end(bytes, at);
-            rows.push((cells, has_stray, inner_lines, at));
+            rows.push(Row { cells, has_text_after_quote: has_stray, inner_lines, next_start: at });
         }
         (rows, is_open)
     }
 
     #[test]
     fn any_text_is_split_as_a_byte_at_a_time() {
-        let (mut rng, mut grid) = (fastrand::Rng::with_seed(1), Grid::default());
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut grid = Grid::default();
         for _ in 0..std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap()) * 3_000 {
             let letters =
                 rng.choice([",\"\r\na", ",,  \"\na", ",,,\"\naaaaaaaaaaaaaa", ",,,,,,,,,,,,\n", "\n\n\r"]).unwrap();
@@ -218,12 +256,13 @@ mod tests {
             grid.fill(&text, dialect);
             let rows = grid.rows(&text).map(|row| {
                 let cells = row.cells.map(|cell| &text[grid.cells().span(cell)]).collect();
-                (cells, row.has_text_after_quote, row.inner_lines, lines::after_end(text.as_bytes(), row.span.end))
+                let next_start = lines::after_end(text.as_bytes(), row.span.end);
+                Row { cells, has_text_after_quote: row.has_text_after_quote, inner_lines: row.inner_lines, next_start }
             });
             let is_open = grid.rows(&text).any(|row| row.ending == Ending::InsideQuote);
             assert_eq!((rows.collect(), is_open), plain_rows(&text, dialect.is_spaced), "{text:?}");
             let is_whole = |end: &usize| *end < text.len() || !is_open && text.ends_with('\n');
-            let last_end = plain_rows(&text, dialect.is_spaced).0.iter().map(|row| row.3).rfind(is_whole);
+            let last_end = plain_rows(&text, dialect.is_spaced).0.iter().map(|row| row.next_start).rfind(is_whole);
             assert_eq!(last_row_end(text.as_bytes(), dialect), last_end, "{text:?}");
         }
     }

@@ -13,10 +13,17 @@ use crate::value::Arena;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How many rows below the header have a say in which delimiter it is.
-const WITNESSES: usize = 2;
+const SAMPLE_ROWS: usize = 2;
 /// They are looked for in this many bytes at most.
 const LOOKAHEAD: usize = 1 << 20;
 const TITLE_ADVICE: &str = "if a title stands above the header, set `input.skip_lines`";
+
+/// What the start of a text comes to.
+struct ParsedHeader {
+    /// Where the records start, or where the flaw is.
+    offset: usize,
+    table: Result<Table, Flaw>,
+}
 
 /// Reads up to the first record, and adds the lines passed to `lines`.
 pub fn read_header(context: &Context<'_>, format: Format, preamble: &mut Preamble, lines: &mut u64) -> Result<Table> {
@@ -24,17 +31,23 @@ pub fn read_header(context: &Context<'_>, format: Format, preamble: &mut Preambl
     let declared = options.delimiter.or((format == Format::Tsv).then_some(b'\t'));
     let found = preamble.take(context, |bytes, at_end| {
         let whole = if at_end { bytes } else { &bytes[..lines::last_end(bytes)?] };
-        Some(match syntax::as_text(whole, at_end) {
-            Err(flaw) => (0, Err(flaw)),
-            Ok(text) => {
-                let (length, table) = parse_header(text, at_end, declared, options)?;
-                let line = lines::count_ends(&whole[..length]);
-                (length, table.map(|table| (table, line)).map_err(|flaw| Flaw { line: line + 1, ..flaw }))
-            }
-        })
+        let text = match syntax::as_text(whole, at_end) {
+            Ok(text) => text,
+            Err(flaw) => return Some((0, Err(flaw))),
+        };
+
+        let ParsedHeader { offset, table } = parse_header(text, at_end, declared, options)?;
+        let passed = lines::count_ends(&whole[..offset]);
+        let found = match table {
+            Ok(table) => Ok((table, passed)),
+            Err(flaw) => Err(Flaw { line: passed + 1, ..flaw }),
+        };
+        Some((offset, found))
     })?;
+
     let (table, passed) = found.map_err(|flaw| {
-        context.error(if flaw.is_cut { Code::Incomplete } else { Code::Unreadable }, *lines + flaw.line, flaw.cause)
+        let code = if flaw.is_cut { Code::Incomplete } else { Code::Unreadable };
+        context.error(code, *lines + flaw.line, flaw.cause)
     })?;
     *lines += passed;
     Ok(table)
@@ -44,46 +57,55 @@ fn flaw(cause: impl Into<String>) -> Flaw {
     Flaw { line: 0, cause: cause.into(), is_cut: false }
 }
 
-/// The table and where its records start, or a flaw and where it is. `None` if more text is needed.
-fn parse_header(
-    text: &str,
-    at_end: bool,
-    declared: Option<u8>,
-    options: &ReadOptions,
-) -> Option<(usize, Result<Table, Flaw>)> {
+/// `None` if more text is needed.
+fn parse_header(text: &str, at_end: bool, declared: Option<u8>, options: &ReadOptions) -> Option<ParsedHeader> {
     let (start, announced) = match options.header {
         Some(_) => (0, None),
         None => pass_preamble(text),
     };
     let body = &text[start..];
-    let enough = at_end
-        || body.len() >= LOOKAHEAD
-        || DELIMITERS.iter().any(|delimiter| cell_counts(body, *delimiter, options).len() > WITNESSES);
-    enough.then_some(())?;
+    if !at_end && !is_enough_to_choose(body, options) {
+        return None;
+    }
+
     let delimiter = match declared.or(announced).map_or_else(|| choose_delimiter(body, options), Ok) {
         Ok(delimiter) => delimiter,
-        Err(flaw) => return Some((start, Err(flaw))),
+        Err(flaw) => return Some(ParsedHeader { offset: start, table: Err(flaw) }),
     };
     let dialect = dialect(body, delimiter, options);
+    let unpadded = |names| Ok(Table { dialect, names, padded: BTreeSet::new() });
     if let Some(names) = &options.header {
-        return Some((0, Ok(Table { dialect, names: names.clone(), padded: BTreeSet::new() })));
+        return Some(ParsedHeader { offset: 0, table: unpadded(names.clone()) });
     }
+
     let grid = Grid::of(body, dialect);
     let Some(row) = grid.rows(body).next() else {
-        return at_end.then_some((start, Ok(Table { dialect, names: Vec::new(), padded: BTreeSet::new() })));
+        return at_end.then(|| ParsedHeader { offset: start, table: unpadded(Vec::new()) });
     };
-    (at_end || row.ending != Ending::InsideQuote).then(|| match column_names(body, &grid, &row, dialect) {
-        Ok(names) => {
-            let padded = padded_names(&names, body, &grid, &row, dialect);
-            (start + lines::after_end(body.as_bytes(), row.span.end), Ok(Table { dialect, names, padded }))
-        }
-        Err(flaw) => (start, Err(flaw)),
-    })
+    if !at_end && row.ending == Ending::InsideQuote {
+        return None;
+    }
+
+    let names = match column_names(body, &grid, &row, dialect) {
+        Ok(names) => names,
+        Err(flaw) => return Some(ParsedHeader { offset: start, table: Err(flaw) }),
+    };
+    let padded = padded_names(&names, body, &grid, &row, dialect);
+    let offset = start + lines::after_end(body.as_bytes(), row.span.end);
+    Some(ParsedHeader { offset, table: Ok(Table { dialect, names, padded }) })
+}
+
+/// Whether the text has all the rows that have a say in the delimiter.
+fn is_enough_to_choose(text: &str, options: &ReadOptions) -> bool {
+    let has_sample = |delimiter: &u8| cell_counts(text, *delimiter, options).len() > SAMPLE_ROWS;
+    text.len() >= LOOKAHEAD || DELIMITERS.iter().any(has_sample)
 }
 
 /// Passes blank lines, and the `sep=;` line with which a spreadsheet announces its delimiter.
 fn pass_preamble(text: &str) -> (usize, Option<u8>) {
-    let (bytes, mut start, mut announced) = (text.as_bytes(), 0, None);
+    let bytes = text.as_bytes();
+    let mut start = 0;
+    let mut announced = None;
     while start < bytes.len() {
         let end = lines::end_of(bytes, start);
         match &bytes[start..end] {
@@ -115,27 +137,48 @@ fn has_spaced_header(text: &str, delimiter: u8) -> bool {
 fn cell_counts(text: &str, delimiter: u8, options: &ReadOptions) -> Vec<usize> {
     let grid = Grid::of(text, dialect(text, delimiter, options));
     let rows = grid.rows(text).filter(|row| row.ending != Ending::InsideQuote && !row.is_blank(text));
-    rows.take(WITNESSES + 1).map(|row| if row.has_text_after_quote { 0 } else { row.cells.len() }).collect()
+    rows.take(SAMPLE_ROWS + 1).map(|row| if row.has_text_after_quote { 0 } else { row.cells.len() }).collect()
+}
+
+/// A delimiter, and how many cells it gives each of the first rows.
+struct Candidate {
+    delimiter: u8,
+    counts: Vec<usize>,
+}
+
+impl Candidate {
+    fn splits_header(&self, options: &ReadOptions) -> bool {
+        let Some(&count) = self.counts.first() else { return false };
+        count > 1 && options.header.as_ref().is_none_or(|names| names.len() == count)
+    }
+
+    fn splits_later_rows(&self) -> bool {
+        self.counts.len() > SAMPLE_ROWS && self.counts[1] > 1 && all_equal(&self.counts[1..])
+    }
+
+    /// Rows of one width count for most, and then more columns.
+    fn fit(&self) -> (bool, usize) {
+        (all_equal(&self.counts), self.counts[0])
+    }
+}
+
+fn all_equal(counts: &[usize]) -> bool {
+    counts.iter().all(|count| *count == counts[0])
 }
 
 fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
-    let counted = DELIMITERS.map(|delimiter| (delimiter, cell_counts(text, delimiter, options)));
-    let is_even = |counts: &[usize]| counts.iter().all(|count| *count == counts[0]);
-    let splits =
-        |count: &usize| options.header.as_ref().map_or(*count > 1, |names| *count == names.len() && *count > 1);
-    let in_header = counted.iter().filter(|(_, counts)| counts.first().is_some_and(splits));
-    let mut ranked: Vec<_> = in_header.map(|(delimiter, counts)| ((is_even(counts), counts[0]), *delimiter)).collect();
-    ranked.sort_unstable_by_key(|(fit, _)| std::cmp::Reverse(*fit));
-    let splits_the_rest =
-        |(_, counts): &(u8, Vec<usize>)| counts.len() > WITNESSES && counts[1] > 1 && is_even(&counts[1..]);
+    let candidates = DELIMITERS.map(|delimiter| Candidate { delimiter, counts: cell_counts(text, delimiter, options) });
+    let mut ranked: Vec<&Candidate> = candidates.iter().filter(|one| one.splits_header(options)).collect();
+    ranked.sort_unstable_by_key(|candidate| std::cmp::Reverse(candidate.fit()));
+
     match ranked.as_slice() {
-        [(best, one), (second, other), ..] if best == second => Err(flaw(format!(
+        [best, second, ..] if best.fit() == second.fit() => Err(flaw(format!(
             "the delimiter could be {:?} or {:?}; set `input.delimiter`",
-            char::from(*one),
-            char::from(*other)
+            char::from(best.delimiter),
+            char::from(second.delimiter)
         ))),
-        [(_, delimiter), ..] => Ok(*delimiter),
-        [] if options.header.is_none() && counted.iter().any(splits_the_rest) => Err(flaw(format!(
+        [best, ..] => Ok(best.delimiter),
+        [] if options.header.is_none() && candidates.iter().any(Candidate::splits_later_rows) => Err(flaw(format!(
             "this line has no delimiter and the next ones do; {TITLE_ADVICE}; if the file has one column, set \
              `input.delimiter`"
         ))),
@@ -147,7 +190,7 @@ fn padded_names(names: &[String], text: &str, grid: &Grid, row: &Row, dialect: D
     let is_padded = |cell: usize| {
         let written = &text[grid.cells().span(cell)];
         let follows_space = dialect.is_spaced && cell > row.cells.start;
-        let own = written.strip_prefix(' ').filter(|_| follows_space).unwrap_or(written);
+        let own = if follows_space { written.strip_prefix(' ').unwrap_or(written) } else { written };
         own.starts_with(' ') || own.ends_with(' ')
     };
     row.cells.clone().zip(names).filter(|(cell, _)| is_padded(*cell)).map(|(_, name)| name.clone()).collect()
@@ -161,14 +204,18 @@ fn column_names(text: &str, grid: &Grid, row: &Row, dialect: Dialect) -> Result<
         return Err(flaw("text follows a closing quote in the header; check `input.delimiter` and `input.skip_lines`"));
     }
     let arena = Arena::new();
-    let name = |cell: usize| match dialect.is_spaced && cell > row.cells.start {
-        true => grid.cells().text_after_space(cell, text, &arena),
-        false => grid.cells().text(cell, text, &arena),
+    let name = |cell: usize| {
+        if dialect.is_spaced && cell > row.cells.start {
+            grid.cells().text_after_space(cell, text, &arena)
+        } else {
+            grid.cells().text(cell, text, &arena)
+        }
     };
     let names: Vec<String> = row.cells.clone().map(|cell| name(cell).trim().to_owned()).collect();
     if names.iter().any(|name| name.contains('\0')) {
         return Err(flaw(format!("the header holds NUL bytes; {ENCODING_ADVICE}")));
     }
+
     let mut seen = HashSet::new();
     match names.iter().position(|name| !seen.insert(name)) {
         Some(at) if names[at].is_empty() => Err(flaw(format!("several columns have no name; {TITLE_ADVICE}"))),

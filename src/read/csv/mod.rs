@@ -96,10 +96,13 @@ impl Table {
 
     #[inline(always)]
     fn is_record(&self, row: &Row, text: &str, request: &Request<'_>, rows: &mut Rows<'_>) -> Result<bool, Flaw> {
-        let (count, wanted) = (row.cells.len(), self.names.len());
+        let count = row.cells.len();
+        let wanted = self.names.len();
         if row.ending == Ending::InsideQuote {
             return Err(rows.flaw("it ends inside a quoted cell", true));
-        } else if row.has_text_after_quote {
+        }
+
+        if row.has_text_after_quote {
             rows.reject("text follows a closing quote; a quote inside a quoted cell is written twice", request)?;
         } else if count == wanted {
             let is_empty = count > 1
@@ -170,10 +173,13 @@ impl Table {
     }
 
     fn digest(&self, records: &Records<'_, '_>, request: &Request<'_>, rows: &mut Rows<'_>) {
-        let (cells, width) = (records.cells, self.names.len());
+        let cells = records.cells;
+        let width = self.names.len();
+        // The same bytes are other cells under another header or dialect, so those are digested too.
         let header = Digest::of_texts(self.names.iter().chain(&self.padded).map(String::as_str));
         let header = header.absorb(&[self.dialect.delimiter, u8::from(self.dialect.is_spaced)]);
         let left_out: Vec<usize> = (0..width).filter(|at| request.projection.is_undigested(&self.names[*at])).collect();
+
         for first in &records.firsts {
             let span = cells.span(*first).start..cells.span(first + width - 1).end;
             let holes = left_out.iter().map(|index| cells.span(first + index));
@@ -219,9 +225,10 @@ impl<'a> Records<'a, '_> {
         for (first, record) in firsts.iter().zip(values) {
             let members = arena.alloc_slice_fill_iter(names.iter().map(|name| (name.as_str(), Value::Missing)));
             for (cell, ((_, place), reader)) in (*first..).zip(members.iter_mut().zip(readers)) {
-                let content = match SPACED && cell > *first {
-                    true => cells.text_after_space(cell, text, arena),
-                    false => cells.text(cell, text, arena),
+                let content = if SPACED && cell > *first {
+                    cells.text_after_space(cell, text, arena)
+                } else {
+                    cells.text(cell, text, arena)
                 };
                 reader.read_into(content, place, arena);
             }
@@ -239,9 +246,11 @@ impl<'a> Records<'a, '_> {
         values: &[Value<'a>],
         numeric: &mut [Value<'a>],
     ) {
-        let (bytes, cells) = (self.text.as_bytes(), self.cells);
+        let bytes = self.text.as_bytes();
+        let cells = self.cells;
         for ((first, value), place) in firsts.iter().zip(values).zip(numeric) {
-            match if reader.is_plain() { Small::parse_within(bytes, cells.span(first + index)) } else { None } {
+            let small = if reader.is_plain() { Small::parse_within(bytes, cells.span(first + index)) } else { None };
+            match small {
                 Some(small) => *place = Value::Number(small.into()),
                 None => *place = value.as_numeric(),
             }

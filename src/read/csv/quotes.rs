@@ -7,21 +7,23 @@ use crate::simd::{self, BLOCK, Block, Simd, widest};
 /// What one block passes on to the next.
 pub struct Quotes {
     dialect: Dialect,
+    /// All ones if the last block ended inside quotes.
     inside: u64,
     /// Whether a quote could open a cell at the start of the next block.
     may_open: u64,
+    /// Whether the last block ended with a closing quote.
     just_closed: u64,
 }
 
-/// The bytes of one block that give the text its form.
-pub struct Form {
+/// The bytes of one block that give the text its structure, with a bit for each.
+pub struct BlockMasks {
     /// The delimiters and line ends outside quotes.
     pub cell_ends: u64,
     pub row_ends: u64,
     /// The line ends inside quotes.
     pub inner_line_ends: u64,
     /// Text right after a closing quote.
-    pub strays: u64,
+    pub text_after_quotes: u64,
 }
 
 impl Quotes {
@@ -33,28 +35,44 @@ impl Quotes {
         self.inside != 0
     }
 
-    /// The form of the block at `at`, which follows the last one.
+    /// The masks of the block at `at`, which follows the last one.
     #[inline(always)]
-    pub fn next<S: Simd>(&mut self, simd: S, bytes: &[u8], at: usize) -> Form {
-        let (block, within) = (Block::at(simd, bytes, at), simd::within(bytes, at));
+    pub fn next<S: Simd>(&mut self, simd: S, bytes: &[u8], at: usize) -> BlockMasks {
+        let block = Block::at(simd, bytes, at);
+        let within = simd::within(bytes, at);
         let line_ends = block.is_either(b'\n', b'\r') & within;
-        let (mut quotes, ends) = (block.is(b'"'), block.is(self.dialect.delimiter) | line_ends);
+        let mut quotes = block.is(b'"');
+        let ends = block.is(self.dialect.delimiter) | line_ends;
         let mut may_open = self.may_open;
+
         // A doubled quote closes the cell and opens it again. Any other quote within a bare cell is text.
         let (inside, closing) = loop {
             let inside = simd::between(quotes) ^ self.inside;
             let closing = quotes & !inside;
-            match quotes & inside & !((ends | closing) << 1 | may_open) {
-                0 => break (inside, closing),
-                late if self.dialect.starts_a_spaced_cell(bytes, at + late.trailing_zeros() as usize) => {
-                    may_open |= late & late.wrapping_neg();
-                }
-                plain => quotes ^= plain & plain.wrapping_neg(),
+            let cell_starts = (ends | closing) << 1 | may_open;
+            let misplaced = quotes & inside & !cell_starts;
+            if misplaced == 0 {
+                break (inside, closing);
+            }
+
+            // Only the first is certain, since it changes what all later quotes mean.
+            let first = misplaced & misplaced.wrapping_neg();
+            if self.dialect.starts_a_spaced_cell(bytes, at + misplaced.trailing_zeros() as usize) {
+                may_open |= first;
+            } else {
+                quotes ^= first;
             }
         };
-        let strays = (closing << 1 | self.just_closed) & !(ends | quotes) & within;
-        (self.inside, self.may_open, self.just_closed) = (simd::carried(inside), (ends | closing) >> 63, closing >> 63);
-        Form { cell_ends: ends & !inside, row_ends: line_ends & !inside, inner_line_ends: line_ends & inside, strays }
+        let text_after_quotes = (closing << 1 | self.just_closed) & !(ends | quotes) & within;
+        self.inside = simd::carried(inside);
+        self.may_open = (ends | closing) >> 63;
+        self.just_closed = closing >> 63;
+        BlockMasks {
+            cell_ends: ends & !inside,
+            row_ends: line_ends & !inside,
+            inner_line_ends: line_ends & inside,
+            text_after_quotes,
+        }
     }
 }
 
@@ -68,7 +86,8 @@ pub fn last_row_end(bytes: &[u8], dialect: Dialect) -> Option<usize> {
 
 #[inline(always)]
 fn last_end_outside_quotes<S: Simd>(simd: S, bytes: &[u8], dialect: Dialect) -> Option<usize> {
-    let (mut quotes, mut end) = (Quotes::new(dialect), 0);
+    let mut quotes = Quotes::new(dialect);
+    let mut end = 0;
     for at in (0..bytes.len()).step_by(BLOCK) {
         let row_ends = quotes.next(simd, bytes, at).row_ends;
         end = std::hint::select_unpredictable(row_ends == 0, end, at + BLOCK - row_ends.leading_zeros() as usize);

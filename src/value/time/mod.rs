@@ -67,7 +67,8 @@ impl Time {
 
 #[inline]
 fn two_digits(tens: u8, ones: u8) -> Option<i64> {
-    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    let tens = tens.wrapping_sub(b'0');
+    let ones = ones.wrapping_sub(b'0');
     (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))
 }
 
@@ -75,7 +76,8 @@ fn two_digits(tens: u8, ones: u8) -> Option<i64> {
 #[inline(always)]
 fn days_since_1970(date: Date) -> i64 {
     let months = (date.year() as u32 + 400) * 12 + date.month() as u32 - 3;
-    let (year, month) = (months / 12, months % 12);
+    let year = months / 12;
+    let month = months % 12;
     let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + date.day() as u32;
     i64::from(days) - EPOCH_IN_DAYS
 }
@@ -83,9 +85,13 @@ fn days_since_1970(date: Date) -> i64 {
 #[inline(always)]
 fn parse_clock(midnight: i64, clock: &[u8]) -> Option<Time> {
     let (&[h0, h1, b':', m0, m1], mut rest) = clock.split_first_chunk()? else { return None };
-    let (hour, minute, mut second, mut subsecond) = (two_digits(h0, h1)?, two_digits(m0, m1)?, 0, 0);
+    let hour = two_digits(h0, h1)?;
+    let minute = two_digits(m0, m1)?;
+    let mut second = 0;
+    let mut subsecond = 0;
     if let [b':', s0, s1, after @ ..] = rest {
-        (second, rest) = (two_digits(*s0, *s1)?, after);
+        second = two_digits(*s0, *s1)?;
+        rest = after;
         if let [b'.' | b',', fraction @ ..] = rest {
             (subsecond, rest) = parse_fraction(fraction)?;
         }
@@ -101,9 +107,15 @@ fn parse_clock(midnight: i64, clock: &[u8]) -> Option<Time> {
 #[inline(always)]
 fn parse_fraction(bytes: &[u8]) -> Option<(u32, &[u8])> {
     let count = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    if count == 0 {
+        return None;
+    }
+
+    // Digits past the nanoseconds are dropped.
     let kept = &bytes[..count.min(9)];
     let value = kept.iter().fold(0, |value, digit| value * 10 + u32::from(digit - b'0'));
-    (count > 0).then(|| (value * Fixed::power_of_ten(9 - kept.len() as u32).unwrap_or(1) as u32, &bytes[count..]))
+    let nanos = value * Fixed::power_of_ten(9 - kept.len() as u32).unwrap_or(1) as u32;
+    Some((nanos, &bytes[count..]))
 }
 
 #[inline(always)]
@@ -114,7 +126,10 @@ fn parse_offset(zone: &[u8]) -> Option<i64> {
         [sign, h0, h1, b':', m0, m1] | [sign, h0, h1, m0, m1] => (sign, two_digits(h0, h1)?, two_digits(m0, m1)?),
         _ => return None,
     };
-    let size = (hours < 24 && minutes < 60).then_some(hours * 3600 + minutes * 60)?;
+    if hours >= 24 || minutes >= 60 {
+        return None;
+    }
+    let size = hours * 3600 + minutes * 60;
     match sign {
         b'+' => Some(size),
         b'-' => Some(-size),
