@@ -2,6 +2,7 @@
 
 mod cluster;
 mod corpora;
+mod csv_oracle;
 mod damage;
 mod docs;
 mod evidence;
