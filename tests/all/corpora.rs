@@ -15,7 +15,8 @@ fn files(folder: &Path, ending: &str) -> Vec<PathBuf> {
 #[test]
 fn csv_spectrum() {
     let Some(root) = shared("corpora/csv-spectrum") else { return };
-    let (folder, expected) = (Folder::new(), files(&root, "json"));
+    let folder = Folder::new();
+    let expected = files(&root, "json");
     for table in files(&root, "csv") {
         let baseline = expected.iter().find(|path| path.file_stem() == table.file_stem()).unwrap();
         let mut options = json!(true);

@@ -12,11 +12,15 @@ pub fn assert_is_current(path: &str, content: &str) {
     assert_eq!(std::fs::read_to_string(path).unwrap(), content, "{path} is stale; run the tests with UPDATE=1");
 }
 
-fn pages() -> impl Iterator<Item = (String, String)> {
+struct Page {
+    path: String,
+    text: String,
+}
+
+fn pages() -> impl Iterator<Item = Page> {
     let docs = std::fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path().display().to_string());
-    docs.filter(|path| path.ends_with(".md"))
-        .chain(["README.md".to_owned()])
-        .map(|path| (std::fs::read_to_string(&path).unwrap(), path))
+    let paths = docs.filter(|path| path.ends_with(".md")).chain(["README.md".to_owned()]);
+    paths.map(|path| Page { text: std::fs::read_to_string(&path).unwrap(), path })
 }
 
 fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
@@ -25,26 +29,30 @@ fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
 
 /// In an example's output, a line of `…` stands for any lines.
 fn fits(expected: &str, actual: &str) -> bool {
+    if !expected.contains("…\n") {
+        return expected == actual;
+    }
     let mut rest = actual;
-    let found = expected.split("…\n").all(|part| rest.find(part).map(|at| rest = &rest[at + part.len()..]).is_some());
-    found && (expected.contains("…\n") || expected == actual)
+    for part in expected.split("…\n") {
+        let Some(at) = rest.find(part) else { return false };
+        rest = &rest[at + part.len()..];
+    }
+    true
 }
 
 #[test]
 fn console_examples_print_what_they_show() {
-    for (page, path) in pages() {
+    for Page { path, text } in pages() {
         let folder = Folder::new();
         assert!(folder.shell("cp -r $REPO/suites $REPO/samples .").status.success());
         for example in
-            blocks(&page, "console").into_iter().flat_map(|block| block.strip_prefix("$ ").unwrap().split("\n$ "))
+            blocks(&text, "console").into_iter().flat_map(|block| block.strip_prefix("$ ").unwrap().split("\n$ "))
         {
             let (command, expected) = example.split_once('\n').unwrap_or((example, ""));
             let done =
                 folder.shell(&format!("exec 2>&1; {}", command.replace("cargo run --release -q --", "regcheck")));
-            let (actual, expected) = (
-                String::from_utf8(done.stdout).unwrap(),
-                expected.lines().flat_map(|line| [line, "\n"]).collect::<String>(),
-            );
+            let actual = String::from_utf8(done.stdout).unwrap();
+            let expected = expected.lines().flat_map(|line| [line, "\n"]).collect::<String>();
             assert!(fits(&expected, &actual), "{path}: {command}\n{actual}");
         }
     }
@@ -52,8 +60,8 @@ fn console_examples_print_what_they_show() {
 
 #[test]
 fn yaml_examples_are_valid_suites() {
-    for (page, path) in pages() {
-        for block in blocks(&page, "yaml").into_iter().filter(|block| block.contains("- id:")) {
+    for Page { path, text } in pages() {
+        for block in blocks(&text, "yaml").into_iter().filter(|block| block.contains("- id:")) {
             let head = if block.starts_with("suite:") {
                 ""
             } else if block.starts_with("- ") {

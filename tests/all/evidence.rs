@@ -75,7 +75,9 @@ fn apply(damage: Damage, field: &str, bad: &[usize], records: &mut [Json], rng: 
         let members = record.as_object_mut().unwrap();
         match damage {
             Damage::Blank if bad.contains(&at) => members[field] = Json::Null,
-            Damage::Remove if bad.contains(&at) => _ = members.shift_remove(field),
+            Damage::Remove if bad.contains(&at) => {
+                members.shift_remove(field);
+            }
             Damage::Mistype if bad.contains(&at) => members[field] = word.into(),
             Damage::RenameInOnePart if at >= RECORDS / 2 => {
                 let value = members.shift_remove(field).unwrap();
@@ -83,7 +85,7 @@ fn apply(damage: Damage, field: &str, bad: &[usize], records: &mut [Json], rng: 
             }
             Damage::KeysAsFloats => members["id"] = format!("{id}.0").into(),
             Damage::KeysWithPrefix => members["id"] = format!("k{id}").into(),
-            _ => {}
+            Damage::None | Damage::Blank | Damage::Remove | Damage::Mistype | Damage::RenameInOnePart => {}
         }
     }
 }

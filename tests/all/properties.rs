@@ -42,7 +42,8 @@ fn run_in_steps(suite: &Suite, request: &Request, rng: &mut Rng) -> Result<Repor
     let mut job = Job::new(suite, request)?;
     let counts = job.count(&job.files_to_count())?;
     job.set_counts(&counts);
-    let (mut states, mut blocks) = (Vec::new(), Vec::new());
+    let mut states = Vec::new();
+    let mut blocks = Vec::new();
     let mut steps = (0..job.file_count()).map(|file| job.scan(file)).collect::<Result<Vec<_>>>()?;
     for round in 1..=job.rounds() + 1 {
         for step in steps.drain(..) {
@@ -63,30 +64,39 @@ fn run_in_steps(suite: &Suite, request: &Request, rng: &mut Rng) -> Result<Repor
 #[test]
 fn the_report_is_the_same_for_any_threads_chunks_memory_and_steps() {
     for seed in seeds(6) {
-        let (mut rng, folder) = (Rng::with_seed(seed), Folder::new());
+        let mut rng = Rng::with_seed(seed);
+        let folder = Folder::new();
         let suite = suite("input: {name: me, key: id}", EVERY_MECHANISM);
         for name in ["out/a", "out/b", "old/a"] {
-            let (ending, count) = (ENDINGS[rng.usize(..3)], if seed == 0 { 2_500 } else { rng.usize(1..200) });
+            let ending = ENDINGS[rng.usize(..3)];
+            let count = if seed == 0 { 2_500 } else { rng.usize(1..200) };
             let mut records = records(&mut rng, count);
-            records
-                .iter_mut()
-                .filter(|_| name == "out/b")
-                .for_each(|record| record["id"] = (record["id"].as_u64().unwrap() + 9_000).into());
+            if name == "out/b" {
+                for record in &mut records {
+                    record["id"] = (record["id"].as_u64().unwrap() + 9_000).into();
+                }
+            }
             folder.write(&format!("{name}.{ending}"), encode(&records, ending, &mut rng));
         }
-        let (output, mut request) = (folder.path().join("out"), Request::default());
+        let output = folder.path().join("out");
+        let mut request = Request::default();
         let whole = check(&suite, &output, |defaults| {
-            (defaults.baseline, defaults.threads) = (Some(folder.path().join("old")), 1);
+            defaults.baseline = Some(folder.path().join("old"));
+            defaults.threads = 1;
             request = defaults.clone();
         });
         assert_eq!(whole.as_ref().unwrap().summary.blocked, 0, "seed {seed}");
         let whole = bytes_of(whole);
         for (threads, chunk_size, memory) in [(2, 1, 1 << 30), (3, 100, 1), (5, 3_000, 50_000)] {
-            (request.threads, request.chunk_size, request.memory) = (threads, chunk_size, memory);
+            request.threads = threads;
+            request.chunk_size = chunk_size;
+            request.memory = memory;
             assert_eq!(bytes_of(regcheck::check(&suite, &request)), whole, "seed {seed}, {threads} threads");
         }
         request.threads = 1;
-        assert!(seed % 3 != 1 || bytes_of(run_in_steps(&suite, &request, &mut rng)) == whole, "seed {seed}, in steps");
+        if seed % 3 == 1 {
+            assert!(bytes_of(run_in_steps(&suite, &request, &mut rng)) == whole, "seed {seed}, in steps");
+        }
     }
 }
 
@@ -94,12 +104,15 @@ fn the_report_is_the_same_for_any_threads_chunks_memory_and_steps() {
 fn each_reader_gives_back_what_serde_json_and_csv_wrote() {
     let suite = suite("", "- {id: same, unchanged: true}");
     for seed in seeds(40) {
-        let (mut rng, folder) = (Rng::with_seed(seed), Folder::new());
-        let (records, ending) = (records(&mut rng, 30), ENDINGS[seed as usize % 3]);
+        let mut rng = Rng::with_seed(seed);
+        let folder = Folder::new();
+        let records = records(&mut rng, 30);
+        let ending = ENDINGS[seed as usize % 3];
         let baseline = folder.write("old.jsonl", encode(&records, "jsonl", &mut rng));
         let output = folder.write(&format!("out.{ending}"), encode(&records, ending, &mut rng));
         let report = check(&suite, &output, |request| {
-            (request.baseline, request.chunk_size) = (Some(baseline), rng.usize(1..400))
+            request.baseline = Some(baseline);
+            request.chunk_size = rng.usize(1..400);
         })
         .unwrap();
         assert!(report.passed() && report.cases[0].examined == 30, "seed {seed}: {}", report.render(Format::Text));
@@ -111,15 +124,18 @@ fn damaged_files_give_the_same_result_however_they_are_split() {
     let suites =
         ["", "input: {records: '$.rows[*]'}"].map(|settings| suite(settings, "- {id: a, each: [x < 50, t is string]}"));
     for seed in seeds(400) {
-        let (mut rng, folder) = (Rng::with_seed(seed), Folder::new());
-        let (ending, is_wrapped) = (ENDINGS[seed as usize % 3], seed % 6 == 1);
+        let mut rng = Rng::with_seed(seed);
+        let folder = Folder::new();
+        let ending = ENDINGS[seed as usize % 3];
+        let is_wrapped = seed % 6 == 1;
         let mut bytes = encode(&records(&mut rng, 6), ending, &mut rng);
         if is_wrapped {
             bytes = [br#"{"skip": [1, {"rows": 2}], "rows": "#, &bytes[..], br#", "end": "}"}"#].concat();
         }
         let at = rng.usize(..bytes.len());
         bytes.splice(at..at + rng.usize(..2), rng.choice(*b"\"\\,:[]{}\n\r 1").filter(|_| rng.bool()));
-        let (suite, output) = (&suites[usize::from(is_wrapped)], folder.write(&format!("out.{ending}"), &bytes));
+        let suite = &suites[usize::from(is_wrapped)];
+        let output = folder.write(&format!("out.{ending}"), &bytes);
         let [whole, split] =
             [1 << 20, rng.usize(1..60)].map(|size| check(suite, &output, |request| request.chunk_size = size));
         let is_valid_json = serde_json::from_slice::<Json>(&bytes).is_ok();
@@ -138,7 +154,9 @@ fn damaged_files_give_the_same_result_however_they_are_split() {
 
 #[test]
 fn a_file_cut_at_any_byte_is_never_judged_unless_it_is_well_formed() {
-    let (mut rng, folder, suite) = (Rng::with_seed(5), Folder::new(), suite("", "- {id: a, overall: count() > 0}"));
+    let mut rng = Rng::with_seed(5);
+    let folder = Folder::new();
+    let suite = suite("", "- {id: a, overall: count() > 0}");
     let records = records(&mut rng, 4);
     let [lines, document, table] = ENDINGS.map(|ending| encode(&records, ending, &mut rng));
     let wide: Vec<u8> = "\u{feff}{\"t\":\"東\"}".encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -150,7 +168,8 @@ fn a_file_cut_at_any_byte_is_never_judged_unless_it_is_well_formed() {
     for (ending, bytes) in
         [("jsonl", lines), ("json", document), ("csv", table), ("ndjson", wide)].into_iter().chain(packed)
     {
-        let (pinned, loose) = (format!("pinned.{ending}"), format!("loose.{ending}"));
+        let pinned = format!("pinned.{ending}");
+        let loose = format!("loose.{ending}");
         let request = Request::new(folder.write(&pinned, &bytes));
         regcheck::pin(&suite, &request, false).unwrap();
         for cut in (0..bytes.len()).map(|length| &bytes[..length]) {
@@ -204,12 +223,16 @@ fn mutate(value: &Json, rng: &mut Rng) -> Json {
 fn unchanged_agrees_with_a_plain_comparison() {
     let suite = suite("input: {key: id}", "- {id: a, unchanged: {except: [noise], within: {loose: 0}}}");
     for seed in seeds(20) {
-        let (mut rng, folder) = (Rng::with_seed(seed), Folder::new());
+        let mut rng = Rng::with_seed(seed);
+        let folder = Folder::new();
         let old: BTreeMap<u8, [Json; 2]> =
             (0..100).map(|_| (rng.u8(..), [nested(&mut rng, 3), nested(&mut rng, 3)])).collect();
         let mut new: BTreeMap<u8, [Json; 2]> =
             old.iter().map(|(id, parts)| (*id, parts.each_ref().map(|part| mutate(part, &mut rng)))).collect();
-        new.pop_first().into_iter().for_each(|(_, parts)| _ = new.insert(rng.u8(..), parts));
+        // One record moves to another key, so that some are lost and new.
+        if let Some((_, parts)) = new.pop_first() {
+            new.insert(rng.u8(..), parts);
+        }
         let [baseline, output] = [("old.jsonl", &old), ("new.jsonl", &new)].map(|(name, side)| {
             let mut records: Vec<Json> = side
                 .iter()
@@ -218,12 +241,9 @@ fn unchanged_agrees_with_a_plain_comparison() {
             rng.shuffle(&mut records);
             folder.write(name, encode(&records, "jsonl", &mut rng))
         });
-        let changes = check(&suite, &output, |request| request.baseline = Some(baseline))
-            .unwrap()
-            .failures
-            .remove(0)
-            .changes
-            .unwrap();
+        let mut report = check(&suite, &output, |request| request.baseline = Some(baseline)).unwrap();
+        let changes = report.failures.remove(0).changes.unwrap();
+
         let changed = new.iter().filter(|(id, parts)| old.get(id).is_some_and(|before| before != *parts)).count();
         let only_in = |one: &BTreeMap<u8, _>, other: &BTreeMap<u8, _>| {
             one.keys().filter(|id| !other.contains_key(id)).count() as u64
@@ -240,7 +260,8 @@ fn unchanged_agrees_with_a_plain_comparison() {
 fn any_expression_is_refused_or_runs() {
     let words = "x t xs o.a xs[*] xs[-1] $.xs[?@>1] $ it previous.x baseline.x me.x me.values(x) baseline.mean(x) 1 0 2% 1e9999 'a' '( [1,2] null true \
         + - * / = != <= in not and or is between within matches contains number null ( ) , [ ] ` : sum( count( any( round( time( json( if( quantile( values( paired()";
-    let (words, folder): (Vec<&str>, _) = (words.split_whitespace().collect(), Folder::new());
+    let words: Vec<&str> = words.split_whitespace().collect();
+    let folder = Folder::new();
     let output = folder.write(
         "out.jsonl",
         "{\"id\":1,\"x\":2,\"t\":\"a\",\"xs\":[1,{\"a\":2}],\"o\":{\"a\":null}}\n{\"id\":2,\"x\":NaN,\"xs\":[]}\n",
@@ -249,15 +270,14 @@ fn any_expression_is_refused_or_runs() {
     for seed in seeds(10_000) {
         let mut rng = Rng::with_seed(seed);
         let mut text = || (0..rng.usize(1..5)).map(|_| words[rng.usize(..words.len())]).collect::<Vec<_>>().join(" ");
-        let (first, second) = (text(), text());
-        let closed =
-            format!("{first}{}", ")".repeat(first.matches('(').count().saturating_sub(first.matches(')').count())));
+        let first = text();
+        let second = text();
+        let unclosed = first.matches('(').count().saturating_sub(first.matches(')').count());
+        let closed = format!("{first}{}", ")".repeat(unclosed));
         let mut case = json!({"id": "a", rng.choice(["each", "overall", "unique", "sorted", "find"]).unwrap(): closed});
         case[rng.choice(["title", "when", "by", "for", "order_by"]).unwrap()] = second.split(' ').next().into();
-        if let Ok(suite) = Suite::parse(
-            &json!({"suite": "s", "version": 1, "input": {"name": "me", "key": "id"}, "cases": [case]}).to_string(),
-            "s",
-        ) {
+        let document = json!({"suite": "s", "version": 1, "input": {"name": "me", "key": "id"}, "cases": [case]});
+        if let Ok(suite) = Suite::parse(&document.to_string(), "s") {
             check(&suite, &output, |request| request.baseline = Some(output.clone())).unwrap();
             ran += 1;
         }

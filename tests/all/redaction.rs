@@ -64,7 +64,10 @@ fn write_part(folder: &Folder, stem: &str, is_nested: bool, rng: &mut Rng) {
     let mut bytes = if ending == "parquet" { parquet(&records, 2) } else { encode(&records, ending, rng) };
     let mut name = format!("{stem}.{ending}");
     match rng.u8(..16) {
-        0 | 1 if ending == "csv" => _ = bytes.drain(..=bytes.iter().position(|byte| *byte == b'\n').unwrap()),
+        0 | 1 if ending == "csv" => {
+            let header_end = bytes.iter().position(|byte| *byte == b'\n').unwrap();
+            bytes.drain(..=header_end);
+        }
         2 => bytes.truncate(rng.usize(..bytes.len())),
         3 => bytes.extend(format!("{MARKER} \"{MARKER}\" {{\n").bytes()),
         4 => name += rng.choice([".tmp", ".unknown"]).unwrap(),
@@ -81,7 +84,8 @@ fn random_suite(is_nested: bool, rng: &mut Rng) -> Suite {
         "input: {{{key} {types} redact: [{redacted}, owner]}}\nsources: {{people: {{key: tax_id, joins_on: ssn}}}}"
     );
     let chosen = rng.choose_multiple(CASES, 6);
-    suite(&settings, &(0..).zip(chosen).map(|(id, case)| format!("- {{id: c{id}, {case}}}\n")).collect::<String>())
+    let cases: String = (0..).zip(chosen).map(|(id, case)| format!("- {{id: c{id}, {case}}}\n")).collect();
+    suite(&settings, &cases)
 }
 
 #[test]

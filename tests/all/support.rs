@@ -23,14 +23,16 @@ pub fn check(suite: &Suite, output: &Path, change: impl FnOnce(&mut Request)) ->
 /// Public data from beside the repository, or `None` after saying that the test is skipped.
 pub fn shared(path: &str) -> Option<PathBuf> {
     let path = Path::new("../shared").join(path);
-    if !path.exists() {
-        // Written directly, since the test runner hides what `eprintln!` prints.
-        let _ = writeln!(std::io::stderr(), "skipped: no {}", path.display());
+    if path.exists() {
+        return Some(path);
     }
-    path.exists().then_some(path)
+    // Written directly, since the test runner hides what `eprintln!` prints.
+    let _ = writeln!(std::io::stderr(), "skipped: no {}", path.display());
+    None
 }
 
 /// How many seeds a property test tries. `REGCHECK_FUZZ` multiplies it.
 pub fn seeds(count: u64) -> std::ops::Range<u64> {
-    0..count * std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap())
+    let factor: u64 = std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap());
+    0..count * factor
 }
