@@ -15,6 +15,7 @@ mod surroundings;
 mod writers;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use commits::Commits;
@@ -23,6 +24,7 @@ pub use layout::{Layout, Marker, Pattern};
 pub use partition::Partition;
 use shards::Shards;
 use surroundings::Surroundings;
+use writers::Meaning;
 
 use crate::error::{Code, Error, Result};
 use crate::store::{Entry, Location, Stamp};
@@ -123,12 +125,40 @@ impl Artifact {
             self.require_whole_shards(&entries, &files)?;
         }
         marker::assign(self, &layout.marker, &entries, &mut files)?;
+        self.gate_link_targets(layout, &mut files)?;
         if let Some(pattern) = &layout.pattern
             && files.is_empty()
         {
             return Err(Code::OutputMissing.because(format!("{}: nothing matches the path `{pattern}`", self.location)));
         }
         Ok(files)
+    }
+
+    /// A link such as `latest.csv` answers to the names and the marker around its target.
+    fn gate_link_targets(&self, layout: &Layout, files: &mut [DataFile]) -> Result<()> {
+        let mut links = HashMap::new();
+        for (index, file) in files.iter().enumerate() {
+            if let Location::Local(path) = &file.location
+                && path.is_symlink()
+                && let Ok(target) = path.canonicalize()
+            {
+                links.insert(target, index);
+            }
+        }
+        let mut targets: Vec<&PathBuf> = links.keys().collect();
+        targets.sort();
+        let targets: Vec<Location> = targets.into_iter().cloned().map(Location::Local).collect();
+        // A marker that the suite names is for the output as it is named.
+        let marker = if layout.marker == Marker::Usual { Marker::Usual } else { Marker::None };
+        let layout = Layout { marker, ..Layout::default() };
+        for artifact in Artifact::find(&targets, "target of a link")? {
+            for target in artifact.files(&layout)? {
+                if let Some(&index) = links.get(&target.location.to_path()) {
+                    files[index].marker = files[index].marker.take().or(target.marker);
+                }
+            }
+        }
+        Ok(())
     }
 
     fn is_stream(&self) -> bool {
@@ -244,10 +274,16 @@ fn above_partitions(location: &Location) -> (Location, String) {
     (folder, name)
 }
 
-/// Whether the last name of this path is a writer's staging folder or temporary file.
+/// Whether the last name of this path is a writer's staging folder, temporary file or log.
 pub fn is_sign_of_work(path: &str) -> bool {
     let (_, name) = split_name(path);
-    writers::sign(name).is_some()
+    let logs = [Meaning::Started, Meaning::Committed, Meaning::SinkLog];
+    writers::sign(name).is_some() || logs.iter().any(|log| log.fits(name))
+}
+
+/// Whether this is the name of one of Hadoop's parts, or of a numbered shard.
+pub fn is_numbered_part(name: &str) -> bool {
+    Meaning::HadoopPart.fits(name) || Meaning::Shard.fits(name)
 }
 
 /// A path's folder, which is empty or ends in a slash, and its last name.

@@ -62,7 +62,7 @@ pub fn mismatch(pin: &Location, what: impl std::fmt::Display) -> Error {
 }
 
 impl Artifact {
-    pub(super) fn at(location: Location, is_folder: bool) -> Artifact {
+    pub fn at(location: Location, is_folder: bool) -> Artifact {
         Artifact { location, is_folder, named_parts: None, surroundings: None }
     }
 
@@ -81,6 +81,12 @@ impl Pin {
     }
 
     pub fn read(location: &Location) -> Result<Option<Pin>> {
+        if let Location::Local(path) = location
+            && path.is_symlink()
+            && !path.exists()
+        {
+            return Err(mismatch(location, "the pin is a link to nothing"));
+        }
         location.read()?.map(|bytes| Pin::parse(location, &bytes)).transpose()
     }
 

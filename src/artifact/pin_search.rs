@@ -61,8 +61,8 @@ impl<'s> PinSearch<'s> {
             self.add_pins_inside(artifact, layout)?;
         }
         for file in files {
-            if !matches!(file.location, Location::Spooled { .. }) {
-                self.assign(self.files.len(), file, artifact)?;
+            if let Some(location) = named_location(file) {
+                self.assign(self.files.len(), &location, artifact)?;
             }
             self.files.push(file);
         }
@@ -108,8 +108,8 @@ impl<'s> PinSearch<'s> {
     }
 
     /// Gives the file to the nearest pin that lists it, under any of its names.
-    fn assign(&mut self, number: usize, file: &DataFile, artifact: &Artifact) -> Result<()> {
-        let names = self.names_of(&file.location);
+    fn assign(&mut self, number: usize, file: &Location, artifact: &Artifact) -> Result<()> {
+        let names = self.names_of(file);
         let relation = if artifact.is_folder { Relation::Inside } else { Relation::Own };
         for name in &names {
             let Some(beside) = self.pin_of(Artifact::at(name.clone(), false), relation)? else { continue };
@@ -200,6 +200,13 @@ impl<'s> PinSearch<'s> {
         self.places.insert(place, number);
         Ok(number)
     }
+}
+
+/// A stream has no name, unless it is all of a file that was redirected to standard input.
+fn named_location(file: &DataFile) -> Option<Location> {
+    let Location::Spooled { .. } = file.location else { return Some(file.location.clone()) };
+    let is_whole = file.location.local_file()?.metadata().ok()?.len() == file.stamp.size;
+    is_whole.then(|| Location::Local("/dev/stdin".into()))
 }
 
 impl FoundPin {

@@ -9,7 +9,7 @@ mod trace;
 
 pub use collector::Collector;
 pub use header::{Header, HeaderColumn, StatedType};
-pub use packed::{PackedRow, Packer, position_column};
+pub use packed::{ColumnPacker, PackedRow, Packer, position_column};
 pub use position::Position;
 pub use projection::{Projection, Use};
 pub use trace::{Digest, Locator, Stretch};

@@ -1,14 +1,41 @@
 //! Rows as bytes, for their way through an exchange: a position, and then some values.
 
 use super::{Batch, Position, Slot};
-use crate::column::{Column, Values};
-use crate::value::pack::{Unpacker, write_value};
+use crate::column::{Column, Floats, Nulls, Precision, Values};
+use crate::value::pack::{Unpacker, write_float, write_value};
 use crate::value::{Arena, Value};
 
 /// Packs the values that the rows of a batch have in some slots.
 pub struct Packer<'a> {
     positions: &'a [Position],
-    columns: &'a [Values<'a>],
+    columns: &'a [ColumnPacker<'a>],
+}
+
+/// Packs the values of one column.
+#[derive(Clone, Copy)]
+pub enum ColumnPacker<'a> {
+    Values(Values<'a>),
+    Doubles(&'a [f64], Nulls<'a>),
+}
+
+impl<'a> ColumnPacker<'a> {
+    pub fn new(column: Column<'a>, arena: &'a Arena) -> Self {
+        match column {
+            Column::Floats(&Floats { values: Precision::Double(doubles), nulls }) => {
+                ColumnPacker::Doubles(doubles, nulls)
+            }
+            _ => ColumnPacker::Values(column.values(arena)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn pack(&self, row: usize, out: &mut Vec<u8>) {
+        match self {
+            ColumnPacker::Values(values) => write_value(values.at(row), out),
+            ColumnPacker::Doubles(_, nulls) if nulls.has(row) => write_value(&Value::Null, out),
+            ColumnPacker::Doubles(doubles, _) => write_float(doubles[row], out),
+        }
+    }
 }
 
 impl Packer<'_> {
@@ -16,7 +43,7 @@ impl Packer<'_> {
     pub fn pack(&self, row: usize, out: &mut Vec<u8>) {
         self.positions[row].pack(out);
         for column in self.columns {
-            write_value(column.at(row), out);
+            column.pack(row, out);
         }
     }
 }
@@ -37,7 +64,8 @@ impl<'a> PackedRow<'a> {
 
 impl<'a> Batch<'a> {
     pub fn packer(&self, slots: &[Slot], arena: &'a Arena) -> Packer<'a> {
-        let columns = arena.alloc_slice_fill_iter(slots.iter().map(|slot| self.columns[*slot].values(arena)));
+        let columns =
+            arena.alloc_slice_fill_iter(slots.iter().map(|slot| ColumnPacker::new(self.columns[*slot], arena)));
         Packer { positions: self.positions, columns }
     }
 

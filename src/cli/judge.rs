@@ -8,7 +8,7 @@ use super::args::{Check, Diff, Reporting, by_name};
 use super::terminal::{print, wants_colour, with_progress};
 use crate::destinations::{self, Protected, ReportFile};
 use crate::report::Subject;
-use crate::supervise::supervise;
+use crate::supervise::{supervise, within_timeout};
 use crate::{Error, Format, Job, PinPolicy, Reason, Request, Result, Suite};
 
 pub fn check(options: Check) -> Result<u8> {
@@ -75,8 +75,13 @@ fn judge(
     let files = files.into_iter().collect::<Result<Vec<_>>>()?;
 
     let outcome = suite.and_then(|suite| with_progress(&request, move |request| Job::new(&suite, request)?.run()));
+    let (pipes, files): (Vec<_>, Vec<_>) = files.into_iter().partition(ReportFile::is_pipe);
     for file in &files {
         file.finish(&outcome)?;
+    }
+    for pipe in pipes {
+        let outcome = outcome.clone();
+        within_timeout(&request, move |_| pipe.finish(&outcome))?;
     }
     let report = outcome?;
     let is_coloured = reporting.format == Format::Text && wants_colour();

@@ -18,7 +18,7 @@ use crate::store;
 pub fn start_violations(path: &Path, protected: &mut Protected) -> Result<()> {
     Export::of_path(path)?;
     protected.claim(path)?;
-    replace(path, "")
+    if store::is_pipe(path) { Ok(()) } else { replace(path, "") }
 }
 
 /// If the text cannot be written, as on a full disk, the old content still goes.

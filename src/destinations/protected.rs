@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::artifact::pin;
 use crate::artifact::pin_search::nearest_pin;
-use crate::artifact::{Artifact, Layout, Marker};
+use crate::artifact::{Artifact, Layout, Marker, is_numbered_part};
 use crate::catalog::{self, Catalog};
 use crate::engine::Request;
 use crate::error::{Error, Result};
@@ -19,6 +19,8 @@ pub struct Protected {
     places: HashMap<PathBuf, Vec<Reading>>,
     /// A file has more names than links explain: in another letter case, or through another mount.
     identities: HashSet<String>,
+    /// The real paths of the outputs that were named.
+    outputs: Vec<PathBuf>,
     suite_folders: Vec<PathBuf>,
 }
 
@@ -70,6 +72,7 @@ impl Protected {
         for path in request.outputs.iter().chain(&request.baseline).chain(suite_baseline) {
             self.add(path, &layouts);
         }
+        self.outputs.extend(request.outputs.iter().map(|path| real(path)));
         for path in request.sources.values() {
             self.add(path, &layouts);
             self.add_paths([path.as_path()]);
@@ -149,6 +152,10 @@ impl Protected {
             Some("this is the name of a pin")
         } else if is_input || paths.iter().any(|path| self.is_read(path)) {
             Some("it is, or would next time be read as, an input or a file of the suite, or it is named twice")
+        } else if is_pinned(destination) {
+            Some("a pin lists it")
+        } else if paths.iter().any(|path| self.is_sibling_part(path)) {
+            Some("it is another part of the output")
         } else if paths.iter().any(|path| self.is_among_suites(path)) {
             Some("it would next time be read as a suite")
         } else {
@@ -165,9 +172,25 @@ impl Protected {
         self.places.contains_key(path) || path.ancestors().skip(1).any(is_read_from)
     }
 
+    /// Whether it is a numbered part beside one that is read. A glob after a flag that lacks its value names such a part.
+    fn is_sibling_part(&self, path: &Path) -> bool {
+        let is_part = |path: &Path| path.file_name().is_some_and(|name| is_numbered_part(&name.to_string_lossy()));
+        let is_sibling = |input: &&PathBuf| input.parent() == path.parent() && input.extension() == path.extension();
+        is_part(path) && self.outputs.iter().filter(is_sibling).any(|input| is_part(input))
+    }
+
     fn is_among_suites(&self, path: &Path) -> bool {
         catalog::may_be_suite(path) && self.suite_folders.iter().any(|folder| path.starts_with(folder))
     }
+}
+
+/// A pinned file is some output's data, though this run may not read it.
+fn is_pinned(path: &Path) -> bool {
+    if !path.is_file() {
+        return false;
+    }
+    let file = Artifact::at(Location::Local(path.to_owned()), false);
+    nearest_pin(&file).is_ok_and(|pin| pin.is_some())
 }
 
 fn identity(path: &Path) -> Option<String> {

@@ -21,8 +21,15 @@ impl ReportFile {
         };
         protected.claim(path)?;
         let file = ReportFile { path: path.to_owned(), format, subject: subject.clone() };
-        file.write_empty(&ReportFile::not_finished())?;
+        if !file.is_pipe() {
+            file.write_empty(&ReportFile::not_finished())?;
+        }
         Ok(file)
+    }
+
+    /// A pipe holds no old report, and a write to it waits for a reader.
+    pub fn is_pipe(&self) -> bool {
+        crate::store::is_pipe(&self.path)
     }
 
     pub fn not_finished() -> Reason {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::context::RunContext;
 use super::inputs::{self, BASELINE, FIRST_SOURCE, Found, OUTPUT};
 use super::plan::Plan;
-use super::request::{PinPolicy, Request};
+use super::request::Request;
 use super::state::State;
 use super::{exec, job};
 use crate::artifact::pin::{Pin, PinnedInput, PinnedSuite};
@@ -18,8 +18,8 @@ use crate::store::Location;
 use crate::suite::{Origin, Suite};
 
 pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
-    let request = Request { pin: PinPolicy::Ignore, violations: None, ..request.start() };
-    let Found { inputs, outputs, locations } = inputs::find(&suite.0, &request)?;
+    let request = Request { violations: None, ..request.start() };
+    let Found { inputs, outputs, locations } = inputs::find_to_pin(&suite.0, &request, force).map_err(with_advice)?;
     let has_stream = locations.values().flatten().any(|location| matches!(location, Location::Spooled { .. }));
     let has_only_files = !has_stream && locations.len() == inputs.tables.iter().flatten().count();
     let ([output], true) = (outputs.as_slice(), has_only_files) else {
@@ -36,7 +36,7 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
 
     let plan = Plan::without_cases(&suite.0, &inputs)?;
     let run = RunContext { hashes, ..RunContext::new(suite, &request, Arc::new(inputs), plan)? };
-    let (state, _) = exec::execute(&run)?;
+    let (state, _) = exec::execute(&run).map_err(with_advice)?;
     job::confirm(&run, &state)?;
 
     let folder = output.folder();
@@ -52,6 +52,16 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
     });
     written.map_err(|error| run.inputs.redact(error))?;
     Ok(location.to_path())
+}
+
+/// An error that starts with another pin's name says that this one would contradict it.
+fn with_advice(error: Error) -> Error {
+    match error {
+        Error::NotEvaluated(reason) if reason.message.contains("pin.json: ") => {
+            reason.code.because(format!("{}; to pin it as it is now, add --force", reason.message))
+        }
+        other => other,
+    }
 }
 
 /// `paths` leads from the pin to each table.

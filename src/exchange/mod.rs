@@ -20,47 +20,53 @@ pub fn partition_of(key: Fingerprint) -> usize {
 }
 
 /// Rows on their way out of one thread. A row is its length, its key, and what its sender writes.
-#[derive(Default)]
 pub struct Outbox {
-    staged: Vec<u8>,
-    /// Each row's partition, and how long it is in `staged`.
-    rows: Vec<(u8, u32)>,
+    partitions: Box<[Vec<u8>; PARTITIONS]>,
+    rows: usize,
+    size: usize,
+}
+
+impl Default for Outbox {
+    fn default() -> Outbox {
+        Outbox { partitions: Box::new([const { Vec::new() }; PARTITIONS]), rows: 0, size: 0 }
+    }
 }
 
 impl Outbox {
     #[inline(always)]
     pub fn push(&mut self, key: Fingerprint, write: impl FnOnce(&mut Vec<u8>)) {
-        let start = self.staged.len();
+        let partition = &mut self.partitions[partition_of(key)];
+        let start = partition.len();
         write_sized(
-            &mut self.staged,
+            partition,
             #[inline(always)]
             |out| {
                 out.extend_from_slice(&key.to_le_bytes());
                 write(out);
             },
         );
-        self.rows.push((partition_of(key) as u8, (self.staged.len() - start) as u32));
+        self.size += partition.len() - start;
+        self.rows += 1;
     }
 
     pub fn size(&self) -> usize {
-        self.staged.len()
+        self.size
     }
 
     /// Empties the outbox.
     pub fn take(&mut self) -> Run {
-        let mut offsets = [0; PARTITIONS + 1];
-        self.rows.iter().for_each(|(partition, length)| offsets[usize::from(*partition) + 1] += *length as usize);
-        (0..PARTITIONS).for_each(|partition| offsets[partition + 1] += offsets[partition]);
-        let (mut bytes, mut next, mut staged) = (vec![0; self.staged.len()], offsets, Unpacker(&self.staged));
-        for (partition, length) in &self.rows {
-            let (start, row) = (&mut next[usize::from(*partition)], staged.take(*length as usize));
-            bytes[*start..][..row.len()].copy_from_slice(row);
-            *start += row.len();
+        let mut bytes = Vec::with_capacity(self.size);
+        let mut offsets = Vec::with_capacity(PARTITIONS + 1);
+        offsets.push(0);
+        for partition in self.partitions.iter_mut() {
+            bytes.extend_from_slice(partition);
+            offsets.push(bytes.len());
+            // Where one key after another takes all rows, no partition may keep the room for that.
+            partition.clear();
+            partition.shrink_to(self.size / PARTITIONS * 4);
         }
-        let run = Run { offsets: offsets.to_vec(), rows: self.rows.len(), data: Data::Resident(bytes) };
-        self.staged.clear();
-        self.rows.clear();
-        run
+        self.size = 0;
+        Run { offsets, rows: std::mem::take(&mut self.rows), data: Data::Resident(bytes) }
     }
 }
 

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use bytes::{Bytes, read_at};
-pub use local::{link_chain, real, with_slashes};
+pub use local::{is_pipe, link_chain, real, with_slashes};
 use remote::Remote;
 pub use replace::{discard, write_atomically};
 

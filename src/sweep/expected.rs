@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::artifact::pin::{self, Pin};
-use crate::artifact::{Layout, Pattern, is_sign_of_work};
+use crate::artifact::{Layout, Pattern, is_numbered_part, is_sign_of_work};
 use crate::error::{Code, Error};
 use crate::read::Format;
 use crate::store::{Entry, Location};
+
+const OTHER_DATA: [&str; 5] = [".avro", ".orc", ".arrow", ".feather", ".tfrecord"];
 
 /// What lies under the root, by paths from there.
 pub struct Tree<'t> {
@@ -77,7 +79,12 @@ impl<'t> Tree<'t> {
         }
         let is_data = match entry {
             Entry::Folder => !self.filled.contains(path),
-            _ => Format::of_name(path).0.is_some_and(|format| self.output_formats.contains(&format)),
+            _ => {
+                let name = path.rsplit('/').next().unwrap_or(path);
+                let has_data_format =
+                    Format::of_name(name).0.is_some_and(|format| self.output_formats.contains(&format));
+                has_data_format || is_numbered_part(name) || OTHER_DATA.iter().any(|ending| name.ends_with(ending))
+            }
         };
         is_data && Layout::default().includes(path)
     }

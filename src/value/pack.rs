@@ -22,8 +22,9 @@ const BIG: u8 = 12;
 const WIDE: u8 = 13;
 const TIME: u8 = 14;
 const VERBATIM: u8 = 15;
+const FLOAT: u8 = 16;
 /// Plus the mantissa's length in bytes, from 1 to 8.
-const SMALL: u8 = 16;
+const SMALL: u8 = 17;
 
 const TIME_KINDS: [TimeKind; 3] = [TimeKind::Date, TimeKind::NoZone, TimeKind::Zoned];
 const INTACT: &str = "packed rows are intact";
@@ -59,7 +60,8 @@ pub fn write_sized(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
 fn widen_size(out: &mut Vec<u8>, start: usize, size: usize) {
     let end = out.len();
     write_size(size as u64, out);
-    let (mut written, length) = ([0; 10], out.len() - end);
+    let mut written = [0; 10];
+    let length = out.len() - end;
     written[..length].copy_from_slice(&out[end..]);
     out.copy_within(start + 1..end, start + length);
     out[start..start + length].copy_from_slice(&written[..length]);
@@ -95,6 +97,14 @@ pub fn write_value(value: &Value<'_>, out: &mut Vec<u8>) {
         Value::Blank => out.push(BLANK),
         _ => write_rarer_value(*value, out),
     }
+}
+
+/// Packs a float as it is. It becomes a decimal only if it is unpacked as a value.
+#[inline(always)]
+pub fn write_float(float: f64, out: &mut Vec<u8>) {
+    let mut bytes = [FLOAT; 9];
+    bytes[1..].copy_from_slice(&float.to_le_bytes());
+    out.extend_from_slice(&bytes);
 }
 
 fn write_rarer_value(value: Value<'_>, out: &mut Vec<u8>) {
@@ -171,7 +181,8 @@ impl<'a> Unpacker<'a> {
 
     #[inline(always)]
     pub fn size(&mut self) -> u64 {
-        let (mut size, mut shift) = (0, 0);
+        let mut size = 0;
+        let mut shift = 0;
         loop {
             let [byte] = self.array();
             size |= u64::from(byte & 0x7f) << shift;
@@ -223,6 +234,14 @@ impl<'a> Unpacker<'a> {
         }
     }
 
+    /// Takes the next value, if `write_float` wrote it.
+    #[inline(always)]
+    pub fn float(&mut self) -> Option<f64> {
+        let ([FLOAT, bytes @ ..], rest) = self.0.split_first_chunk::<9>()? else { return None };
+        self.0 = rest;
+        Some(f64::from_le_bytes(*bytes))
+    }
+
     /// Passes over a value without building it, if it is a text or a small number.
     #[inline(always)]
     pub fn skip_value(&mut self, arena: &'a Arena) {
@@ -244,6 +263,7 @@ impl<'a> Unpacker<'a> {
         match tag {
             NULL => Value::Null,
             BLANK => Value::Blank,
+            FLOAT => Value::Number(Number::from_f64(f64::from_le_bytes(self.array()))),
             VERBATIM => Value::Verbatim(self.text()),
             FALSE | TRUE => Value::Bool(tag == TRUE),
             ERROR => Value::Error(postcard::from_bytes(self.bytes()).expect(INTACT), self.text()),
@@ -252,7 +272,8 @@ impl<'a> Unpacker<'a> {
                 Value::Number(Number::from_cell(text).unwrap_or(Number::Big(text)))
             }
             WIDE => {
-                let (mantissa, scale) = (i128::from_le_bytes(self.array()), i32::from_le_bytes(self.array()));
+                let mantissa = i128::from_le_bytes(self.array());
+                let scale = i32::from_le_bytes(self.array());
                 Value::Number(Number::from_fixed(Fixed { mantissa, scale }, arena))
             }
             TIME => {

@@ -83,7 +83,9 @@ impl Comparison {
     }
 
     pub fn field_test<'a>(&'a self, cursor: Cursor<'a>, arena: &'a Arena) -> FieldTest<'a> {
-        FieldTest { comparison: self, cursor, tolerance: self.tolerance(cursor, arena) }
+        let tolerance = self.tolerance(cursor, arena);
+        let safe_gap = tolerance.absolute.map_or(0.0, |bound| bound.to_f64().min(f64::MAX) / 2.0);
+        FieldTest { comparison: self, cursor, tolerance, safe_gap }
     }
 
     pub fn tolerance<'a>(&'a self, cursor: Cursor<'a>, arena: &'a Arena) -> Tolerance<'a> {
@@ -111,9 +113,19 @@ pub struct FieldTest<'a> {
     comparison: &'a Comparison,
     cursor: Cursor<'a>,
     tolerance: Tolerance<'a>,
+    /// Half of the absolute tolerance, which leaves room for any rounding.
+    safe_gap: f64,
 }
 
 impl<'a> FieldTest<'a> {
+    /// Whether two floats are plainly alike. If not, `holds` has to decide.
+    #[inline(always)]
+    pub fn surely_holds(&self, new: f64, old: f64) -> bool {
+        // Each stands for a decimal that is less than its last bit away.
+        let rounding = (new.abs() + old.abs()) * f64::EPSILON + f64::MIN_POSITIVE;
+        new == old || (new - old).abs() + rounding < self.safe_gap
+    }
+
     #[inline(always)]
     pub fn holds(&self, new: &Value<'a>, old: &Value<'a>, arena: &'a Arena) -> bool {
         are_near_numbers(new, old, &self.tolerance) == Some(true) || {

@@ -28,6 +28,8 @@ pub struct Found {
 struct Finder<'f> {
     suite: &'f Definition,
     request: &'f Request,
+    /// Whether an output with no pin is held against the bytes that other pins list, though pins are ignored.
+    heeds_other_pins: bool,
     found: Found,
 }
 
@@ -35,6 +37,15 @@ struct Finder<'f> {
 type Pinned<'p> = Option<(&'p Entry, &'p PinnedInput)>;
 
 pub fn find(suite: &Definition, request: &Request) -> Result<Found> {
+    find_heeding(suite, request, false)
+}
+
+/// A new pin comes before all others. So unless it is forced, it may not contradict them.
+pub fn find_to_pin(suite: &Definition, request: &Request, force: bool) -> Result<Found> {
+    find_heeding(suite, &Request { pin: PinPolicy::Ignore, ..request.clone() }, !force)
+}
+
+fn find_heeding(suite: &Definition, request: &Request, heeds_other_pins: bool) -> Result<Found> {
     refuse_undeclared(suite, request)?;
     let inputs = Inputs {
         tables: Vec::new(),
@@ -45,8 +56,12 @@ pub fn find(suite: &Definition, request: &Request) -> Result<Found> {
         redactor: suite.redactor(),
         view_redactors: view_redactors(suite),
     };
-    let mut finder =
-        Finder { suite, request, found: Found { inputs, outputs: Vec::new(), locations: BTreeMap::new() } };
+    let mut finder = Finder {
+        suite,
+        request,
+        heeds_other_pins,
+        found: Found { inputs, outputs: Vec::new(), locations: BTreeMap::new() },
+    };
     finder.add_all().map_err(|error| suite.redactor().error(error, &request.named_paths()))?;
     Ok(finder.found)
 }
@@ -80,7 +95,13 @@ impl Finder<'_> {
             let listings = entry.iter().map(|entry| Listing { pin: &entry.location, files: &entry.suite.files });
             parts.push(Part { artifact: output.clone(), listings: listings.collect() });
         }
+        self.heeds_other_pins &= outputs.iter().all(|output| matches!(output.read_pin(), Ok(None)));
         let search = self.add_files(name, given, self.suite.output_spec(), &parts)?;
+        self.heeds_other_pins = false;
+        if self.request.pin == PinPolicy::Ignore {
+            self.found.outputs = outputs;
+            return Ok(None);
+        }
 
         let elsewhere = agreement.found_entries(&search.pins)?;
         let vouched_for: usize = elsewhere.iter().map(|(_, files)| files).sum();
@@ -159,7 +180,8 @@ impl Finder<'_> {
         spec: InputSpec,
         parts: &[Part<'_>],
     ) -> Result<Search> {
-        let pins_for = (self.request.pin != PinPolicy::Ignore).then_some(self.suite.identity.name.as_str());
+        let searches = self.request.pin != PinPolicy::Ignore || self.heeds_other_pins;
+        let pins_for = searches.then_some(self.suite.identity.name.as_str());
         let (table, search) = files::gate(locations.clone(), parts, &spec, pins_for)?;
         self.found.locations.insert(self.found.inputs.tables.len(), locations);
         self.found.inputs.add(name, spec, Arc::new(table));

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use find::{Found, find};
+pub use find::{Found, find, find_to_pin};
 use indexmap::IndexMap;
 
 use crate::error::{Error, Result};

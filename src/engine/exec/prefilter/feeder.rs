@@ -1,7 +1,7 @@
 //! Sends the prefilter a small row for each record of a scan.
 
 use super::matcher::fingerprint;
-use crate::batch::Locator;
+use crate::batch::{ColumnPacker, Locator};
 use crate::column::{Column, Values};
 use crate::engine::context::RunContext;
 use crate::engine::exec::results::Results;
@@ -9,7 +9,6 @@ use crate::engine::exec::send::{Outlet, fingerprints, ordinals};
 use crate::engine::plan::PrefilterFeed;
 use crate::error::Result;
 use crate::read::Rows;
-use crate::value::pack::write_value;
 use crate::value::{Arena, Value};
 
 pub struct Feeder<'r> {
@@ -29,7 +28,8 @@ impl<'r> Feeder<'r> {
             parts.push(ordinals(results.run, &rows.positions, arena));
         }
         let outlines: Vec<Values<'_>> = parts.iter().map(|part| part.outline(arena).values(arena)).collect();
-        let loose: Vec<Values<'_>> = self.feed.loose.iter().map(|column| rows.columns[*column].values(arena)).collect();
+        let loose: Vec<ColumnPacker<'_>> =
+            self.feed.loose.iter().map(|column| ColumnPacker::new(rows.columns[*column], arena)).collect();
         for (row, key) in fingerprints(&parts, rows.positions.len(), arena).iter().enumerate() {
             let (mut digest, stretch) = rows.traces[row];
             if outlines.iter().any(|part| matches!(part.at(row), Value::Error(..))) {
@@ -38,7 +38,7 @@ impl<'r> Feeder<'r> {
             }
             self.outlet.outbox.push(fingerprint(*key, digest), |out| {
                 for column in &loose {
-                    write_value(column.at(row), out);
+                    column.pack(row, out);
                 }
                 Locator { position: rows.positions[row], stretch }.pack(out);
             });

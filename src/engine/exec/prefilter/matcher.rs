@@ -133,10 +133,24 @@ impl<'a> Matcher<'a> {
 
 #[inline(always)]
 fn are_alike<'a>(tests: &[Vec<FieldTest<'a>>], mut new: Unpacker<'a>, mut old: Unpacker<'a>, arena: &'a Arena) -> bool {
-    let mut values = [Value::Missing; 2];
-    tests.iter().all(|tests| {
-        new.value_into(&mut values[0], arena);
-        old.value_into(&mut values[1], arena);
-        tests.iter().all(|test| test.holds(&values[0], &values[1], arena))
-    })
+    let mut new_value = Value::Missing;
+    let mut old_value = Value::Missing;
+    for tests in tests {
+        let mut new_rest = new;
+        let mut old_rest = old;
+        if let Some(new_float) = new_rest.float()
+            && let Some(old_float) = old_rest.float()
+            && tests.iter().all(|test| test.surely_holds(new_float, old_float))
+        {
+            new = new_rest;
+            old = old_rest;
+            continue;
+        }
+        new.value_into(&mut new_value, arena);
+        old.value_into(&mut old_value, arena);
+        if !tests.iter().all(|test| test.holds(&new_value, &old_value, arena)) {
+            return false;
+        }
+    }
+    true
 }
