@@ -1,6 +1,6 @@
 //! What the names mean that writers leave in a folder.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use regex::{Captures, Regex, RegexBuilder};
 
@@ -30,51 +30,52 @@ pub enum Meaning {
     TableLog,
 }
 
-/// Each row has the writer, the meaning and a regex for the whole name. Its comment says where it was read.
+/// Each row has the writer, the meaning, a text that every such name holds, and a regex for the whole name. A `/` in the
+/// text stands for the name's start. The row's comment says where it was read.
 #[rustfmt::skip]
-const CONVENTIONS: &[(&str, Meaning, &str)] = &[
+const CONVENTIONS: &[(&str, Meaning, &str, &str)] = &[
     // Hadoop, FileOutputCommitter.PENDING_DIR_NAME.
-    ("Hadoop or Spark", Meaning::Staging, r"_temporary"),
+    ("Hadoop or Spark", Meaning::Staging, "_temporary", r"_temporary"),
     // Hadoop, FileOutputFormat.getUniqueFile, and what Spark 4.3 writes. pyarrow (dataset.py) does not pad its
     // numbers and writes no marker, so `part-0.parquet` and `part-10000.parquet` are left out.
-    ("Hadoop or Spark", Meaning::HadoopPart, r"part-([mr]-[0-9]{5}.*|0[0-9]{4}([-._].*)?|[0-9]{5,6}(-.*)?)"),
+    ("Hadoop or Spark", Meaning::HadoopPart, "part-", r"part-([mr]-[0-9]{5}.*|0[0-9]{4}([-._].*)?|[0-9]{5,6}(-.*)?)"),
     // Hadoop, CommandWithDestination.
-    ("`hadoop fs -put`", Meaning::Temporary, r"(?<target>.*)\._COPYING_"),
+    ("`hadoop fs -put`", Meaning::Temporary, "_COPYING_", r"(?<target>.*)\._COPYING_"),
     // Hadoop, the S3A committers' CommitConstants, in a version that puts no job id after `__magic`.
-    ("an S3A committer", Meaning::Staging, r"__magic.*"),
-    ("an S3A committer", Meaning::Temporary, r"(?<target>[^=]*)\.pending(set)?"),
+    ("an S3A committer", Meaning::Staging, "__magic", r"__magic.*"),
+    ("an S3A committer", Meaning::Temporary, ".pending", r"(?<target>[^=]*)\.pending(set)?"),
     // Spark, the tests of HadoopMapReduceCommitProtocol, and what Spark 4.3 writes.
-    ("Spark", Meaning::Staging, r"\.spark-staging-.*"),
+    ("Spark", Meaning::Staging, "-staging", r"\.spark-staging-.*"),
     // Spark, FileStreamSinkLog and CompactibleFileStreamLog, and what Spark 4.3 writes.
-    ("Structured Streaming", Meaning::SinkLog, r"_spark_metadata"),
-    ("Structured Streaming", Meaning::Batch, r"(?<number>[0-9]{1,18})(?<compact>\.compact)?"),
+    ("Structured Streaming", Meaning::SinkLog, "_metadata", r"_spark_metadata"),
+    ("Structured Streaming", Meaning::Batch, "", r"(?<number>[0-9]{1,18})(?<compact>\.compact)?"),
     // Databricks, DatabricksAtomicCommitProtocol of 2016. For later runtimes there is only the documentation of DBIO.
-    ("Databricks", Meaning::Started, r"_started_(?<transaction>.*)"),
-    ("Databricks", Meaning::Committed, r"_committed_(?<transaction>(?<vacuum>vacuum)?[0-9]*)"),
-    ("Databricks", Meaning::TransactionPart, r"part-.*-tid-(?<transaction>[0-9]+)-.*"),
+    ("Databricks", Meaning::Started, "_started_", r"_started_(?<transaction>.*)"),
+    ("Databricks", Meaning::Committed, "_committed_", r"_committed_(?<transaction>(?<vacuum>vacuum)?[0-9]*)"),
+    ("Databricks", Meaning::TransactionPart, "-tid-", r"part-.*-tid-(?<transaction>[0-9]+)-.*"),
     // Hive, HiveConf.STAGINGDIR and Utilities.
-    ("Hive", Meaning::Staging, r"\.hive-staging.*"),
-    ("Hive", Meaning::Staging, r"(_tmp|_task_tmp|-tmp)\.(?<target>.*)"),
+    ("Hive", Meaning::Staging, "-staging", r"\.hive-staging.*"),
+    ("Hive", Meaning::Staging, "tmp.", r"(_tmp|_task_tmp|-tmp)\.(?<target>.*)"),
     // Beam, FileBasedSink in Python and in Java. The former ends in a UUID, so `beam-temp-readings.csv` is data.
-    ("Beam", Meaning::Staging, r"beam-temp-(.*-)?[^.]*"),
-    ("Beam", Meaning::Staging, r"\.temp-beam.*"),
+    ("Beam", Meaning::Staging, "beam", r"beam-temp-(.*-)?[^.]*"),
+    ("Beam", Meaning::Staging, "beam", r"\.temp-beam.*"),
     // Beam, DEFAULT_SHARD_NAME_TEMPLATE, and TensorFlow Datasets, DEFAULT_FILENAME_TEMPLATE. Hugging Face's form, which
     // may have a hash, was read only in other projects' scripts that write it.
-    ("Beam, TensorFlow or Hugging Face", Meaning::Shard, concat!(
+    ("Beam, TensorFlow or Hugging Face", Meaning::Shard, "-of-", concat!(
         r"(?<stem>|.*[^0-9])(?<number>[0-9]{1,18})-of-(?<total>[0-9]{1,18})",
         r"([-_.][0-9a-f][0-9a-f-]{7,})?(?<ending>|[^0-9].*)",
     )),
     // Flink, LocalRecoverableWriter.generateStagingTempFilePath.
-    ("Flink", Meaning::Temporary, r"\.?(?<target>.*)\.inprogress.*"),
+    ("Flink", Meaning::Temporary, ".inprogress", r"\.?(?<target>.*)\.inprogress.*"),
     // rsync, get_tmpname in receiver.c and tmp_partialdir in options.c. `.rsync-partial` is only the custom among
     // scripts that use `--partial-dir`.
-    ("rsync", Meaning::Temporary, r"\.(?<target>.+)\.(?<random>[A-Za-z0-9]{6})"),
-    ("rsync", Meaning::Staging, r"\.~tmp~|\.rsync-partial"),
+    ("rsync", Meaning::Temporary, "/.", r"\.(?<target>.+)\.(?<random>[A-Za-z0-9]{6})"),
+    ("rsync", Meaning::Staging, "/.", r"\.~tmp~|\.rsync-partial"),
     // Common practice, with no one source.
-    ("a job", Meaning::Temporary, r"\.?(?<target>.*)\.tmp"),
+    ("a job", Meaning::Temporary, ".tmp", r"\.?(?<target>.*)\.tmp"),
     // The formats' well-known folder names, not checked against their source.
-    ("Delta", Meaning::TableLog, r"_delta_log"),
-    ("Hudi", Meaning::TableLog, r"\.hoodie"),
+    ("Delta", Meaning::TableLog, "_delta_log", r"_delta_log"),
+    ("Hudi", Meaning::TableLog, ".hoodie", r"\.hoodie"),
 ];
 
 /// Endings of six characters that people and tools choose, and that rsync all but never draws.
@@ -83,19 +84,13 @@ const CHOSEN_ENDINGS: &[&str] = &[
     "sha512", "sqlite",
 ];
 
-struct Convention {
-    writer: &'static str,
-    meaning: Meaning,
-    regex: Regex,
-}
+/// A regex is compiled only once a name holds its text. Compiling all would take as long as a small check does.
+static REGEXES: [OnceLock<Regex>; CONVENTIONS.len()] = [const { OnceLock::new() }; CONVENTIONS.len()];
 
-static COMPILED: LazyLock<Vec<Convention>> = LazyLock::new(|| {
-    let compile = |&(writer, meaning, pattern): &(&'static str, Meaning, &str)| {
-        let regex = RegexBuilder::new(&format!("^(?:{pattern})$")).dot_matches_new_line(true).build();
-        Convention { writer, meaning, regex: regex.expect("the patterns are constants") }
-    };
-    CONVENTIONS.iter().map(compile).collect()
-});
+fn compile(pattern: &str) -> Regex {
+    let regex = RegexBuilder::new(&format!("^(?:{pattern})$")).dot_matches_new_line(true).build();
+    regex.expect("the patterns are constants")
+}
 
 /// A name that follows a convention.
 pub struct Match<'n> {
@@ -127,10 +122,14 @@ impl<'n> Match<'n> {
 impl Meaning {
     /// Reads a file's or folder's own name by the conventions with this meaning.
     pub fn read(self, name: &str) -> Option<Match<'_>> {
-        // Most names match nothing, and `is_match` says so without allocating.
-        let applies = |convention: &&Convention| convention.meaning == self && convention.regex.is_match(name);
-        for convention in COMPILED.iter().filter(applies) {
-            let found = Match { writer: convention.writer, captures: convention.regex.captures(name)? };
+        for (&(writer, meaning, text, pattern), regex) in CONVENTIONS.iter().zip(&REGEXES) {
+            let holds_text =
+                || text.strip_prefix('/').map_or_else(|| name.contains(text), |start| name.starts_with(start));
+            if meaning != self || !holds_text() {
+                continue;
+            }
+            let Some(captures) = regex.get_or_init(|| compile(pattern)).captures(name) else { continue };
+            let found = Match { writer, captures };
             if !found.is_lookalike() {
                 return Some(found);
             }

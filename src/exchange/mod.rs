@@ -20,53 +20,77 @@ pub fn partition_of(key: Fingerprint) -> usize {
 }
 
 /// Rows on their way out of one thread. A row is its length, its key, and what its sender writes.
+#[derive(Default)]
 pub struct Outbox {
-    partitions: Box<[Vec<u8>; PARTITIONS]>,
-    rows: usize,
-    size: usize,
+    /// In the order in which they came. Writing each to its partition at once would crowd the reader out of the cache.
+    staged: Vec<u8>,
+    rows: Vec<StagedRow>,
 }
 
-impl Default for Outbox {
-    fn default() -> Outbox {
-        Outbox { partitions: Box::new([const { Vec::new() }; PARTITIONS]), rows: 0, size: 0 }
-    }
+#[derive(Clone, Copy, Default)]
+struct StagedRow {
+    start: usize,
+    length: u32,
+    partition: u8,
 }
 
 impl Outbox {
+    /// A row up to this length is copied as a block of just this length, which takes no call and no branch.
+    const BLOCK: usize = 64;
+
     #[inline(always)]
     pub fn push(&mut self, key: Fingerprint, write: impl FnOnce(&mut Vec<u8>)) {
-        let partition = &mut self.partitions[partition_of(key)];
-        let start = partition.len();
+        let start = self.staged.len();
         write_sized(
-            partition,
+            &mut self.staged,
             #[inline(always)]
             |out| {
                 out.extend_from_slice(&key.to_le_bytes());
                 write(out);
             },
         );
-        self.size += partition.len() - start;
-        self.rows += 1;
+        self.rows.push(StagedRow {
+            start,
+            length: (self.staged.len() - start) as u32,
+            partition: partition_of(key) as u8,
+        });
     }
 
     pub fn size(&self) -> usize {
-        self.size
+        self.staged.len()
     }
 
     /// Empties the outbox.
     pub fn take(&mut self) -> Run {
-        let mut bytes = Vec::with_capacity(self.size);
-        let mut offsets = Vec::with_capacity(PARTITIONS + 1);
-        offsets.push(0);
-        for partition in self.partitions.iter_mut() {
-            bytes.extend_from_slice(partition);
-            offsets.push(bytes.len());
-            // Where one key after another takes all rows, no partition may keep the room for that.
-            partition.clear();
-            partition.shrink_to(self.size / PARTITIONS * 4);
+        let mut offsets = vec![0; PARTITIONS + 1];
+        let mut places = [0; PARTITIONS + 1];
+        for row in &self.rows {
+            offsets[usize::from(row.partition) + 1] += row.length as usize;
+            places[usize::from(row.partition) + 1] += 1;
         }
-        self.size = 0;
-        Run { offsets, rows: std::mem::take(&mut self.rows), data: Data::Resident(bytes) }
+        for partition in 0..PARTITIONS {
+            offsets[partition + 1] += offsets[partition];
+            places[partition + 1] += places[partition];
+        }
+        let mut sorted = vec![StagedRow::default(); self.rows.len()];
+        for row in self.rows.drain(..) {
+            let place = &mut places[usize::from(row.partition)];
+            sorted[*place] = row;
+            *place += 1;
+        }
+
+        let mut bytes = Vec::with_capacity(self.staged.len() + Outbox::BLOCK);
+        for row in &sorted {
+            let from_row = &self.staged[row.start..];
+            let end = bytes.len() + row.length as usize;
+            match from_row.first_chunk::<{ Outbox::BLOCK }>() {
+                Some(block) if row.length as usize <= Outbox::BLOCK => bytes.extend_from_slice(block),
+                _ => bytes.extend_from_slice(&from_row[..row.length as usize]),
+            }
+            bytes.truncate(end);
+        }
+        self.staged.clear();
+        Run { offsets, rows: sorted.len(), data: Data::Resident(bytes) }
     }
 }
 

@@ -144,7 +144,7 @@ fn sum<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
 
 fn distinct<'a>(fold: &mut Fold, _: &Finish<'a>) -> Result<Value<'a>> {
     let mut count = 0;
-    for counted in fold.bags()[1].counts() {
+    for counted in fold.multisets()[1].counts() {
         counted?;
         count += 1;
     }
@@ -153,7 +153,7 @@ fn distinct<'a>(fold: &mut Fold, _: &Finish<'a>) -> Result<Value<'a>> {
 
 fn values<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
     let mut members = Vec::new();
-    for counted in fold.bags()[1].counts() {
+    for counted in fold.multisets()[1].counts() {
         let (key, _) = counted?;
         let spelled = key.tail.unwrap_or_default();
         members.push(set::member(finish.arena.alloc_str(&spelled)));
@@ -176,7 +176,7 @@ fn quantile<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
         share.sign().is_some_and(Ordering::is_ge) && share.compare(Number::from(1)).is_some_and(Ordering::is_le)
     };
     let Some(share) = share.ok().filter(is_share) else { return Ok(Value::from(Fault::OutOfRange)) };
-    let [quantile] = fold.bags()[0].quantiles([share], finish.arena)?;
+    let [quantile] = fold.multisets()[0].quantiles([share], finish.arena)?;
     Ok(quantile.map_or_else(Value::from, Value::Number))
 }
 

@@ -1,7 +1,7 @@
 //! How far a distribution is from the baseline's.
 
 use super::Fold;
-use super::bag::Bag;
+use super::multiset::Multiset;
 use crate::error::Result;
 use crate::value::ordinal::Ordinal;
 use crate::value::{Arena, Fixed, Number, Value};
@@ -9,8 +9,8 @@ use crate::value::{Arena, Fixed, Number, Value};
 /// The share that an empty bin is given, so that its logarithm is finite.
 const LEAST_SHARE: f64 = 0.0001;
 
-/// Calls `visit` in order with each item of either bag, and its count in both.
-fn side_by_side(new: &mut Bag, old: &mut Bag, mut visit: impl FnMut(&Ordinal, [u64; 2])) -> Result<()> {
+/// Calls `visit` in order with each item of either multiset, and its count in both.
+fn side_by_side(new: &mut Multiset, old: &mut Multiset, mut visit: impl FnMut(&Ordinal, [u64; 2])) -> Result<()> {
     let mut sides = [new.counts(), old.counts()];
     let mut heads = [sides[0].next().transpose()?, sides[1].next().transpose()?];
     while let Some(least) = heads.iter().flatten().map(|(item, _)| item).min().cloned() {
@@ -35,7 +35,7 @@ pub fn ks<'a>(new: &mut Fold, old: &mut Fold, arena: &'a Arena) -> Result<Value<
     let mut new_passed = 0;
     let mut old_passed = 0;
     let mut widest_gap = 0;
-    side_by_side(&mut new.bags()[0], &mut old.bags()[0], |_, [new_count, old_count]| {
+    side_by_side(&mut new.multisets()[0], &mut old.multisets()[0], |_, [new_count, old_count]| {
         new_passed += i128::from(new_count);
         old_passed += i128::from(old_count);
         let gap = i128::abs(new_passed * old_size - old_passed * new_size);
@@ -55,8 +55,8 @@ pub fn psi<'a>(new: &mut Fold, old: &mut Fold, arena: &'a Arena) -> Result<Value
         let [now, before] = [0, 1].map(|side| (counts[side] as f64 / sizes[side] as f64).max(LEAST_SHARE));
         (now - before) * libm::log(now / before)
     };
-    let [new_numbers, new_others] = new.bags();
-    let [old_numbers, old_others] = old.bags();
+    let [new_numbers, new_others] = new.multisets();
+    let [old_numbers, old_others] = old.multisets();
 
     let mut edges = Vec::new();
     if old_numbers.total > 0 {

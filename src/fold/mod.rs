@@ -1,15 +1,15 @@
 //! Aggregates: states that take values, merge in any order, and finish to the same result.
 
-mod bag;
 mod catalog;
 mod drift;
+mod multiset;
 mod scores;
 mod sum;
 
 use std::cmp::Ordering;
 
-use bag::Bag;
 pub use catalog::{AGGREGATES, Aggregate, Finish};
+use multiset::Multiset;
 use serde::{Deserialize, Serialize};
 use sum::Sum;
 
@@ -49,7 +49,7 @@ enum State {
     /// The best number, time and text so far. To have more than one is an error.
     Extremes(Box<[Option<Owned>; 3]>, bool),
     /// Numbers, and whatever is counted by its key.
-    Bags(Box<[Bag; 2]>),
+    Multisets(Box<[Multiset; 2]>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,7 +80,7 @@ impl Kind {
             Kind::Moments => State::Moments(Box::default()),
             Kind::Least | Kind::Greatest => State::Extremes(Box::default(), self == Kind::Greatest),
             Kind::Numbers | Kind::Keys | Kind::KeyTexts | Kind::Classes | Kind::Distribution => {
-                State::Bags(Box::default())
+                State::Multisets(Box::default())
             }
         };
         Fold { count: 0, nulls: 0, fault: None, state }
@@ -154,7 +154,7 @@ impl Fold {
     ) -> usize {
         let growth = match (&mut self.state, value.small()) {
             (State::Sum(sum), Some(small)) => sum.add_small(small).then_some(0),
-            (State::Bags(bags), Some(small)) if kind == Kind::Numbers => Some(bags[0].add_small(small)),
+            (State::Multisets(multisets), Some(small)) if kind == Kind::Numbers => Some(multisets[0].add_small(small)),
             (State::Extremes(best, greatest), Some(small)) => {
                 let order = best[0].as_ref().and_then(|best| small.compare(best.get(arena).small()?));
                 order.filter(|order| order.is_eq() || order.is_gt() != *greatest).map(|_| 0)
@@ -175,7 +175,7 @@ impl Fold {
                 let mantissa = decimals.mantissas.iter().map(|mantissa| i128::from(*mantissa)).sum();
                 sum.add(Number::Wide(&Fixed { mantissa, scale: decimals.scale.into() }));
             }
-            State::Bags(bags) if kind == Kind::Numbers => growth = bags[0].add_decimals(decimals),
+            State::Multisets(multisets) if kind == Kind::Numbers => growth = multisets[0].add_decimals(decimals),
             _ => return None,
         }
         self.count += rows as u64;
@@ -211,8 +211,8 @@ impl Fold {
 
     /// Makes the fold ready to be serialised or finished.
     pub fn settle(&mut self) {
-        if let State::Bags(bags) = &mut self.state {
-            bags.iter_mut().for_each(Bag::settle);
+        if let State::Multisets(multisets) = &mut self.state {
+            multisets.iter_mut().for_each(Multiset::settle);
         }
     }
 
@@ -230,7 +230,7 @@ impl Fold {
             (State::Extremes(own, greatest), State::Extremes(other, _)) => {
                 other.iter().flatten().for_each(|best| _ = keep_extreme(own, *greatest, best.get(arena), arena));
             }
-            (State::Bags(own), State::Bags(other)) => {
+            (State::Multisets(own), State::Multisets(other)) => {
                 own.iter_mut().zip(*other).try_for_each(|(own, other)| own.merge(other, memory))?
             }
             _ => {}
@@ -238,9 +238,9 @@ impl Fold {
         Ok(())
     }
 
-    fn bags(&mut self) -> &mut [Bag; 2] {
+    fn multisets(&mut self) -> &mut [Multiset; 2] {
         match &mut self.state {
-            State::Bags(bags) => bags,
+            State::Multisets(multisets) => multisets,
             _ => unreachable!("the catalog pairs each finish with its kind"),
         }
     }
@@ -261,21 +261,23 @@ impl State {
                 sums[0].add(number);
             }
             State::Extremes(best, greatest) => keep_extreme(best, *greatest, value, arena)?,
-            State::Bags(bags) if kind == Kind::Numbers => return Ok(bags[0].add(Ordinal::of_number(real(value)?))),
-            State::Bags(bags) => return add_to_bags(bags, kind, value, second, arena),
+            State::Multisets(multisets) if kind == Kind::Numbers => {
+                return Ok(multisets[0].add(Ordinal::of_number(real(value)?)));
+            }
+            State::Multisets(multisets) => return add_to_multisets(multisets, kind, value, second, arena),
         }
         Ok(0)
     }
 }
 
-fn add_to_bags<'a>(
-    bags: &mut [Bag; 2],
+fn add_to_multisets<'a>(
+    multisets: &mut [Multiset; 2],
     kind: Kind,
     value: Value<'a>,
     second: Value<'a>,
     arena: &'a Arena,
 ) -> Reading<usize> {
-    let [numbers, keys] = bags;
+    let [numbers, keys] = multisets;
     let counted = |key: Fingerprint, tail| Ordinal { head: key as i128, tail };
     match (kind, value) {
         (Kind::Classes, _) => scores::add(keys, value, second, arena),

@@ -1,6 +1,6 @@
 //! Precision, recall and F1. As in scikit-learn, a score with nothing to divide by is 0.
 
-use super::bag::Bag;
+use super::multiset::Multiset;
 use super::{Finish, Fold, usable};
 use crate::error::Result;
 use crate::value::compare::{Tolerance, cell_number, equal};
@@ -8,7 +8,7 @@ use crate::value::key;
 use crate::value::ordinal::Ordinal;
 use crate::value::{Arena, Fault, Number, Reading, Value};
 
-/// A class's three counts are neighbours in the bag: its fingerprint, with one of these as the last two bits.
+/// A class's three counts are neighbours in the multiset: its fingerprint, with one of these as the last two bits.
 const HIT: usize = 0;
 const MISSED: usize = 1;
 const FALSE_ALARM: usize = 2;
@@ -51,16 +51,17 @@ fn is_hit<'a>(actual: Value<'a>, predicted: Value<'a>, arena: &'a Arena) -> Resu
     }
 }
 
-/// Counts one record, and returns by how many bytes the bag grew. A null prediction is a miss, and no class.
-pub fn add<'a>(bag: &mut Bag, actual: Value<'a>, predicted: Value<'a>, arena: &'a Arena) -> Reading<usize> {
+/// Counts one record, and returns by how many bytes the multiset grew. A null prediction is a miss, and no class.
+pub fn add<'a>(multiset: &mut Multiset, actual: Value<'a>, predicted: Value<'a>, arena: &'a Arena) -> Reading<usize> {
     let predicted = match usable(predicted) {
         Err(Some(fault)) => return Err(Some(fault)),
         known => known.ok(),
     };
     let actual = usable(actual)?;
 
-    let mut count =
-        |value: Value<'a>, outcome: usize| bag.add(Ordinal { head: class(value, arena) | outcome as i128, tail: None });
+    let mut count = |value: Value<'a>, outcome: usize| {
+        multiset.add(Ordinal { head: class(value, arena) | outcome as i128, tail: None })
+    };
     Ok(match predicted {
         None => count(actual, MISSED),
         Some(predicted) if is_hit(actual, predicted, arena)? => count(actual, HIT),
@@ -76,7 +77,7 @@ struct ClassCounts {
 /// The counts of the wanted classes, or of all.
 fn counts_by_class(fold: &mut Fold, wanted: Option<[i128; 2]>) -> Result<Vec<ClassCounts>> {
     let mut classes: Vec<ClassCounts> = Vec::new();
-    for counted in fold.bags()[1].counts() {
+    for counted in fold.multisets()[1].counts() {
         let (Ordinal { head, .. }, count) = counted?;
         let class = head & !OUTCOME_BITS;
         let outcome = (head & OUTCOME_BITS) as usize;

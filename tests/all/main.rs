@@ -14,3 +14,4 @@ mod prefilter;
 mod properties;
 mod redaction;
 mod support;
+mod tables;

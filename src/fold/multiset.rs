@@ -19,7 +19,7 @@ const FEW: u64 = 8;
 const TRIAL: u64 = 8_192;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Bag {
+pub struct Multiset {
     #[serde(skip)]
     recent: Option<Box<Recent>>,
     /// Each item's sort key, and then its count.
@@ -49,8 +49,8 @@ fn is_first<T: Hash + Eq>(counts: &mut HashMap<T, u64>, item: T) -> bool {
     *count == 1
 }
 
-impl Bag {
-    /// Returns by how many bytes the bag grew.
+impl Multiset {
+    /// Returns by how many bytes the multiset grew.
     #[inline(always)]
     pub fn add(&mut self, item: Ordinal) -> usize {
         let size = size_of::<Counted>() + item.tail.as_ref().map_or(0, |tail| tail.len());
@@ -123,7 +123,7 @@ impl Bag {
         self.settled.sort_ahead();
     }
 
-    pub fn merge(&mut self, other: Bag, memory: &Memory) -> Result<()> {
+    pub fn merge(&mut self, other: Multiset, memory: &Memory) -> Result<()> {
         self.total += other.total;
         self.settled.append(other.settled);
         self.settled.spill_if_full(memory)
@@ -146,7 +146,7 @@ impl Bag {
         std::iter::from_fn(move || next().transpose())
     }
 
-    /// The quantiles of a bag of numbers that is not empty, by linear interpolation. The shares must ascend.
+    /// The quantiles of a multiset of numbers that is not empty, by linear interpolation. The shares must ascend.
     pub fn quantiles<'a, const N: usize>(
         &mut self,
         shares: [Number<'a>; N],
