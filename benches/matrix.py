@@ -7,7 +7,6 @@ DIR comes from generate.py, and the other inputs are derived into it. A workload
 time leaves out Python's start and its import. Prints a Markdown table, and exits 1 if an answer differs.
 """
 
-import hashlib
 import json
 import os
 import subprocess
@@ -42,19 +41,6 @@ def run_peer(peer: str, name: str) -> None:
     print(json.dumps({"seconds": time.perf_counter() - start, "answers": answers}))
 
 
-def hashing_seconds(workload: Workload) -> float:
-    """What SHA-256 alone takes for the largest file of the output, which no run can be faster than."""
-    output = Path(workload.arguments.split()[0])
-    largest = max(output.rglob("*.*") if output.is_dir() else [output], key=lambda path: path.stat().st_size)
-    digest, seconds = hashlib.sha256(), 0.0
-    with largest.open("rb") as file:
-        while block := file.read(1 << 18):
-            start = time.perf_counter()
-            digest.update(block)
-            seconds += time.perf_counter() - start
-    return seconds
-
-
 def compare(binary: str, workload: Workload) -> bool:
     Path("matrix.yaml").write_text(f"suite: matrix\nversion: 1\n{workload.settings}\ncases:\n{workload.cases}\n")
     commands = {"regcheck": [binary, "check", "matrix.yaml", *workload.arguments.split(), "--format", "json"]}
@@ -69,7 +55,6 @@ def compare(binary: str, workload: Workload) -> bool:
         *(f"{ratios[peer]:.2f}x" for peer in PEERS),
         f"{workload.target}x" + (", met" if ratios[best] >= workload.target else ""),
         f"{median(each['regcheck'][0] for each in rounds):.3f}",
-        f"{hashing_seconds(workload):.3f}",
         f"{peak:.0f}",
         f"{rounds[0][best][1]:.0f}",
     ]
@@ -89,7 +74,7 @@ def main() -> int:
     os.chdir(sys.argv[2])
     # A child's peak memory starts from its parent's, so the inputs are made in another process.
     subprocess.run([sys.executable, Path(__file__).with_name("derive.py")], check=True)
-    print(f"| work | {' | '.join(PEERS)} | target | seconds | SHA-256 alone | MiB | faster peer's MiB |\n{'|---' * 8}|")
+    print(f"| work | {' | '.join(PEERS)} | target | seconds | MiB | faster peer's MiB |\n{'|---' * 7}|")
     agreements = [compare(binary, workload) for workload in WORKLOADS if not chosen or workload.name in chosen]
     return int(not all(agreements))
 

@@ -55,7 +55,9 @@ def wide() -> list[int]:
 def transitions() -> list[int]:
     events = pl.scan_csv("events.csv", schema={"job": pl.Int64, "t": pl.String, "status": pl.String})
     step = col("status").shift() + ">" + col("status")
-    return count(events.sort("job", "t"), (col("job") == col("job").shift()) & ~step.is_in(STEPS))
+    is_first = col("job").ne_missing(col("job").shift())
+    is_allowed = pl.when(is_first).then(col("status").is_in(["ok", "skipped"])).otherwise(step.is_in(STEPS))
+    return count(events.sort("job", "t"), ~is_allowed)
 
 
 def lookup() -> list[int]:

@@ -95,7 +95,8 @@ WORKLOADS = [
         "`order_by` and `transitions`",
         "events.csv",
         "- {id: a, by: job, order_by: t, transitions: {field: status, next: {ok: [ok, skipped], skipped: [ok]}}}",
-        "SELECT count_if(p IS NOT NULL AND (p, status) NOT IN (('ok', 'ok'), ('ok', 'skipped'), ('skipped', 'ok'))) "
+        "SELECT count_if(CASE WHEN p IS NULL THEN status NOT IN ('ok', 'skipped') "
+        "ELSE (p, status) NOT IN (('ok', 'ok'), ('ok', 'skipped'), ('skipped', 'ok')) END) "
         "FROM (SELECT status, lag(status) OVER (PARTITION BY job ORDER BY t) AS p FROM "
         + csv("events.csv", {"job": "BIGINT", "t": "VARCHAR", "status": "VARCHAR"})
         + ")",

@@ -35,7 +35,9 @@ impl Position {
 
     #[inline(always)]
     pub fn unpack(bytes: &mut Unpacker<'_>) -> Position {
-        let (file, record, element) = (bytes.size() as u32, bytes.size(), bytes.size() as u32);
+        let file = bytes.size() as u32;
+        let record = bytes.size();
+        let element = bytes.size() as u32;
         let line = match bytes.size() as i64 {
             0 => 0,
             marked => record.wrapping_add_signed((marked >> 1) - 1),

@@ -1,5 +1,7 @@
 //! Binary floats. Each stands for the shortest decimal that reads back as it.
 
+use std::ops::Range;
+
 use super::{Decimals, Nulls, Values};
 use crate::simd::widest;
 use crate::value::{Arena, Number, Small, Value};
@@ -13,6 +15,15 @@ pub struct Floats<'a> {
 pub enum Precision<'a> {
     Single(&'a [f32]),
     Double(&'a [f64]),
+}
+
+impl<'a> Precision<'a> {
+    pub fn part(self, range: Range<usize>) -> Precision<'a> {
+        match self {
+            Precision::Single(floats) => Precision::Single(&floats[range]),
+            Precision::Double(floats) => Precision::Double(&floats[range]),
+        }
+    }
 }
 
 impl<'a> Floats<'a> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Column, Nulls};
+use super::{Column, Nulls, Precision};
 use crate::value::{Arena, Value};
 
 pub struct Lists<'a> {
@@ -19,6 +19,12 @@ impl<'a> Lists<'a> {
 
     pub fn span(&self, row: usize) -> Range<usize> {
         self.offsets[row]..self.offsets[row + 1]
+    }
+
+    /// The items, if they are floats of which none is null.
+    pub fn floats(&self) -> Option<Precision<'a>> {
+        let Column::Floats(floats) = self.items else { return None };
+        floats.nulls.flags().is_none().then_some(floats.values)
     }
 
     pub(super) fn get(&self, row: usize, arena: &'a Arena) -> Value<'a> {

@@ -113,7 +113,8 @@ impl Histogram {
         while record >> self.shift >= Histogram::STRETCHES {
             self.widen();
         }
-        let (counts, stretch) = (self.files.entry(position.file).or_default(), (record >> self.shift) as usize);
+        let counts = self.files.entry(position.file).or_default();
+        let stretch = (record >> self.shift) as usize;
         counts.resize(counts.len().max(stretch + 1), 0);
         counts[stretch] += 1;
     }

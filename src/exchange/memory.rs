@@ -84,14 +84,16 @@ impl Spill {
 impl Extent {
     /// Appends a part of these bytes to `out`.
     pub fn read(&self, part: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
-        let (mut filled, mut offset) = (out.len(), self.start + part.start as u64);
+        let mut filled = out.len();
+        let mut offset = self.start + part.start as u64;
         out.resize(filled + part.len(), 0);
         while filled < out.len() {
             let count = read_at(&self.file, &mut out[filled..], offset).map_err(Error::temporary_file)?;
             if count == 0 {
                 return Err(Error::temporary_file(ErrorKind::UnexpectedEof));
             }
-            (filled, offset) = (filled + count, offset + count as u64);
+            filled += count;
+            offset += count as u64;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::eval::{Frame, rows_of};
 use super::operators::{self, any_of, either};
-use super::{Comparison, Expr, Op, Test, TextSet, internal, kernels};
+use super::{Comparison, Expr, Interval, Op, Test, TextSet, cosine, internal, kernels};
 use crate::batch::Batch;
 use crate::column::{Column, Truths, Values};
 use crate::value::compare::Tolerance;
@@ -30,7 +30,7 @@ impl<'a> Frame<'a, '_> {
             Op::And => self.join(operands, false),
             Op::Or => self.join(operands, true),
             Op::Compare(comparison) => self.compare(*comparison, operands),
-            Op::InInterval(interval) => interval.holds_of_each(operand(0), arena),
+            Op::InInterval(interval) => self.in_interval(interval, &operands[0]),
             Op::Between => self.between(values(0), values(1), values(2)),
             Op::In(texts) => self.is_in(operand(0), values(1), texts.as_deref()),
             Op::Contains => self.contains(values(0), values(1)),
@@ -44,6 +44,15 @@ impl<'a> Frame<'a, '_> {
             Op::Quantify { all } => self.quantify(values(0), &operands[1], *all),
             _ => return None,
         })
+    }
+
+    fn in_interval(&self, interval: &Interval, operand: &'a Expr) -> Truths<'a> {
+        if let Some([left @ Expr::Slot(_), right @ Expr::Slot(_)]) = operand.arguments_of("cosine")
+            && let Some(truths) = cosine::within(interval, self.column(left), self.column(right), self.arena)
+        {
+            return truths;
+        }
+        interval.holds_of_each(self.column(operand), self.arena)
     }
 
     fn not(&self, truths: Truths<'a>) -> Truths<'a> {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use bigdecimal::RoundingMode;
 
+use super::cosine;
 use super::pattern::{Pattern, Searcher};
 use crate::json::{self, Shapes};
 use crate::value::compare::{self, Tolerance};
@@ -218,7 +219,9 @@ fn concat<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
 }
 
 fn replace<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
-    let (text, old, new) = (args[0].text(call.arena)?, args[1].text(call.arena)?, args[2].text(call.arena)?);
+    let text = args[0].text(call.arena)?;
+    let old = args[1].text(call.arena)?;
+    let new = args[2].text(call.arena)?;
     Ok(derived(args[0], if old.is_empty() { text } else { call.arena.alloc_str(&text.replace(old, new)) }))
 }
 
@@ -271,7 +274,8 @@ fn parse_json<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
 }
 
 fn similarity<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
-    let (left, right) = (args[0].text(call.arena)?, args[1].text(call.arena)?);
+    let left = args[0].text(call.arena)?;
+    let right = args[1].text(call.arena)?;
     let longer = left.chars().count().max(right.chars().count()).max(1);
     if longer > MAX_SIMILARITY_LENGTH {
         return Err(Some(Fault::TooLongForSimilarity));
@@ -281,18 +285,5 @@ fn similarity<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
 }
 
 fn cosine<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
-    let (left, right) = (args[0].list(call.arena)?, args[1].list(call.arena)?);
-    if left.len() != right.len() {
-        return Err(Some(Fault::DifferentLengths));
-    }
-    let mut sums = [0.0; 3];
-    for (left, right) in left.iter().zip(right) {
-        let (left, right) = (left.number()?.to_f64(), right.number()?.to_f64());
-        sums = [sums[0] + left * right, sums[1] + left * left, sums[2] + right * right];
-    }
-    match (sums[1] * sums[2]).sqrt() {
-        0.0 => Err(Some(Fault::DivisionByZero)),
-        length if !length.is_finite() => Err(Some(Fault::OutOfRange)),
-        length => Ok(Value::Number(Number::approximate((sums[0] / length).clamp(-1.0, 1.0)))),
-    }
+    cosine::of_values(args[0], args[1], call.arena)
 }

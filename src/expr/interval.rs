@@ -67,8 +67,20 @@ impl Interval {
         }
     }
 
+    /// True or false if that is so of every number from `low` to `high`, and otherwise unknown.
+    pub fn holds_throughout(&self, low: f64, high: f64) -> Truth {
+        let Limits { least, greatest } = self.doubles;
+        if high < least || greatest < low {
+            Truth::False
+        } else if least < low && high < greatest {
+            Truth::True
+        } else {
+            Truth::Unknown
+        }
+    }
+
     #[inline(always)]
-    fn holds<'a>(&self, value: &Value<'a>, arena: &'a Arena) -> Truth {
+    pub fn holds<'a>(&self, value: &Value<'a>, arena: &'a Arena) -> Truth {
         if let Some(small) = value.small()
             && let Some(limits) = self.mantissas.get(small.scale as usize)
         {

@@ -1,6 +1,7 @@
 //! The expression language: its tree, its parser and its evaluator.
 
 mod conditions;
+mod cosine;
 mod eval;
 mod functions;
 mod interval;

@@ -10,7 +10,8 @@ use crate::value::{Arena, Fault, Fixed, Number, Reading, Small, Time, TimeKind, 
 /// `or` if `decisive` is true, and `and` if it is false. An error outranks an unknown.
 #[inline(always)]
 pub fn either(left: Truth, right: Truth, decisive: bool) -> Truth {
-    let (decisive, neutral) = (Truth::from(decisive), Truth::from(!decisive));
+    let neutral = Truth::from(!decisive);
+    let decisive = Truth::from(decisive);
     let is_prevailing_error = matches!(left, Truth::Error(_)) & (right != decisive);
     if (left == decisive) | (right == neutral) | is_prevailing_error { left } else { right }
 }

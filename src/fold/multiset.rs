@@ -131,10 +131,12 @@ impl Multiset {
 
     /// Each different item in order, with its count.
     pub fn counts(&mut self) -> impl Iterator<Item = Result<Counted>> {
-        let (mut sorted, mut open) = (self.settled.sorted(), None::<Counted>);
+        let mut sorted = self.settled.sorted();
+        let mut open: Option<Counted> = None;
         let mut next = move || {
             while let Some((item, count)) = sorted.next()?.and_then(<[u8]>::split_last_chunk) {
-                let (item, count) = (Ordinal::read(item), u64::from_le_bytes(*count));
+                let item = Ordinal::read(item);
+                let count = u64::from_le_bytes(*count);
                 match &mut open {
                     Some((same, total)) if *same == item => *total += count,
                     Some(_) => return Ok(open.replace((item, count))),
@@ -169,7 +171,9 @@ impl Multiset {
         ranks: [[u64; N]; 2],
         arena: &'a Arena,
     ) -> Result<[[Number<'a>; N]; 2]> {
-        let (mut numbers, mut found, mut passed) = ([[Number::NaN; N]; 2], [0; 2], 0);
+        let mut numbers = [[Number::NaN; N]; 2];
+        let mut found = [0; 2];
+        let mut passed = 0;
         let mut sorted = self.settled.sorted();
         while found != [N; 2]
             && let Some((item, count)) = sorted.next()?.and_then(<[u8]>::split_last_chunk)

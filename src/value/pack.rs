@@ -23,8 +23,11 @@ const WIDE: u8 = 13;
 const TIME: u8 = 14;
 const VERBATIM: u8 = 15;
 const FLOAT: u8 = 16;
+/// Lists of floats, as their bytes.
+pub const SINGLES: u8 = 17;
+pub const DOUBLES: u8 = 18;
 /// Plus the mantissa's length in bytes, from 1 to 8.
-const SMALL: u8 = 17;
+const SMALL: u8 = 19;
 
 const TIME_KINDS: [TimeKind; 3] = [TimeKind::Date, TimeKind::NoZone, TimeKind::Zoned];
 const INTACT: &str = "packed rows are intact";
@@ -105,6 +108,16 @@ pub fn write_float(float: f64, out: &mut Vec<u8>) {
     let mut bytes = [FLOAT; 9];
     bytes[1..].copy_from_slice(&float.to_le_bytes());
     out.extend_from_slice(&bytes);
+}
+
+/// Packs a list of floats as they are. `tag` says their precision.
+pub fn write_floats<const N: usize>(tag: u8, floats: impl ExactSizeIterator<Item = [u8; N]>, out: &mut Vec<u8>) {
+    write_head(tag, floats.len() * N, out);
+    let start = out.len();
+    out.resize(start + floats.len() * N, 0);
+    for (place, float) in out[start..].as_chunks_mut().0.iter_mut().zip(floats) {
+        *place = float;
+    }
 }
 
 fn write_rarer_value(value: Value<'_>, out: &mut Vec<u8>) {
@@ -242,6 +255,12 @@ impl<'a> Unpacker<'a> {
         Some(f64::from_le_bytes(*bytes))
     }
 
+    /// Takes the next value, which `write_floats` wrote with floats of `N` bytes.
+    pub fn floats<const N: usize>(&mut self) -> &'a [[u8; N]] {
+        self.take(1);
+        self.bytes().as_chunks().0
+    }
+
     /// Passes over a value without building it, if it is a text or a small number.
     #[inline(always)]
     pub fn skip_value(&mut self, arena: &'a Arena) {
@@ -285,6 +304,14 @@ impl<'a> Unpacker<'a> {
                 let items = arena.alloc_slice_fill_with(self.size() as usize, |_| Value::Missing);
                 items.iter_mut().for_each(|item| self.value_into(item, arena));
                 if tag == SET { Value::Set(items) } else { Value::List(items) }
+            }
+            SINGLES => {
+                let floats = self.bytes().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes));
+                Value::List(arena.alloc_slice_fill_iter(floats.map(|float| Value::Number(Number::from_f32(float)))))
+            }
+            DOUBLES => {
+                let floats = self.bytes().as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes));
+                Value::List(arena.alloc_slice_fill_iter(floats.map(|float| Value::Number(Number::from_f64(float)))))
             }
             OBJECT => {
                 Value::Object(arena.alloc_slice_fill_with(self.size() as usize, |_| (self.text(), self.value(arena))))

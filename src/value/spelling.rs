@@ -97,7 +97,17 @@ pub fn may_be_amount(text: &str) -> bool {
 fn is_plain_id(text: &str) -> bool {
     let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
     let is_hash = text.len() >= ID_LENGTH && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    !has_digit || is_hash
+    !has_digit || is_hash || has_id_prefix(text)
+}
+
+/// As `req-17` and `A1003` have. Only a month, a quarter and a duration start like that too.
+fn has_id_prefix(text: &str) -> bool {
+    let length = text.bytes().take_while(u8::is_ascii_alphabetic).count();
+    let (prefix, rest) = text.split_at(length);
+    let is_joined = rest.starts_with(|next: char| next == '-' || next == '_' || next.is_ascii_digit());
+    let starts_as_month =
+        |start: &[u8]| MONTHS.as_bytes().chunks(4).any(|month| month[..3].eq_ignore_ascii_case(start));
+    is_joined && !matches!(prefix, "" | "Q" | "P" | "PT") && !prefix.as_bytes().get(..3).is_some_and(starts_as_month)
 }
 
 /// `09:30` and `09:30:00.5` have one width and no zone, so their code points are in the order of time.

@@ -41,7 +41,8 @@ pub fn sample() -> Vec<u8> {
 #[test]
 fn parquet_holds_the_same_records_as_json() {
     let folder = Folder::new();
-    let (output, baseline) = (folder.write("out.parquet", sample()), folder.write("old.jsonl", AS_JSON));
+    let output = folder.write("out.parquet", sample());
+    let baseline = folder.write("old.jsonl", AS_JSON);
     let cases = "- {id: a, unchanged: true}\n- {id: b, unchanged: {any_order: true}}\n- {id: c, overall: [sum(price) = 12.49, count(o.t) = 1, max(day) = '2031-02-03']}";
     let report = check(&suite("", cases), &output, |request| request.baseline = Some(baseline)).unwrap();
     assert_eq!(report.summary.passed, 3, "{}", report.render(Format::Text));

@@ -21,7 +21,8 @@ const ENDINGS: [&str; 6] = ["jsonl", "json", "csv", "parquet", "csv.gz", "ndjson
 fn record(id: usize, is_nested: bool, rng: &mut Rng) -> Json {
     let mut text =
         || json!(rng.choice([None, Some(""), Some("1"), Some("a,\"b\"\n"), Some("longer than a view")]).unwrap());
-    let (t, u) = (text(), text());
+    let t = text();
+    let u = text();
     let mut record =
         json!({"id": id, "t": t, "x": 0.5 + rng.f64(), "u": u, "noise": 0, "n": rng.u8(..3), "ok": rng.bool()});
     if is_nested {
@@ -73,7 +74,9 @@ fn write(folder: &Folder, side: &str, records: &[Json], ending: &str, style: u64
 #[test]
 fn the_prefilter_leaves_the_findings_as_they_are() {
     for seed in seeds(150) {
-        let (mut rng, folder, ending) = (Rng::with_seed(seed), Folder::new(), ENDINGS[seed as usize % ENDINGS.len()]);
+        let mut rng = Rng::with_seed(seed);
+        let folder = Folder::new();
+        let ending = ENDINGS[seed as usize % ENDINGS.len()];
         let is_nested = ending.contains("json") && rng.bool();
         let key = if rng.u8(..3) == 0 { "" } else { "input: {key: id}" };
         let mut old: Vec<Json> = (0..80).map(|id| record(id, is_nested, &mut rng)).collect();

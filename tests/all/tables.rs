@@ -24,7 +24,7 @@ const CASES: &str = "
 - {id: groups, overall: sum(price) < max(n), by: kind}
 - {id: elements, for: xs, each: it < 0.75}
 - {id: lists, each: [sum(xs) < 1, 'pair[1] > 0']}
-- {id: pairs, each: x >= baseline.x}
+- {id: pairs, each: [x >= baseline.x, 'cosine(xs, baseline.xs) > 0.9']}
 - {id: same, unchanged: {within: {x: 0.000001}}}";
 
 fn records(count: usize, rng: &mut Rng) -> Vec<Json> {

@@ -29,7 +29,8 @@ pub struct Bound {
 
 impl Bound {
     fn new(amounts: Vec<String>) -> Option<Bound> {
-        let (arena, mut widest) = (Arena::new(), [None::<Number<'_>>; 2]);
+        let arena = Arena::new();
+        let mut widest = [None::<Number<'_>>; 2];
         for amount in amounts.iter().filter(|amount| !amount.starts_with(':')) {
             let (digits, scale) = amount.trim().strip_suffix('%').map_or((amount.as_str(), 0), |digits| (digits, 2));
             let number =

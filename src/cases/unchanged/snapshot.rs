@@ -66,8 +66,8 @@ impl Snapshots {
     }
 
     fn unpack<'a>(&'a self, part: &'a [u8], arena: &'a Arena) -> Value<'a> {
-        let (mut bytes, mut members) =
-            (Unpacker(part), ArenaVec::with_capacity_in(part.len().div_ceil(8).min(64), arena));
+        let mut bytes = Unpacker(part);
+        let mut members = ArenaVec::with_capacity_in(part.len().div_ceil(8).min(64), arena);
         while !bytes.0.is_empty() {
             let name = match bytes.size() {
                 NAMELESS => return bytes.value(arena),
@@ -144,7 +144,8 @@ fn split(snapshot: &[u8]) -> [&[u8]; 2] {
 
 impl Transform for Snapshots {
     fn apply<'a>(&'a self, records: Column<'a>, arena: &'a Arena) -> Column<'a> {
-        let (mut recent, mut parts) = (Vec::new(), [Vec::new(), Vec::new()]);
+        let mut recent = Vec::new();
+        let mut parts = [Vec::new(), Vec::new()];
         records.map(arena, |record| {
             parts.iter_mut().for_each(Vec::clear);
             match self.comparison.flattened(record, arena) {

@@ -14,7 +14,8 @@ pub struct ToleratedFields {
 
 impl ToleratedFields {
     pub fn new(options: &Options, survey: &Survey) -> ToleratedFields {
-        let (comparison, named) = (Comparison::new(options, survey), options.named_paths());
+        let comparison = Comparison::new(options, survey);
+        let named = options.named_paths();
         let known = survey.names.iter().map(String::as_str).chain(named.iter().filter_map(|path| path.names().next()));
         let is_lenient = |name: &&str| {
             let is_tolerated = comparison.tolerates_all_numbers() && survey.fractional.contains(*name);

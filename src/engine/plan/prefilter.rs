@@ -16,7 +16,7 @@ const MAX_LOOSE: usize = 32;
 pub struct Prefilter {
     /// The cases that it serves, by their number in the plan.
     pub cases: Vec<(usize, ToleratedFields)>,
-    /// The top-level fields that are sent beside the digest, because some case compares them with a tolerance or another option.
+    /// The top-level fields that are sent beside the digest, because some case has options for them.
     pub loose: Vec<String>,
     /// The output's exchange and the baseline's.
     pub exchanges: [usize; 2],
@@ -57,7 +57,8 @@ impl Plan {
             return Ok(());
         }
         let undigested: IndexSet<&String> = cases.iter().flat_map(|(_, tolerated)| &tolerated.names).collect();
-        let (undigested, arena) = (Vec::from_iter(undigested.into_iter().cloned()), Arena::new());
+        let undigested: Vec<String> = undigested.into_iter().cloned().collect();
+        let arena = Arena::new();
         let is_compared = |name: &&String| cases.iter().any(|(_, tolerated)| tolerated.test(name, &arena).is_some());
         let loose: Vec<String> = undigested.iter().filter(is_compared).cloned().collect();
         if loose.len() > MAX_LOOSE {
@@ -71,7 +72,8 @@ impl Plan {
     }
 
     fn feed_prefilter(&mut self, table: usize, key: &[Path], loose: &[String], undigested: &[String]) -> usize {
-        let (scan, exchange) = (&mut self.scans[table], self.exchanges.len());
+        let scan = &mut self.scans[table];
+        let exchange = self.exchanges.len();
         self.exchanges.push(Exchange::default());
         scan.projection.digest_without(undigested);
         let parts = key.iter().map(Path::split_names);

@@ -23,6 +23,10 @@ struct Pair<'a, 'p> {
 }
 
 impl Pair<'_, '_> {
+    fn is_whole(&self) -> bool {
+        self.new.is_some() && self.old.is_some()
+    }
+
     fn position(&self) -> Position {
         self.new.or(self.old).map(|row| row.position).unwrap_or_default()
     }
@@ -45,12 +49,14 @@ pub fn reduce<'r>(plan: &'r Pairs, part: &Part<'_>, task: &mut Task<'_, 'r>, buf
             Index::new(old.into_iter(), new.len())
         }
     };
-    for pairs in pair_up(&new, &mut old).chunks(BATCH_ROWS) {
+    // Columns stay typed only in a batch in which every row has both sides.
+    let (whole, halves): (Vec<_>, Vec<_>) = pair_up(&new, &mut old).into_iter().partition(Pair::is_whole);
+    for pairs in whole.chunks(BATCH_ROWS).chain(halves.chunks(BATCH_ROWS)) {
         arena.reset();
         if let Pairing::ByKey(join) = &plan.pairing {
             let matches = task.matches(join);
             for pair in pairs {
-                matches.count_match(pair.position(), pair.new.is_some() && pair.old.is_some());
+                matches.count_match(pair.position(), pair.is_whole());
             }
         }
         task.push(batch_of(plan, pairs, task, arena), arena)?;
