@@ -65,13 +65,15 @@ impl<'r> Decoder<'r> {
             let text = decode(stored.clone().stream())?;
             return Ok(Decoder::Excerpts(Box::new(ExcerptReader::new(syntax, &stored, text, only))));
         }
-        let mut decoded = decode(hashed.wrap(stored.clone().stream()))?;
         let is_large = stored.size() > context.request.chunk_size as u64;
+        // A download with a second reader would keep a temporary copy for it.
+        let local_file = stored.is_local().then(|| stored.clone());
+        let mut decoded = decode(hashed.wrap(stored.stream()))?;
         if compression == Compression::Zstd && context.request.has_spare_thread && is_large {
             let ahead = ReadAhead::new(decoded.text).map_err(|cause| bytes::describe(context, &cause))?;
             decoded.text = Box::new(ahead);
         }
-        let reader = TextReader::open(context, format, stored, decoded, hashed)?;
+        let reader = TextReader::open(context, format, local_file, decoded, hashed)?;
         context.watch_partitions(reader.syntax.header().as_ref());
         Ok(Decoder::Text(Box::new(reader)))
     }

@@ -65,15 +65,15 @@ impl TextReader {
     pub fn open(
         context: &Context<'_>,
         format: Format,
-        file: Bytes,
+        local_file: Option<Bytes>,
         decoded: Decoded,
         hashed: &Hashed,
     ) -> Result<TextReader> {
         let mut preamble = Preamble::new(decoded.text);
         let (syntax, lines) = read_start(context, format, &mut preamble)?;
         let mut remainder = preamble.remainder;
-        let source = match decoded.stored_from {
-            Some(text_start) if file.is_local() => {
+        let source = match (decoded.stored_from, local_file) {
+            (Some(text_start), Some(file)) => {
                 hashed.restart();
                 remainder = Remainder::at(remainder.offset);
                 Source::Stored { file, start: text_start + remainder.offset, hashed: hashed.clone() }

@@ -62,14 +62,14 @@ impl Remote {
     pub fn list(&self) -> io::Result<Vec<(String, Entry)>> {
         let listing = self.bucket.store.list(Some(&self.path()?));
         let objects: Vec<ObjectMeta> = self.bucket.wait(listing.try_collect())?;
-        let mut entries = Vec::new();
+        let mut files = Vec::new();
         let mut folders = BTreeSet::new();
         let mut empty_objects = Vec::new();
         for object in &objects {
             let name = self.name_of(object)?;
             folders.extend(name.match_indices('/').map(|(end, _)| &name[..end]));
             if object.size > 0 {
-                entries.push((name.to_owned(), entry_with_bytes(name, object)));
+                files.push((name.to_owned(), entry_with_bytes(name, object)));
             } else if let Some(folder) = name.strip_suffix(HADOOP_MARKER) {
                 folders.insert(folder.trim_end_matches('/'));
             } else {
@@ -79,7 +79,9 @@ impl Remote {
         // This folder's own marker has no name, and one with something in it is known to be a folder.
         empty_objects.retain(|(name, _)| !name.is_empty() && !folders.contains(name));
         folders.remove("");
-        entries.extend(folders.into_iter().map(|name| (name.to_owned(), Entry::Folder)));
+        // A key may name both, and the later entry counts. The file must, or its records would go unread.
+        let mut entries: Vec<_> = folders.into_iter().map(|name| (name.to_owned(), Entry::Folder)).collect();
+        entries.extend(files);
 
         let lookups = stream::iter(empty_objects).map(|(name, object)| self.empty_entry(name, object));
         let looked_up: Vec<_> = self.bucket.wait(lookups.buffered(LOOKUPS_AT_ONCE).try_collect())?;
