@@ -138,7 +138,7 @@ mod unnamed {
     use std::os::fd::AsRawFd;
     use std::path::Path;
 
-    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+    use rustix::fs::{Advice, AtFlags, CWD, Mode, OFlags};
 
     const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 
@@ -150,6 +150,8 @@ mod unnamed {
     }
 
     pub fn link(file: &File, name: &Path) -> io::Result<()> {
+        // Starts the write to disk. Otherwise ext4 does so in the rename, when a kill leaves the name behind.
+        let _ = rustix::fs::fadvise(file, 0, None, Advice::DontNeed);
         let descriptor = format!("{OWN_DESCRIPTORS}/{}", file.as_raw_fd());
         Ok(rustix::fs::linkat(CWD, descriptor, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
     }
