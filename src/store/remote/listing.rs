@@ -79,13 +79,13 @@ impl Remote {
         // This folder's own marker has no name, and one with something in it is known to be a folder.
         empty_objects.retain(|(name, _)| !name.is_empty() && !folders.contains(name));
         folders.remove("");
-        // A key may name both, and the later entry counts. The file must, or its records would go unread.
         let mut entries: Vec<_> = folders.into_iter().map(|name| (name.to_owned(), Entry::Folder)).collect();
-        entries.extend(files);
 
         let lookups = stream::iter(empty_objects).map(|(name, object)| self.empty_entry(name, object));
         let looked_up: Vec<_> = self.bucket.wait(lookups.buffered(LOOKUPS_AT_ONCE).try_collect())?;
         entries.extend(looked_up);
+        // A file may have a folder's name. The later entry counts, so files come last and none goes unread.
+        entries.extend(files);
         Ok(entries)
     }
 
