@@ -1,7 +1,10 @@
 import socket
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from pyspark.sql import SparkSession
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -29,3 +32,21 @@ def free_port():
             return probe.getsockname()[1]
 
     return find
+
+
+@pytest.fixture(scope="module")
+def start_spark():
+    """Starts a session on the loopback address, and stops it when the module ends."""
+
+    def start(master, settings):
+        builder = SparkSession.builder.master(master).config("spark.ui.enabled", "false")
+        builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.driver.bindAddress", "127.0.0.1")
+        session = builder.config(map=settings).getOrCreate()
+        sessions.callback(session.stop)
+        return session
+
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as sessions:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        yield start

@@ -1,9 +1,7 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
-from pyspark.sql import SparkSession
 
 import regcheck
 import regcheck.spark
@@ -23,16 +21,8 @@ EVERY_KIND = """
 
 
 @pytest.fixture(scope="module")
-def spark():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        builder = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", "false")
-        builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.driver.bindAddress", "127.0.0.1")
-        session = builder.getOrCreate()
-        yield session
-        session.stop()
+def spark(start_spark):
+    return start_spark("local-cluster[2,1,1024]", {})
 
 
 @pytest.fixture

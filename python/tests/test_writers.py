@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import time
 
 import pyarrow as pa
@@ -11,24 +10,14 @@ import pyarrow.dataset
 import pyarrow.parquet
 import pytest
 from pyspark.errors import PySparkException
-from pyspark.sql import SparkSession
 
 ONE_DAY = 24 * 60 * 60
 
 
 @pytest.fixture(scope="module")
-def spark():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        # With one core, tasks run in order.
-        builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
-        builder = builder.config("spark.driver.host", "127.0.0.1").config("spark.driver.bindAddress", "127.0.0.1")
-        builder = builder.config("spark.sql.streaming.fileSink.log.compactInterval", "2")
-        session = builder.getOrCreate()
-        yield session
-        session.stop()
+def spark(start_spark):
+    # With one core, tasks run in order.
+    return start_spark("local[1]", {"spark.sql.streaming.fileSink.log.compactInterval": "2"})
 
 
 @pytest.fixture
