@@ -156,3 +156,27 @@ mod unnamed {
         Ok(rustix::fs::linkat(CWD, descriptor, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_draft_has_no_name_that_a_kill_could_leave_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = folder.path().join("v.csv");
+        fs::write(&target, "old").unwrap();
+        let count_names = || fs::read_dir(folder.path()).unwrap().count();
+
+        let write = |out: &mut dyn Write| {
+            out.write_all(b"new")?;
+            out.flush()?;
+            assert_eq!(count_names(), 1);
+            Ok(())
+        };
+        write_atomically(&target, write).unwrap();
+
+        assert_eq!(fs::read_to_string(&target).unwrap(), "new");
+        assert_eq!(count_names(), 1);
+    }
+}
