@@ -1,5 +1,7 @@
 //! Exact numbers as plain integers at one scale, which the processor can work on many at a time.
 
+use std::ops::Range;
+
 use super::Nulls;
 use crate::simd::widest;
 use crate::value::{Arena, Small, Value};
@@ -48,6 +50,10 @@ impl<'a> Decimals<'a> {
 
     pub(super) fn to_values(&self, arena: &'a Arena) -> &'a [Value<'a>] {
         self.nulls.apply(arena.alloc_slice_fill_with(self.mantissas.len(), |row| Value::Number(self.small(row).into())))
+    }
+
+    pub(super) fn slice(&self, rows: Range<usize>) -> Decimals<'a> {
+        Decimals { mantissas: &self.mantissas[rows.clone()], scale: self.scale, nulls: self.nulls.slice(rows) }
     }
 
     pub(super) fn gather(&self, rows: &[u32], arena: &'a Arena) -> Decimals<'a> {

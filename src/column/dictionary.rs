@@ -1,5 +1,7 @@
 //! A column of few different values, each of which has to be judged only once.
 
+use std::ops::Range;
+
 use crate::value::{Arena, Value};
 
 pub struct Dictionary<'a> {
@@ -23,6 +25,10 @@ impl<'a> Dictionary<'a> {
 
     pub(super) fn to_values(&self, arena: &'a Arena) -> &'a [Value<'a>] {
         super::gather(self.entries, self.keys, arena)
+    }
+
+    pub(super) fn slice(&self, rows: Range<usize>) -> Dictionary<'a> {
+        Dictionary { keys: &self.keys[rows], entries: self.entries }
     }
 
     pub(super) fn gather(&self, rows: &[u32], arena: &'a Arena) -> Dictionary<'a> {

@@ -65,6 +65,10 @@ impl<'a> Floats<'a> {
         are_short.then_some(Decimals { mantissas, scale: Small::SHORT_SCALE, nulls: self.nulls })
     }
 
+    pub(super) fn slice(&self, rows: Range<usize>) -> Floats<'a> {
+        Floats { values: self.values.part(rows.clone()), nulls: self.nulls.slice(rows) }
+    }
+
     pub(super) fn gather(&self, rows: &[u32], arena: &'a Arena) -> Floats<'a> {
         let values = match self.values {
             Precision::Single(floats) => Precision::Single(super::gather(floats, rows, arena)),

@@ -7,6 +7,7 @@
 mod decimals;
 mod dictionary;
 mod floats;
+mod identical;
 mod nested;
 mod nulls;
 #[cfg(test)]
@@ -14,6 +15,8 @@ pub mod samples;
 mod texts;
 mod truths;
 mod values;
+
+use std::ops::Range;
 
 pub use decimals::Decimals;
 pub use dictionary::Dictionary;
@@ -145,6 +148,19 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// These rows, which stay where they are.
+    pub fn slice(self, rows: Range<usize>, arena: &'a Arena) -> Self {
+        match self {
+            Column::Values(values) => values.slice(rows).into(),
+            Column::Decimals(decimals) => Column::Decimals(arena.alloc(decimals.slice(rows))),
+            Column::Floats(floats) => Column::Floats(arena.alloc(floats.slice(rows))),
+            Column::Texts(texts) => Column::Texts(arena.alloc(texts.slice(rows))),
+            Column::Dictionary(dictionary) => Column::Dictionary(arena.alloc(dictionary.slice(rows))),
+            Column::Lists(lists) => Column::Lists(arena.alloc(lists.slice(rows, arena))),
+            Column::Structs(structs) => Column::Structs(arena.alloc(structs.slice(rows, arena))),
+        }
+    }
+
     /// These rows, in this order.
     pub fn gather(self, rows: &[u32], arena: &'a Arena) -> Self {
         match self {
@@ -198,6 +214,9 @@ mod tests {
                 all(general.gather(&some, &arena), some.len()),
                 "seed {seed}"
             );
+            let start = rng.usize(..rows);
+            let part = start..rng.usize(start + 1..=rows);
+            assert_eq!(all(typed.slice(part.clone(), &arena), part.len()), all(general, rows)[part], "seed {seed}");
             for steps in &paths {
                 assert_eq!(all(typed.walk(steps, &arena), rows), all(general.walk(steps, &arena), rows), "seed {seed}");
             }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Column, Nulls, Precision};
+use super::{Column, Dictionary, Nulls, Precision};
 use crate::value::{Arena, Value};
 
 pub struct Lists<'a> {
@@ -32,6 +32,16 @@ impl<'a> Lists<'a> {
             return Value::Null;
         }
         Value::List(arena.alloc_slice_fill_iter(self.span(row).map(|item| self.items.get(item, arena))))
+    }
+
+    pub(super) fn slice(&self, rows: Range<usize>, arena: &'a Arena) -> Lists<'a> {
+        let items = self.offsets[rows.start]..self.offsets[rows.end];
+        let offsets = self.offsets[rows.start..=rows.end].iter().map(|offset| offset - items.start);
+        Lists {
+            offsets: arena.alloc_slice_fill_iter(offsets),
+            items: self.items.slice(items, arena),
+            nulls: self.nulls.slice(rows),
+        }
     }
 
     pub(super) fn to_values(&self, arena: &'a Arena) -> &'a [Value<'a>] {
@@ -65,6 +75,19 @@ impl<'a> Structs<'a> {
         Value::Object(
             arena.alloc_slice_fill_iter(self.members.iter().map(|(name, member)| (*name, member.get(row, arena)))),
         )
+    }
+
+    /// With one more member, which has the same value in every row.
+    pub fn with_member(&self, name: &'a str, value: Value<'a>, arena: &'a Arena) -> Structs<'a> {
+        let keys = arena.alloc_slice_fill_copy(self.rows, 0);
+        let column = Column::Dictionary(arena.alloc(Dictionary { keys, entries: arena.alloc([value]) }));
+        let member = |at: usize| self.members.get(at).copied().unwrap_or((name, column));
+        Structs { members: arena.alloc_slice_fill_with(self.members.len() + 1, member), ..*self }
+    }
+
+    pub(super) fn slice(&self, rows: Range<usize>, arena: &'a Arena) -> Structs<'a> {
+        let members = self.members.iter().map(|(name, member)| (*name, member.slice(rows.clone(), arena)));
+        Structs { members: arena.alloc_slice_fill_iter(members), rows: rows.len(), nulls: self.nulls.slice(rows) }
     }
 
     pub(super) fn to_values(&self, arena: &'a Arena) -> &'a [Value<'a>] {

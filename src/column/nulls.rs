@@ -1,5 +1,7 @@
 //! Which rows of a typed column are null.
 
+use std::ops::Range;
+
 use crate::value::{Arena, Value};
 
 /// What the column holds in such a row means nothing.
@@ -31,6 +33,10 @@ impl<'a> Nulls<'a> {
             }
             (own, other) => Nulls(own.or(other)),
         }
+    }
+
+    pub(super) fn slice(self, rows: Range<usize>) -> Self {
+        Nulls(self.0.map(|is_null| &is_null[rows]))
     }
 
     pub fn gather(self, rows: &[u32], arena: &'a Arena) -> Self {

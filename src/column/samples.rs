@@ -52,7 +52,7 @@ pub fn scalars<'a>(rows: usize, rng: &mut Rng, arena: &'a Arena) -> Column<'a> {
         4 => {
             let texts = StringArray::from_iter_values((0..rows).map(|_| rng.choice(["", "a", "1", "東京"]).unwrap()));
             let array = TextArray::Offsets(Box::leak(Box::new(texts)));
-            Column::Texts(arena.alloc(Texts { array, nulls: nulls(rows, rng, arena) }))
+            Column::Texts(arena.alloc(Texts::new(array, nulls(rows, rng, arena))))
         }
         _ => {
             let entries =

@@ -1,5 +1,7 @@
 //! The general form of a column: a tagged value for each row.
 
+use std::ops::Range;
+
 use super::Column;
 use crate::value::{Arena, Small, Step, Value, Walker};
 
@@ -76,6 +78,10 @@ impl<'a> Values<'a> {
     /// The values that are stored: one, if the column is constant.
     pub fn stored(&self) -> &'a [Value<'a>] {
         self.values
+    }
+
+    pub(super) fn slice(self, rows: Range<usize>) -> Self {
+        if self.values.len() == 1 { self } else { Values::new(&self.values[rows]) }
     }
 
     pub fn gather(self, rows: &[u32], arena: &'a Arena) -> Self {

@@ -48,6 +48,20 @@ impl RunContext {
         })
     }
 
+    /// The same run with another plan, and with all of its memory budget.
+    pub fn with_plan(&self, plan: Plan) -> RunContext {
+        RunContext {
+            suite: self.suite.clone(),
+            request: self.request.clone(),
+            inputs: self.inputs.clone(),
+            plan,
+            memory: Memory::new(self.request.memory, self.threads),
+            hashes: self.hashes.clone(),
+            records_before: self.records_before.clone(),
+            ..*self
+        }
+    }
+
     /// The case at this index of the plan.
     pub fn case(&self, index: usize) -> &Case {
         &self.suite.0.cases[self.plan.cases[index].number]

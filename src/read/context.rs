@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::partitions::{Contradiction, Partitions};
 use super::typing::Typing;
-use super::{Request, Rows, Sink};
+use super::{Request, Rows};
 use crate::artifact::Partition;
 use crate::batch::{Header, Locator, Projection};
 use crate::error::{Code, Error, Result};
@@ -64,9 +64,10 @@ impl<'r> Context<'r> {
         contradiction.map_or(Ok(()), Err)
     }
 
-    pub fn deliver<'a>(&'a self, mut rows: Rows<'a>, sink: &mut Sink<'_>) -> Result<bool> {
+    /// The rows with the fields of the partition folders.
+    pub fn completed<'a>(&'a self, mut rows: Rows<'a>) -> Rows<'a> {
         self.partitions.add_fields(&mut rows, self.request);
-        sink(&rows)
+        rows
     }
 
     /// The stored header as the suite's types and the partition folders make it.

@@ -63,7 +63,7 @@ impl<'r> ExcerptReader<'r> {
                 return Err(context.error(Code::Incomplete, 0, "it changed while it was being read"));
             }
             rows.positions.iter_mut().zip(taken).for_each(|(position, locator)| *position = locator.position);
-            if !context.deliver(rows, sink)? {
+            if !sink(&context.completed(rows))? {
                 return Ok(());
             }
         }

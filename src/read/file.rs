@@ -7,7 +7,7 @@ use super::excerpts::ExcerptReader;
 use super::hashing::Hashed;
 use super::parquet::ParquetReader;
 use super::text::{self, TextReader};
-use super::{Context, Format, Reader, Request, Scratch, Sink, Totals};
+use super::{Context, Format, Reader, Request, Scratch, Seekable, Sink, Totals};
 use crate::artifact::DataFile;
 use crate::batch::Header;
 use crate::digest::Hash;
@@ -109,5 +109,12 @@ impl Reader for FileReader<'_> {
 
     fn bytes_read(&self) -> u64 {
         self.hashed.count()
+    }
+
+    fn seekable(&self) -> Option<Box<dyn Seekable + '_>> {
+        match &self.decoder {
+            Decoder::Parquet(reader) => Some(reader.seekable(&self.context)),
+            Decoder::Text(_) | Decoder::Excerpts(_) => None,
+        }
     }
 }

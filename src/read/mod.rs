@@ -10,6 +10,7 @@ mod csv;
 mod document;
 mod excerpts;
 mod file;
+mod guard;
 mod hashing;
 mod json;
 mod lines;
@@ -22,7 +23,9 @@ mod syntax;
 mod text;
 mod typing;
 
-pub use arrow::BatchReader;
+use std::ops::Range;
+
+pub use arrow::{BatchReader, Cursor};
 pub use cells::{CellRules, CellType};
 use context::Context;
 pub use file::FileReader;
@@ -89,6 +92,20 @@ pub trait Reader: Send + Sync {
 
     /// For the progress bar.
     fn bytes_read(&self) -> u64;
+
+    /// A way to read it in place of `drain`, if any stretch of its records can be read without those ahead.
+    fn seekable(&self) -> Option<Box<dyn Seekable + '_>>;
+}
+
+pub trait Seekable {
+    /// How many records come before each part that is cheapest to read whole, and last how many there are in all.
+    fn boundaries(&self) -> &[u64];
+
+    /// Starts to read these records, which count from 0.
+    fn cursor(&self, records: Range<u64>) -> Cursor<'_>;
+
+    /// Hashes the stored bytes, as `drain` would have. Any number of threads can join in.
+    fn hash(&self, scratch: &mut Scratch) -> Result<()>;
 }
 
 pub struct Totals {

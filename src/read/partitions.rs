@@ -5,6 +5,7 @@ use super::cells::CellRules;
 use super::rows::Rows;
 use crate::artifact::Partition;
 use crate::batch::{Digest, Header, Position, Projection};
+use crate::column::Column;
 use crate::value::compare::{Tolerance, equal};
 use crate::value::{Arena, Path, Time, Value};
 
@@ -65,7 +66,7 @@ impl Partitions {
             let field = request.options.cells.for_column(key).read(text, arena);
             for (path, column) in request.projection.paths().iter().zip(&mut rows.columns) {
                 if path.0.is_empty() && *is_in_record {
-                    *column = column.map(arena, |record| with_member(record, key, field, arena));
+                    *column = each_with_member(*column, key, field, arena);
                 } else if path.column_name() == *key {
                     *column = column.map(arena, |value| if matches!(value, Value::Missing) { field } else { value });
                 }
@@ -111,6 +112,14 @@ fn readings<'a>(text: &'a str, declared: Value<'a>) -> Vec<Value<'a>> {
         readings.extend(Time::parse_digits_with(text, "%Y%m%d").map(Value::Time));
     }
     readings
+}
+
+fn each_with_member<'a>(records: Column<'a>, name: &'a str, value: Value<'a>, arena: &'a Arena) -> Column<'a> {
+    match records {
+        Column::Structs(structs) if structs.members.iter().any(|(own, _)| *own == name) => records,
+        Column::Structs(structs) => Column::Structs(arena.alloc(structs.with_member(name, value, arena))),
+        _ => records.map(arena, |record| with_member(record, name, value, arena)),
+    }
 }
 
 fn with_member<'a>(record: Value<'a>, name: &'a str, value: Value<'a>, arena: &'a Arena) -> Value<'a> {

@@ -114,7 +114,7 @@ impl TextReader {
             };
             capacity = rows.positions.len() * 33 / 32 + 1;
             let is_sound = self.place(context, number, offset, parsed, &mut rows);
-            let wants_more = if is_sound { context.deliver(rows, sink) } else { Ok(false) };
+            let wants_more = if is_sound { sink(&context.completed(rows)) } else { Ok(false) };
             if !matches!(wants_more, Ok(true)) {
                 self.is_done.store(true, Ordering::Relaxed);
                 return wants_more.map(drop);

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::cells::{CellRules, CellType};
 use super::rows::Rows;
 use crate::batch::{Header, Projection, StatedType};
+use crate::column::{Column, Structs};
 use crate::value::{Arena, Path, Step, Value};
 
 pub struct Typing<'r> {
@@ -42,10 +43,22 @@ impl<'r> Typing<'r> {
     pub fn apply(&self, rows: &mut Rows<'_>, projection: &Projection) {
         let arena = rows.arena();
         for (path, column) in projection.paths().iter().zip(&mut rows.columns) {
-            let node = self.root.at(path);
-            if self.may_change(node) {
-                *column = column.map(arena, |value| self.read(node, value, arena));
+            *column = self.read_column(self.root.at(path), *column, arena);
+        }
+    }
+
+    /// The members of a struct that no rule is about stay typed columns.
+    fn read_column<'a>(&self, node: Option<&Node<'_>>, column: Column<'a>, arena: &'a Arena) -> Column<'a> {
+        match column {
+            _ if !self.may_change(node) => column,
+            Column::Structs(structs) if node.is_none_or(|node| node.fixed.is_none()) => {
+                let members = arena.alloc_slice_copy(structs.members);
+                for (name, member) in members.iter_mut() {
+                    *member = self.read_column(node.and_then(|node| node.member(name)), *member, arena);
+                }
+                Column::Structs(arena.alloc(Structs { members, ..*structs }))
             }
+            _ => column.map(arena, |value| self.read(node, value, arena)),
         }
     }
 

@@ -7,7 +7,7 @@ use crate::artifact::{Artifact, DataFile, Layout, pin};
 use crate::batch::Header;
 use crate::digest::{FileDigest, Hash};
 use crate::error::{Code, Result};
-use crate::read::{self, FileReader, ReadOptions, Reader, Scratch, Sink, Totals};
+use crate::read::{self, FileReader, ReadOptions, Reader, Scratch, Seekable, Sink, Totals};
 use crate::store::{Location, Stamp};
 
 pub struct FileTable {
@@ -129,5 +129,9 @@ impl Reader for PinnedReader<'_> {
 
     fn bytes_read(&self) -> u64 {
         self.reader.bytes_read()
+    }
+
+    fn seekable(&self) -> Option<Box<dyn Seekable + '_>> {
+        self.reader.seekable()
     }
 }

@@ -126,6 +126,13 @@ impl<'a> FieldTest<'a> {
         new == old || (new - old).abs() + rounding < self.safe_gap
     }
 
+    /// The same for floats of single precision.
+    #[inline(always)]
+    pub fn surely_holds_of_singles(&self, new: f32, old: f32) -> bool {
+        let rounding = (new.abs() + old.abs()) * f32::EPSILON + f32::MIN_POSITIVE;
+        new == old || (f64::from(new) - f64::from(old)).abs() + f64::from(rounding) < self.safe_gap
+    }
+
     #[inline(always)]
     pub fn holds(&self, new: &Value<'a>, old: &Value<'a>, arena: &'a Arena) -> bool {
         are_near_numbers(new, old, &self.tolerance) == Some(true) || {

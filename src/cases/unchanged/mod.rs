@@ -1,6 +1,7 @@
 //! `unchanged`: the output equals the baseline.
 
 mod columns;
+mod columnwise;
 mod compare;
 mod multiset;
 mod options;

@@ -2,8 +2,10 @@
 
 use indexmap::IndexSet;
 
+use super::columnwise::Columnwise;
 use super::compare::{Comparison, FieldTest};
 use super::{Options, Survey};
+use crate::column::Column;
 use crate::value::Arena;
 
 pub struct ToleratedFields {
@@ -28,5 +30,12 @@ impl ToleratedFields {
     /// How the top-level field of this name is compared, if at all.
     pub fn test<'a>(&'a self, name: &str, arena: &'a Arena) -> Option<FieldTest<'a>> {
         self.comparison.start().member(name).map(|cursor| self.comparison.field_test(cursor, arena))
+    }
+
+    /// For each of so many pairs of records, true if it is unchanged. False proves nothing.
+    pub fn unchanged_rows<'a>(&'a self, new: Column<'a>, old: Column<'a>, rows: usize, arena: &'a Arena) -> &'a [bool] {
+        let are_alike = arena.alloc_slice_fill_copy(rows, true);
+        Columnwise { comparison: &self.comparison, arena }.narrow(self.comparison.start(), new, old, are_alike);
+        are_alike
     }
 }

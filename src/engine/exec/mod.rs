@@ -9,7 +9,10 @@ mod explain;
 mod explode;
 mod filter;
 mod in_order;
+mod lockstep;
+mod open_split;
 mod operator;
+mod pair_key;
 mod part;
 mod pipeline;
 mod pool;
@@ -46,6 +49,12 @@ pub fn execute(run: &RunContext) -> Result<(State, Sorter)> {
     if let Some(prefilter) = &run.plan.prefilter {
         executor.hand_over(&mut runs);
         executor.reread_unsettled(prefilter, &mut runs)?;
+    }
+    if let Some(plan) = &run.plan.lockstep {
+        executor.hand_over(&mut runs);
+        lockstep::confirm_keys(plan, &runs, &mut executor.pool)?;
+        runs.release(plan.paired_keys);
+        runs.release(plan.unpaired_keys);
     }
     for round in 1..=run.plan.rounds() {
         executor.hand_over(&mut runs);

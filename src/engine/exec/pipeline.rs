@@ -45,11 +45,9 @@ impl<'r> Pipeline<'r> {
     pub fn batch<'a>(&self, positions: &'a [Position]) -> Batch<'a> {
         Batch::new(positions, self.slots)
     }
-}
 
-/// A pipeline takes an empty batch too.
-impl<'r> Operator<'r> for Pipeline<'r> {
-    fn push<'a>(&mut self, mut batch: Batch<'a>, results: &mut Results<'_>, arena: &'a Arena) -> Result<()>
+    /// What the steps make of a batch, without the operator at the end.
+    pub fn run_steps<'a>(&self, mut batch: Batch<'a>, results: &mut Results<'_>, arena: &'a Arena) -> Result<Batch<'a>>
     where
         'r: 'a,
     {
@@ -69,6 +67,17 @@ impl<'r> Operator<'r> for Pipeline<'r> {
                 }
             }
         }
+        Ok(batch)
+    }
+}
+
+/// A pipeline takes an empty batch too.
+impl<'r> Operator<'r> for Pipeline<'r> {
+    fn push<'a>(&mut self, batch: Batch<'a>, results: &mut Results<'_>, arena: &'a Arena) -> Result<()>
+    where
+        'r: 'a,
+    {
+        let batch = self.run_steps(batch, results, arena)?;
         match &mut self.end {
             Some(end) if !batch.positions.is_empty() => end.push(batch, results, arena),
             _ => Ok(()),

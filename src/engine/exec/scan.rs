@@ -1,21 +1,21 @@
 //! Reads splits on all threads: each takes a split of its own while there is one, and then helps with the others'.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::lockstep::{self, Pairer};
+use super::open_split::OpenSplit;
 use super::results::Results;
 use super::table_flows::TableFlows;
-use crate::batch::{Header, Locator};
+use crate::batch::Locator;
 use crate::engine::context::RunContext;
-use crate::engine::inputs::sample;
+use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::engine::plan::Scan;
-use crate::engine::state::SplitState;
 use crate::error::Result;
-use crate::read::{self, Reader, Rows, Scratch, Totals};
-use crate::report::Redactor;
+use crate::read::{self, Rows, Scratch};
 use crate::sync::{EarliestFailure, lock};
-use crate::value::{Arena, Path};
+use crate::value::Arena;
 
 #[derive(Clone, Copy)]
 pub enum Reading<'r> {
@@ -47,7 +47,7 @@ pub struct Scanner<'s> {
     scans: &'s [Scan],
     requests: &'s [Option<read::Request<'s>>],
     /// The numbers of the splits to read.
-    splits: &'s [usize],
+    splits: Vec<usize>,
     next: AtomicUsize,
     /// The splits that have been taken and not yet drained.
     open: Mutex<BTreeMap<usize, Arc<Opening<'s>>>>,
@@ -55,17 +55,23 @@ pub struct Scanner<'s> {
 }
 
 /// Locked while its split is being opened, and empty if that failed or the split is drained.
-type Opening<'s> = Mutex<Option<Arc<OpenSplit<'s>>>>;
+type Opening<'s> = Mutex<Option<Arc<Work<'s>>>>;
 
-struct OpenSplit<'s> {
-    number: usize,
-    table: usize,
-    is_first_reading: bool,
-    reader: Box<dyn Reader + 's>,
-    /// The bytes that the progress bar has been told of.
-    reported: AtomicU64,
-    /// Whether each probe has found what it looks for.
-    seen: Vec<AtomicBool>,
+/// What threads share while they read one split.
+struct Work<'s> {
+    split: OpenSplit<'s>,
+    /// The baseline's split, if this is the output's and the two are read in lockstep.
+    counterpart: Option<OpenSplit<'s>>,
+    next_stretch: AtomicUsize,
+}
+
+/// What one thread keeps from split to split.
+struct Worker<'s> {
+    /// One for each table.
+    flows: Vec<TableFlows<'s>>,
+    pairer: Option<Pairer<'s>>,
+    scratch: Scratch,
+    arena: Arena,
 }
 
 impl<'s> Scanner<'s> {
@@ -73,13 +79,14 @@ impl<'s> Scanner<'s> {
         run: &'s RunContext,
         scans: &'s [Scan],
         requests: &'s [Option<read::Request<'s>>],
-        splits: &'s [usize],
+        splits: &[usize],
     ) -> Self {
+        let is_counterpart = |split: &usize| run.plan.lockstep.is_some() && run.inputs.owner(*split) == BASELINE;
         Scanner {
             run,
             scans,
             requests,
-            splits,
+            splits: splits.iter().copied().filter(|split| !is_counterpart(split)).collect(),
             next: AtomicUsize::new(0),
             open: Mutex::default(),
             failure: EarliestFailure::default(),
@@ -88,38 +95,75 @@ impl<'s> Scanner<'s> {
 
     /// One thread's share. What goes wrong with a split is kept for `finish`.
     pub fn work(&self, results: &mut Results<'_>) -> Result<()> {
-        let mut flows: Vec<TableFlows<'s>> = self.scans.iter().map(|scan| TableFlows::new(self.run, scan)).collect();
-        let mut scratch = Scratch::default();
-        let mut arena = Arena::new();
-        while let Some(split) = self.take_split().or_else(|| self.join_split()) {
-            let number = split.number;
-            let flows = &mut flows[split.table];
-            let drained = split.reader.drain(&mut scratch, &mut |rows| {
-                self.observe(&split, rows, &mut arena)?;
-                flows.push(rows, results, &mut arena)?;
-                Ok(!self.failure.is_by(number))
-            });
+        let mut worker = Worker {
+            flows: self.scans.iter().map(|scan| TableFlows::new(self.run, scan)).collect(),
+            pairer: self.run.plan.lockstep.as_ref().map(|plan| Pairer::new(self.run, plan)),
+            scratch: Scratch::default(),
+            arena: Arena::new(),
+        };
+        while let Some(work) = self.take_split().or_else(|| self.join_split()) {
+            let number = work.split.number;
+            let drained = match &work.counterpart {
+                None => self.drain(&work.split, &mut worker, results),
+                Some(old) => self.drain_in_lockstep([&work.split, old], &work.next_stretch, &mut worker, results),
+            };
             self.close(number);
             if let Err(error) = drained {
                 self.failure.note(number, error);
             }
             // The last thread to let go of a split concludes it.
-            if let Some(split) = Arc::into_inner(split)
-                && !self.failure.is_by(number)
-                && let Err(error) = self.conclude(&split, flows, results)
-            {
-                self.failure.note(number, error);
+            let Some(work) = Arc::into_inner(work).filter(|_| !self.failure.is_by(number)) else { continue };
+            for split in work.counterpart.iter().chain([&work.split]) {
+                if let Err(error) = split.conclude(&mut worker.flows[split.table], results) {
+                    self.failure.note(number, error);
+                }
             }
         }
-        flows.iter_mut().try_for_each(|flows| flows.flush(results))
+        if let Some(pairer) = &mut worker.pairer {
+            pairer.flush(results)?;
+        }
+        worker.flows.iter_mut().try_for_each(|flows| flows.flush(results))
     }
 
     pub fn finish(self) -> Result<()> {
         self.failure.result()
     }
 
+    fn drain(&self, split: &OpenSplit<'_>, worker: &mut Worker<'_>, results: &mut Results<'_>) -> Result<()> {
+        let Worker { flows, scratch, arena, .. } = worker;
+        split.reader.drain(scratch, &mut |rows| {
+            split.observe(rows, arena)?;
+            flows[split.table].push(rows, results, arena)?;
+            Ok(!self.failure.is_by(split.number))
+        })
+    }
+
+    fn drain_in_lockstep(
+        &self,
+        splits: [&OpenSplit<'_>; 2],
+        next_stretch: &AtomicUsize,
+        worker: &mut Worker<'_>,
+        results: &mut Results<'_>,
+    ) -> Result<()> {
+        let Worker { flows, pairer, scratch, arena } = worker;
+        let ([Some(new), Some(old)], Some(pairer)) = (splits.map(|split| split.reader.seekable()), pairer) else {
+            return Err(lockstep::give_up("one can only be read from its start"));
+        };
+        let mut visit = |side: usize, rows: &Rows<'_>, results: &mut Results<'_>| {
+            self.failure.result()?;
+            splits[side].observe(rows, arena)?;
+            flows[splits[side].table].push(rows, results, arena)
+        };
+        let take_stretches = || lockstep::stretches([&*new, &*old], next_stretch.fetch_add(1, Ordering::Relaxed));
+        while let Some([new_records, old_records]) = take_stretches() {
+            pairer.read([new.cursor(new_records), old.cursor(old_records)], results, &mut visit)?;
+        }
+        new.hash(scratch)?;
+        old.hash(scratch)
+    }
+
     /// Opens the next split that no thread has taken.
-    fn take_split(&self) -> Option<Arc<OpenSplit<'s>>> {
+    fn take_split(&self) -> Option<Arc<Work<'s>>> {
         let mut open = lock(&self.open);
         let number = *self.splits.get(self.next.fetch_add(1, Ordering::Relaxed))?;
         if self.failure.is_by(number) {
@@ -130,24 +174,36 @@ impl<'s> Scanner<'s> {
         open.insert(number, opening.clone());
         drop(open);
 
-        let table = self.run.inputs.owner(number);
-        let request = self.requests[table].as_ref()?;
-        let reader = self.run.inputs.open(number, request).map_err(|error| self.failure.note(number, error)).ok()?;
-        let seen = self.scans[table].probes.iter().map(|_| AtomicBool::new(false)).collect();
-        let is_first_reading = request.hashes.is_some();
-        *slot =
-            Some(Arc::new(OpenSplit { number, table, is_first_reading, reader, reported: AtomicU64::new(0), seen }));
+        let work = self.start_work(number).map_err(|error| self.failure.note(number, error)).ok()?;
+        *slot = Some(Arc::new(work));
         slot.clone()
     }
 
+    fn start_work(&self, number: usize) -> Result<Work<'s>> {
+        let inputs = &self.run.inputs;
+        let split = self.open_split(number)?;
+        let mut counterpart = None;
+        if self.run.plan.lockstep.is_some() && split.table == OUTPUT {
+            let index = number - inputs.table(OUTPUT).splits.start;
+            counterpart = Some(self.open_split(inputs.table(BASELINE).splits.start + index)?);
+        }
+        Ok(Work { split, counterpart, next_stretch: AtomicUsize::new(0) })
+    }
+
+    fn open_split(&self, number: usize) -> Result<OpenSplit<'s>> {
+        let table = self.run.inputs.owner(number);
+        let request = self.requests[table].as_ref().expect("a table that has splits was given");
+        OpenSplit::new(self.run, &self.scans[table], number, request)
+    }
+
     /// The first split that another thread is still reading.
-    fn join_split(&self) -> Option<Arc<OpenSplit<'s>>> {
+    fn join_split(&self) -> Option<Arc<Work<'s>>> {
         loop {
             let (number, opening) =
                 lock(&self.open).first_key_value().map(|(number, opening)| (*number, opening.clone()))?;
-            let split = lock(&opening).clone();
-            if split.is_some() {
-                return split;
+            let work = lock(&opening).clone();
+            if work.is_some() {
+                return work;
             }
             lock(&self.open).remove(&number);
         }
@@ -159,70 +215,5 @@ impl<'s> Scanner<'s> {
         if let Some(opening) = opening {
             *lock(&opening) = None;
         }
-    }
-
-    /// Reports progress, and runs the probes that have found nothing yet.
-    fn observe(&self, split: &OpenSplit<'_>, rows: &Rows<'_>, arena: &mut Arena) -> Result<()> {
-        if split.is_first_reading {
-            let read = split.reader.bytes_read();
-            let reported = split.reported.fetch_max(read, Ordering::Relaxed);
-            self.run.request.control.advance(read.saturating_sub(reported));
-        }
-        self.run.may_go_on()?;
-        for (probe, seen) in self.scans[split.table].probes.iter().zip(&split.seen) {
-            if !seen.load(Ordering::Relaxed) {
-                arena.reset();
-                seen.fetch_or(
-                    probe.finds_in(rows.columns[probe.column].values(arena).stored(), arena),
-                    Ordering::Relaxed,
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn conclude(&self, split: &OpenSplit<'_>, flows: &mut TableFlows<'_>, results: &mut Results<'_>) -> Result<()> {
-        let Totals { records, digest } = split.reader.finish()?;
-        if !split.is_first_reading {
-            return Ok(());
-        }
-        let header = split.reader.header();
-        if let Some(header) = &header
-            && records == 0
-            && self.run.inputs.table(split.table).spec.allow_empty
-        {
-            flows.push_header(split.number as u32, header, results)?;
-        }
-        let unseen: BTreeSet<usize> =
-            (0..split.seen.len()).filter(|probe| !split.seen[*probe].load(Ordering::Relaxed)).collect();
-        let has_content = records > 0 || header.is_some();
-        let unmatched_redaction =
-            has_content.then(|| self.unmatched_redaction(split, &unseen, header.as_ref())).flatten();
-        let header = header.map(|header| results.state.headers.insert_full(header).0);
-        results.state.splits.insert(split.number, SplitState { records, digest, header, unseen, unmatched_redaction });
-        Ok(())
-    }
-
-    /// The index of the first `redact` path that matches nothing in the split.
-    fn unmatched_redaction(
-        &self,
-        split: &OpenSplit<'_>,
-        unseen: &BTreeSet<usize>,
-        header: Option<&Header>,
-    ) -> Option<usize> {
-        let paths = &self.run.inputs.table(split.table).spec.redact;
-        let mut probes = self.scans[split.table].redacted.iter().zip(paths);
-        probes.position(|(probe, path)| unseen.contains(probe) && !self.has_field(split.number, path, header))
-    }
-
-    /// A probe knows one spelling. This looks for the others, in the folders, the header and the first records.
-    fn has_field(&self, split: usize, path: &Path, header: Option<&Header>) -> bool {
-        let inputs = &self.run.inputs;
-        let field = Redactor::new([path]);
-        let is_it = |path: &Path| field.encloses(&path.0);
-        let mut columns = header.iter().flat_map(|header| &header.columns);
-        inputs.split(split).partitions.iter().any(|folder| is_it(&Path::name(&folder.key)))
-            || columns.any(|column| is_it(&column.path))
-            || sample::paths(inputs, split..split + 1).keys().any(is_it)
     }
 }

@@ -27,7 +27,7 @@ impl<'r> TableFlows<'r> {
     pub fn new(run: &'r RunContext, scan: &'r Scan) -> Self {
         TableFlows {
             scan,
-            pipelines: scan.flows.iter().map(|(_, flow)| Pipeline::new(run, flow)).collect(),
+            pipelines: scan.flows.iter().map(|from| Pipeline::new(run, &from.flow)).collect(),
             prefilter: scan.prefilter.as_ref().map(|feed| Feeder::new(run, feed)),
         }
     }
@@ -48,10 +48,10 @@ impl<'r> TableFlows<'r> {
             prefilter.push(rows, results, arena)?;
         }
         let columns: Vec<Column<'_>> = (0..rows.columns.len()).map(|column| self.shared(column, rows)).collect();
-        for ((slots, _), pipeline) in self.scan.flows.iter().zip(&mut self.pipelines) {
+        for (from, pipeline) in self.scan.flows.iter().zip(&mut self.pipelines) {
             arena.reset();
             let mut batch = pipeline.batch(&rows.positions);
-            for (slot, column) in slots {
+            for (slot, column) in &from.columns {
                 batch.columns[*slot] = columns[*column];
             }
             pipeline.push(batch, results, arena)?;
@@ -73,10 +73,9 @@ impl<'r> TableFlows<'r> {
         }
         let record = Value::Object(arena.alloc_slice_fill_iter(names.iter().map(|name| (*name, Value::Null))));
         let positions = [Position { file: split, ..Position::default() }];
-        for flow in &self.scan.header_flows {
-            let pipeline = &mut self.pipelines[*flow];
+        for (from, pipeline) in self.scan.flows.iter().zip(&mut self.pipelines).filter(|(from, _)| from.judges_header) {
             let mut batch = pipeline.batch(&positions);
-            for (slot, column) in &self.scan.flows[*flow].0 {
+            for (slot, column) in &from.columns {
                 if self.scan.projection.paths()[*column].0.is_empty() {
                     batch.columns[*slot] = Column::constant(record, &arena);
                 }

@@ -8,6 +8,7 @@ use super::bind::{Builder, Pipe, View};
 use super::compile::Compiler;
 use super::fields::CaseFields;
 use super::{CasePlan, Check, Plan, Role, Test};
+use crate::cases::unchanged::ToleratedFields;
 use crate::cases::{Arrangement, Expectation, Lowered, Survey, unchanged};
 use crate::engine::inputs::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT};
 use crate::engine::ledger::Account;
@@ -148,6 +149,15 @@ impl<'c> Context<'c> {
         options.ok_or_else(|| Error::Usage(format!("a param that the case {} uses as a tolerance is not one", case.id)))
     }
 
+    /// The fields that may differ, if the case holds every record against its pair and does nothing else.
+    pub fn plain_comparison(&self, case: &Case) -> Result<Option<ToleratedFields>> {
+        let Some(options) = case.kind.comparison() else { return Ok(None) };
+        if options.any_order || case.written().next().is_some() || self.lack(case).is_some() {
+            return Ok(None);
+        }
+        Ok(Some(ToleratedFields::new(&self.with_params(options, case)?, &self.survey)))
+    }
+
     fn lower(&self, case: &Case, is_blocked: bool) -> Result<Lowered> {
         match case.kind.comparison() {
             Some(options) if !is_blocked => Ok(self.with_params(options, case)?.lower(&self.survey)),
@@ -181,9 +191,8 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
         builder.accounts.extend(required.into_iter().map(Account::Field));
         builder.presence(plan, table);
         builder.judge(plan, table, lowered);
-        if case.kind.traits().judges_header && case.written().next().is_none() {
-            let scan = &mut plan.scans[table];
-            scan.header_flows.push(scan.flows.len() - 1);
+        if let Some(flow) = plan.scans[table].flows.last_mut().filter(|last| last.flow.case == builder.index) {
+            flow.judges_header = case.kind.traits().judges_header && case.written().next().is_none();
         }
     }
 

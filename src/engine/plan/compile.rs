@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::stream::{Feed, Lookup, SlotSource, Stream};
 use super::{
     Check, End, Exchange, FACT_SLOTS, Filter, Flow, FoldResult, Folding, Grouping, Inlet, Key, LookupJoin, Pairing,
-    Pairs, Plan, Reducer, Repeats, Send, Sequence, Stage, Step,
+    Pairs, Plan, Reducer, Repeats, ScanFlow, Send, Sequence, Stage, Step,
 };
 use crate::batch::Slot;
 use crate::expr::{Expr, Fact, Op, Transform};
@@ -176,15 +176,14 @@ impl Compiler<'_> {
             }
             columns.push((slot, column));
         }
-        scan.flows.push((columns, rest.into_flow(self.case)));
+        scan.flows.push(ScanFlow { flow: rest.into_flow(self.case), columns, judges_header: false });
 
         // Scans are the first round.
         0
     }
 
     fn exchange(&mut self) -> usize {
-        self.plan.exchanges.push(Exchange { round: 0, is_bulky: self.transform.is_some() });
-        self.plan.exchanges.len() - 1
+        self.plan.add_exchange(Exchange { round: 0, is_bulky: self.transform.is_some() })
     }
 
     /// `slots` pairs the slot that a value arrives in with the slot that it leaves from.

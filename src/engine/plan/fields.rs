@@ -158,7 +158,7 @@ impl CaseFields<'_> {
 
     /// The fields in the options of `unchanged`. Without a prefilter, the case reads whole records anyway.
     fn compared_fields(&self, plan: &mut Plan, paths: &[Path]) -> Vec<RequiredField> {
-        let reads_whole_records = !plan.is_prefiltered(self.index);
+        let reads_whole_records = !plan.prefilter.as_ref().is_some_and(|prefilter| prefilter.serves(self.index));
         let mut required = Vec::new();
         for path in paths {
             let sought = Sought::Field(path.clone());

@@ -41,6 +41,11 @@ impl Context<'_> {
     pub fn types_of_pair_key(&self, path: &Path) -> Types {
         self.types_of_field(OUTPUT, path) | self.types_of_field(BASELINE, path)
     }
+
+    /// Whether the output and the baseline pair by their keys' values just as they are read.
+    pub fn pairs_keys_as_read(&self) -> bool {
+        self.suite.input.key.iter().all(|path| KeyType::for_types(self.types_of_pair_key(path)) == KeyType::Untyped)
+    }
 }
 
 impl Builder<'_> {

@@ -8,6 +8,7 @@ mod compile;
 mod fields;
 mod folds;
 mod keys;
+mod lockstep;
 mod nulls;
 mod prefilter;
 mod probe;
@@ -17,6 +18,7 @@ mod stream;
 
 use std::sync::Arc;
 
+pub use lockstep::{Lockstep, LockstepJoin};
 pub use prefilter::{Prefilter, PrefilterFeed};
 pub use probe::Probe;
 pub use select::cases as select_cases;
@@ -43,25 +45,35 @@ pub struct Plan {
     pub exchanges: Vec<Exchange>,
     pub cases: Vec<CasePlan>,
     pub prefilter: Option<Prefilter>,
+    pub lockstep: Option<Lockstep>,
     survey: Survey,
 }
 
 #[derive(Default)]
 pub struct Scan {
     pub projection: Projection,
-    /// Each flow, and the projection's column for each of its slots.
-    pub flows: Vec<(Vec<(Slot, usize)>, Flow)>,
+    pub flows: Vec<ScanFlow>,
     pub probes: Vec<Probe>,
     /// The probe for each of the table's `redact` paths.
     pub redacted: Vec<usize>,
     /// The `well_formed` cases that cover the table.
     pub well_formed: Vec<Check>,
-    /// The flows of the `fields` cases, which judge the header of a file with no records.
-    pub header_flows: Vec<usize>,
     pub prefilter: Option<PrefilterFeed>,
     /// Whether another scan has read these records before.
     pub is_second: bool,
 }
+
+/// A flow that starts at a scan.
+pub struct ScanFlow {
+    pub flow: Flow,
+    /// The projection's column for each of its slots.
+    pub columns: Vec<(Slot, usize)>,
+    /// Whether it is shown the header of a file with no records, as a `fields` case is.
+    pub judges_header: bool,
+}
+
+/// The projection's column for one part of a key, and the steps from there.
+pub type KeyColumn = (usize, Vec<crate::value::Step>);
 
 #[derive(Clone, Copy, Default)]
 pub struct Exchange {
@@ -334,6 +346,14 @@ impl Reducer {
     }
 }
 
+impl Scan {
+    /// Asks for the parts of a key.
+    fn add_key(&mut self, key: &[Path]) -> Vec<KeyColumn> {
+        let parts = key.iter().map(Path::split_names);
+        parts.map(|(names, steps)| (self.projection.add(&names), steps.to_vec())).collect()
+    }
+}
+
 impl Check {
     fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let tests = self.tests.iter().flat_map(|test| test.arguments.iter().chain(&test.applies));
@@ -364,11 +384,26 @@ impl Plan {
         if !self.survey.has_digests {
             return Ok(None);
         }
-        let numbers: Vec<usize> = self.cases.iter().map(|case| case.number).collect();
+        let numbers = self.case_numbers();
         let context = case::Context::new(suite, inputs, self.survey.clone());
         let mut plan = Plan::empty(&context);
-        plan.add_prefilter(&context, &numbers)?;
+        prefilter::add(&mut plan, &context, &numbers)?;
         plan.prefilter.is_some().then(|| plan.with_cases(&context, &numbers)).transpose()
+    }
+
+    /// A plan for the same cases that reads the output and the baseline in lockstep, if it can. It too is for one machine.
+    pub fn with_lockstep(&self, suite: &Definition, inputs: &Inputs) -> Result<Option<Plan>> {
+        let context = case::Context::new(suite, inputs, self.survey.clone());
+        if !lockstep::applies(self, &context) {
+            return Ok(None);
+        }
+        let mut plan = Plan::empty(&context).with_cases(&context, &self.case_numbers())?;
+        lockstep::add(&mut plan, &context)?;
+        Ok(Some(plan))
+    }
+
+    fn case_numbers(&self) -> Vec<usize> {
+        self.cases.iter().map(|case| case.number).collect()
     }
 
     fn empty(context: &case::Context<'_>) -> Plan {
@@ -385,8 +420,9 @@ impl Plan {
         Ok(self)
     }
 
-    fn is_prefiltered(&self, case: usize) -> bool {
-        self.prefilter.as_ref().is_some_and(|prefilter| prefilter.serves(case))
+    fn add_exchange(&mut self, exchange: Exchange) -> usize {
+        self.exchanges.push(exchange);
+        self.exchanges.len() - 1
     }
 
     pub fn rounds(&self) -> usize {

@@ -1,14 +1,18 @@
 //! Reads record batches that lie in memory.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 
-use super::{BATCH_ROWS, Conversion, Converter, Slices, deliver, header_of, refuse_repeated_names, wanted};
+use super::{BATCH_ROWS, Conversion, Converter, Cursor, Slices, header_of, placed, refuse_repeated_names, wanted};
 use crate::batch::Header;
 use crate::error::{Code, Result};
-use crate::read::{Context, Reader, Request, Scratch, Sink, Totals};
+use crate::read::{Context, Reader, Request, Scratch, Seekable, Sink, Totals};
+
+/// So many slices are a part for `Seekable`.
+const SLICES_IN_PART: usize = 64;
 
 pub struct BatchReader<'r> {
     context: Context<'r>,
@@ -86,7 +90,7 @@ impl Reader for BatchReader<'_> {
             scratch.arena.reset();
             let conversion = Conversion { arena: &scratch.arena, slices: &Slices::new() };
             let rows = self.converter.convert(&self.context, &batch, conversion).map_err(unreadable)?;
-            if !deliver(&self.context, rows, records.into_iter(), sink)? {
+            if !sink(&placed(&self.context, rows, records.into_iter())?)? {
                 break;
             }
         }
@@ -104,5 +108,38 @@ impl Reader for BatchReader<'_> {
     fn bytes_read(&self) -> u64 {
         let taken = self.next.load(Ordering::Relaxed).min(self.slices.len());
         self.size * taken as u64 / self.slices.len().max(1) as u64
+    }
+
+    fn seekable(&self) -> Option<Box<dyn Seekable + '_>> {
+        let starts = self.slices.iter().step_by(SLICES_IN_PART).map(|slice| slice.records_before);
+        Some(Box::new(Seeker { reader: self, boundaries: starts.chain([self.records]).collect() }))
+    }
+}
+
+struct Seeker<'s> {
+    reader: &'s BatchReader<'s>,
+    boundaries: Vec<u64>,
+}
+
+impl Seekable for Seeker<'_> {
+    fn boundaries(&self) -> &[u64] {
+        &self.boundaries
+    }
+
+    fn cursor(&self, records: Range<u64>) -> Cursor<'_> {
+        let BatchReader { context, converter, slices, .. } = self.reader;
+        let Range { start, end } = records;
+        let first = slices.partition_point(|slice| slice.records_before + slice.length as u64 <= start);
+        let wanted_part = move |slice: &Slice<'_>| {
+            let skipped = start.saturating_sub(slice.records_before) as usize;
+            let kept = slice.length.min((end - slice.records_before) as usize);
+            Ok(slice.batch.slice(slice.start + skipped, kept - skipped))
+        };
+        let batches = slices[first..].iter().take_while(move |slice| slice.records_before < end).map(wanted_part);
+        Cursor::new(context, converter, Box::new(batches), records)
+    }
+
+    fn hash(&self, _: &mut Scratch) -> Result<()> {
+        Ok(())
     }
 }

@@ -29,7 +29,7 @@ impl<'a> Conversion<'a> {
     pub fn column(self, field: &Field, array: &'a dyn Array) -> Result<Column<'a>, String> {
         let arena = self.arena;
         let nulls = self.nulls(array);
-        let texts = |array| Column::Texts(arena.alloc(Texts { array, nulls }));
+        let texts = |array| Column::Texts(arena.alloc(Texts::new(array, nulls)));
         let floats = |values| Column::Floats(arena.alloc(Floats { values, nulls }));
         Ok(match array.data_type() {
             DataType::Utf8 => texts(TextArray::Offsets(array.as_string())),

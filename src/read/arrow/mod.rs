@@ -2,6 +2,7 @@
 
 mod batches;
 mod convert;
+mod cursor;
 mod digest;
 mod header;
 mod meaning;
@@ -11,12 +12,13 @@ use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 pub use batches::BatchReader;
 pub use convert::{Conversion, Slices};
+pub use cursor::{Batches, Cursor};
 use digest::Digester;
 pub use header::of_fields as header_of;
 pub use meaning::Meaning;
 
 use super::partitions::Contradiction;
-use super::{Context, Rows, Sink};
+use super::{Context, Rows};
 use crate::batch::{Locator, Position, Stretch};
 use crate::column::{Column, Nulls};
 use crate::error::{Code, Result};
@@ -58,18 +60,17 @@ impl Converter {
     }
 }
 
-/// Hands on rows that have these record numbers, and says whether the sink wants more.
-pub fn deliver<'a>(
+/// Gives rows their record numbers, their declared types and their folders' fields.
+pub fn placed<'a>(
     context: &'a Context<'_>,
     mut rows: Rows<'a>,
     records: impl Iterator<Item = u64>,
-    sink: &mut Sink<'_>,
-) -> Result<bool> {
+) -> Result<Rows<'a>> {
     rows.positions.extend(records.map(|record| Position { file: context.number, record, ..Position::default() }));
     if let Err(Contradiction { position, cause }) = context.interpret(&mut rows) {
         return Err(context.error(Code::Unreadable, 0, format!("record {}: {cause}", position.record)));
     }
-    context.deliver(rows, sink)
+    Ok(context.completed(rows))
 }
 
 /// The part of `only` that lies in `count` records which come after `before` others.

@@ -1,10 +1,11 @@
 //! Parquet: row groups side by side, and only the columns that are needed.
 
-mod guard;
 mod schema;
 mod written;
 
 use std::io::{self, Read};
+use std::iter;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parquet::arrow::ProjectionMask;
@@ -16,10 +17,10 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::SchemaDescriptor;
 
 use self::schema::Types;
-use super::arrow::{self, BATCH_ROWS, Conversion, Converter, Slices};
+use super::arrow::{self, BATCH_ROWS, Batches, Conversion, Converter, Cursor, Slices};
 use super::bytes::Compression;
 use super::hashing::{Hashed, HashingPass};
-use super::{Context, Scratch, Sink};
+use super::{Context, Scratch, Seekable, Sink, guard};
 use crate::batch::{Header, Projection};
 use crate::error::{Code, Error, Result};
 use crate::store::Bytes;
@@ -166,7 +167,7 @@ impl ParquetReader {
         let before = self.rows_before[group];
         let count = self.rows_before[group + 1] - before;
         let Some(only) = context.only() else {
-            let batches = attempt(context, || self.batches(group, None))?;
+            let batches = attempt(context, || self.batches(group..group + 1, None))?;
             return self.read_batches(context, batches, before + 1..before + count + 1, arena, sink);
         };
         let records = arrow::wanted(only, before, count);
@@ -175,13 +176,13 @@ impl ParquetReader {
         }
         let rows = records.clone().map(|record| (record - before) as usize).map(|row| row - 1..row);
         let selection = RowSelection::from_consecutive_ranges(rows, count as usize);
-        let batches = attempt(context, || self.batches(group, Some(selection)))?;
+        let batches = attempt(context, || self.batches(group..group + 1, Some(selection)))?;
         self.read_batches(context, batches, records, arena, sink)
     }
 
     fn batches(
         &self,
-        group: usize,
+        groups: Range<usize>,
         selection: Option<RowSelection>,
     ) -> parquet::errors::Result<ParquetRecordBatchReader> {
         let mut builder =
@@ -189,7 +190,7 @@ impl ParquetReader {
         if let Some(selection) = selection {
             builder = builder.with_row_selection(selection);
         }
-        builder.with_row_groups(vec![group]).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS).build()
+        builder.with_row_groups(groups.collect()).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS).build()
     }
 
     /// `records` are the numbers of the rows that the footer has promised.
@@ -208,11 +209,15 @@ impl ParquetReader {
             arena.reset();
             let conversion = Conversion { arena, slices: &Slices::new() };
             let rows = attempt(context, || self.converter.convert(context, &batch, conversion))?;
-            if !arrow::deliver(context, rows, records.by_ref().take(batch.num_rows()), sink)? {
+            if !sink(&arrow::placed(context, rows, records.by_ref().take(batch.num_rows()))?)? {
                 return Ok(false);
             }
         }
         if records.next().is_some() { Err(unreadable(context, MISCOUNTED)) } else { Ok(true) }
+    }
+
+    pub fn seekable<'s>(&'s self, context: &'s Context<'s>) -> Box<dyn Seekable + 's> {
+        Box::new(Seeker { reader: self, context })
     }
 
     pub fn header(&self) -> Header {
@@ -222,6 +227,45 @@ impl ParquetReader {
     pub fn finish(&self) -> Result<u64> {
         self.failure.result()?;
         Ok(self.rows_before.last().copied().unwrap_or_default())
+    }
+}
+
+struct Seeker<'s> {
+    reader: &'s ParquetReader,
+    context: &'s Context<'s>,
+}
+
+impl Seeker<'_> {
+    fn open(&self, records: Range<u64>) -> Result<ParquetRecordBatchReader> {
+        let rows_before = &self.reader.rows_before;
+        let first = rows_before.partition_point(|before| *before <= records.start) - 1;
+        let end = rows_before.partition_point(|before| *before < records.end).max(first);
+        let in_groups = (rows_before[end] - rows_before[first]) as usize;
+        let wanted = (records.start - rows_before[first]) as usize..(records.end - rows_before[first]) as usize;
+        let is_partial = wanted.len() < in_groups;
+        let selection = is_partial.then(|| RowSelection::from_consecutive_ranges([wanted].into_iter(), in_groups));
+        attempt(self.context, || self.reader.batches(first..end, selection))
+    }
+}
+
+impl Seekable for Seeker<'_> {
+    fn boundaries(&self) -> &[u64] {
+        &self.reader.rows_before
+    }
+
+    fn cursor(&self, records: Range<u64>) -> Cursor<'_> {
+        let context = self.context;
+        let batches: Batches<'_> = match self.open(records.clone()) {
+            Ok(mut reader) => {
+                Box::new(iter::from_fn(move || attempt(context, || reader.next().transpose()).transpose()))
+            }
+            Err(error) => Box::new(iter::once(Err(error))),
+        };
+        Cursor::new(context, &self.reader.converter, batches, records)
+    }
+
+    fn hash(&self, scratch: &mut Scratch) -> Result<()> {
+        self.reader.hash(self.context, &mut scratch.buffer).map(drop)
     }
 }
 

@@ -2,14 +2,14 @@
 
 use super::matcher::fingerprint;
 use crate::batch::{ColumnPacker, Locator};
-use crate::column::{Column, Values};
 use crate::engine::context::RunContext;
+use crate::engine::exec::pair_key::PairKeys;
 use crate::engine::exec::results::Results;
-use crate::engine::exec::send::{Outlet, fingerprints, ordinals};
+use crate::engine::exec::send::Outlet;
 use crate::engine::plan::PrefilterFeed;
 use crate::error::Result;
 use crate::read::Rows;
-use crate::value::{Arena, Value};
+use crate::value::Arena;
 
 pub struct Feeder<'r> {
     feed: &'r PrefilterFeed,
@@ -22,18 +22,13 @@ impl<'r> Feeder<'r> {
     }
 
     pub fn push(&mut self, rows: &Rows<'_>, results: &mut Results<'_>, arena: &Arena) -> Result<()> {
-        let mut parts: Vec<Column<'_>> =
-            self.feed.key.iter().map(|(column, steps)| rows.columns[*column].walk(steps, arena)).collect();
-        if parts.is_empty() {
-            parts.push(ordinals(results.run, &rows.positions, arena));
-        }
-        let outlines: Vec<Values<'_>> = parts.iter().map(|part| part.outline(arena).values(arena)).collect();
+        let keys = PairKeys::of(rows, &self.feed.key, results.run, arena);
         let loose: Vec<ColumnPacker<'_>> =
             self.feed.loose.iter().map(|column| ColumnPacker::new(rows.columns[*column], arena)).collect();
-        for (row, key) in fingerprints(&parts, rows.positions.len(), arena).iter().enumerate() {
+        for (row, key) in keys.fingerprints.iter().enumerate() {
             let (mut digest, stretch) = rows.traces[row];
-            if outlines.iter().any(|part| matches!(part.at(row), Value::Error(..))) {
-                // An error is no key. With digests that differ from side to side, its records are read again.
+            if keys.in_error.binary_search(&row).is_ok() {
+                // With digests that differ from side to side, these records are read again.
                 digest = digest.join(self.feed.exchange as u128);
             }
             self.outlet.outbox.push(fingerprint(*key, digest), |out| {

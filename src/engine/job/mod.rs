@@ -34,31 +34,37 @@ impl Job {
     }
 
     /// Reads everything, and gives the report.
-    pub fn run(self) -> Result<Report> {
-        let mut job = self.for_one_machine()?;
-        let counts = job.count(&job.files_to_count())?;
-        job.set_counts(&counts);
-        let (mut state, mut violations) = exec::execute(&job.run)?;
-        let report = conclude(&job.run, &mut state, &mut violations)?;
-        export(&job.run, &state, &report, &mut violations)?;
-        Ok(report)
+    pub fn run(mut self) -> Result<Report> {
+        let counts = self.count(&self.files_to_count())?;
+        self.set_counts(&counts);
+        if let Some(run) = self.in_lockstep()? {
+            // Whatever ends this attempt, the plain one finds it again if it is a fault of the input.
+            if let Ok((state, violations)) = exec::execute(&run) {
+                return finish(&run, state, violations);
+            }
+        }
+        let run = self.prefiltered()?.unwrap_or(self.run);
+        let (state, violations) = exec::execute(&run)?;
+        finish(&run, state, violations)
     }
 
-    /// The same job with a prefilter, if one applies and pays on the first records.
-    fn for_one_machine(self) -> Result<Job> {
-        let RunContext { suite, request, inputs, plan, .. } = &self.run;
-        let Some(plan) = plan.with_prefilter(&suite.0, inputs)? else { return Ok(self) };
-        let run = RunContext::new(suite, request, inputs.clone(), plan)?;
-        Ok(if exec::prefilter_pays(&run)? { Job { run } } else { self })
+    /// The same run with its two sides read in lockstep, if they can be.
+    fn in_lockstep(&self) -> Result<Option<RunContext>> {
+        let plan = self.run.plan.with_lockstep(&self.run.suite.0, &self.run.inputs)?;
+        Ok(plan.map(|plan| self.run.with_plan(plan)))
+    }
+
+    /// The same run with a prefilter, if one applies and pays on the first records.
+    fn prefiltered(&self) -> Result<Option<RunContext>> {
+        let Some(plan) = self.run.plan.with_prefilter(&self.run.suite.0, &self.run.inputs)? else { return Ok(None) };
+        let run = self.run.with_plan(plan);
+        Ok(exec::prefilter_pays(&run)?.then_some(run))
     }
 
     /// The files whose records must be counted before records can be paired by position.
     pub fn files_to_count(&self) -> Vec<usize> {
-        let plan = &self.run.plan;
-        let rereads = plan.prefilter.iter().map(|prefilter| &prefilter.rereads[OUTPUT]);
-        let mut flows = rereads.chain([&plan.scans[OUTPUT]]).flat_map(|scan| &scan.flows);
         let sends_by_position = |flow: &Flow| matches!(&flow.end, End::Send(send) if matches!(send.key, Key::Ordinal));
-        if !flows.any(|(_, flow)| sends_by_position(flow)) {
+        if !self.run.plan.scans[OUTPUT].flows.iter().any(|from| sends_by_position(&from.flow)) {
             return Vec::new();
         }
         let all_but_last = |table: usize| {
@@ -83,6 +89,12 @@ impl Job {
             records_before[file + 1] = records_before[*file] + records;
         }
     }
+}
+
+fn finish(run: &RunContext, mut state: State, mut violations: Sorter) -> Result<Report> {
+    let report = conclude(run, &mut state, &mut violations)?;
+    export(run, &state, &report, &mut violations)?;
+    Ok(report)
 }
 
 /// From what all steps have found to the report.
@@ -128,3 +140,6 @@ fn confirm_inputs(run: &RunContext, state: &State) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;
