@@ -53,6 +53,17 @@ impl<S: Simd> Block<S> {
     }
 }
 
+/// Appends the first `length` bytes. Up to a block is copied as a whole block, which takes no call and no branch.
+#[inline(always)]
+pub fn append(out: &mut Vec<u8>, bytes: &[u8], length: usize) {
+    let end = out.len() + length;
+    match bytes.first_chunk::<BLOCK>() {
+        Some(block) if length <= BLOCK => out.extend_from_slice(block),
+        _ => out.extend_from_slice(&bytes[..length]),
+    }
+    out.truncate(end);
+}
+
 /// The bits of the block at `at` that stand for bytes, and not for padding.
 #[inline(always)]
 pub fn within(bytes: &[u8], at: usize) -> u64 {

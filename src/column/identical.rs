@@ -1,6 +1,8 @@
 //! Finds the rows in which two columns hold the very same value.
 
-use super::{Column, Dictionary, Lists, Nulls, Precision, Structs, Texts};
+use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
+
+use super::{Column, Dictionary, Lists, Nulls, Precision, Structs, TextArray, Texts};
 use crate::value::{Arena, Value};
 
 impl<'a> Column<'a> {
@@ -74,10 +76,35 @@ fn compare_floats(are_same: &mut [bool], left: Precision<'_>, right: Precision<'
 }
 
 fn compare_texts(are_same: &mut [bool], left: &Texts<'_>, right: &Texts<'_>) {
-    for (row, is_same) in are_same.iter_mut().enumerate() {
-        *is_same = left.text(row) == right.text(row);
+    if !lie_alike(left, right) {
+        for (row, is_same) in are_same.iter_mut().enumerate() {
+            *is_same = left.text(row) == right.text(row);
+        }
     }
     compare_nulls(are_same, left.nulls, right.nulls);
+}
+
+/// Whether all texts are the same, as one look at their pages shows if they lie close together and in the same places.
+fn lie_alike(left: &Texts<'_>, right: &Texts<'_>) -> bool {
+    let (TextArray::Views(left_array), TextArray::Views(right_array)) = (left.array, right.array) else { return false };
+    let views = &left_array.views()[left.indexes.clone()];
+    if *views != right_array.views()[right.indexes.clone()] {
+        return false;
+    }
+    let mut buffers = u32::MAX..0;
+    let mut span = usize::MAX..0;
+    let mut bytes = 0;
+    for view in views.iter().map(|view| ByteView::from(*view)).filter(|view| view.length > MAX_INLINE_VIEW_LEN) {
+        buffers = buffers.start.min(view.buffer_index)..buffers.end.max(view.buffer_index + 1);
+        span = span.start.min(view.offset as usize)..span.end.max(view.offset as usize + view.length as usize);
+        bytes += view.length as usize;
+    }
+    if buffers.is_empty() {
+        return true;
+    }
+    let left_page = &left_array.data_buffers()[buffers.start as usize];
+    let right_page = &right_array.data_buffers()[buffers.start as usize];
+    buffers.len() == 1 && span.len() <= 4 * bytes && left_page[span.clone()] == right_page[span]
 }
 
 fn compare_dictionaries(are_same: &mut [bool], left: &Dictionary<'_>, right: &Dictionary<'_>, arena: &Arena) {
@@ -126,7 +153,7 @@ mod tests {
     #[test]
     fn identical_rows_have_one_packed_form_and_a_column_is_identical_to_itself() {
         let mut found = 0;
-        for seed in 0..5_000 {
+        for seed in 0..40_000 {
             let mut rng = Rng::with_seed(seed);
             let arena = Arena::new();
             let rows = rng.usize(1..4);

@@ -1,6 +1,6 @@
 //! Random typed columns, for the tests that hold a shortcut against the general way.
 
-use arrow_array::StringArray;
+use arrow_array::{StringArray, StringViewArray};
 use fastrand::Rng;
 
 use super::{Column, Decimals, Dictionary, Floats, Lists, Nulls, Precision, Structs, TextArray, Texts};
@@ -50,8 +50,14 @@ pub fn scalars<'a>(rows: usize, rng: &mut Rng, arena: &'a Arena) -> Column<'a> {
         0 | 1 => decimals(rows, rng, arena),
         2 | 3 => floats(rows, rng, arena),
         4 => {
-            let texts = StringArray::from_iter_values((0..rows).map(|_| rng.choice(["", "a", "1", "東京"]).unwrap()));
-            let array = TextArray::Offsets(Box::leak(Box::new(texts)));
+            let has_views = rng.bool();
+            let choices = ["", "a", "1", "東京", "longer than a view", "longer than a VIEW"];
+            let texts = (0..rows).map(|_| rng.choice(choices).unwrap());
+            let array = if has_views {
+                TextArray::Views(Box::leak(Box::new(StringViewArray::from_iter_values(texts))))
+            } else {
+                TextArray::Offsets(Box::leak(Box::new(StringArray::from_iter_values(texts))))
+            };
             Column::Texts(arena.alloc(Texts::new(array, nulls(rows, rng, arena))))
         }
         _ => {

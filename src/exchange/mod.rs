@@ -9,6 +9,7 @@ pub use memory::{Extent, Memory, Spill};
 pub use sorter::{SORTED_AT_ONCE, Sorter, in_order};
 
 use crate::error::Result;
+use crate::simd;
 use crate::value::key::Fingerprint;
 use crate::value::pack::{Unpacker, write_sized};
 
@@ -35,14 +36,12 @@ struct StagedRow {
 }
 
 impl Outbox {
-    /// A row up to this length is copied as a block of just this length, which takes no call and no branch.
-    const BLOCK: usize = 64;
-
     #[inline(always)]
     pub fn push(&mut self, key: Fingerprint, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.staged.len();
         write_sized(
             &mut self.staged,
+            self.rows.last().map_or(0, |last| last.length as usize),
             #[inline(always)]
             |out| {
                 out.extend_from_slice(&key.to_le_bytes());
@@ -79,15 +78,9 @@ impl Outbox {
             *place += 1;
         }
 
-        let mut bytes = Vec::with_capacity(self.staged.len() + Outbox::BLOCK);
+        let mut bytes = Vec::with_capacity(self.staged.len() + simd::BLOCK);
         for row in &sorted {
-            let from_row = &self.staged[row.start..];
-            let end = bytes.len() + row.length as usize;
-            match from_row.first_chunk::<{ Outbox::BLOCK }>() {
-                Some(block) if row.length as usize <= Outbox::BLOCK => bytes.extend_from_slice(block),
-                _ => bytes.extend_from_slice(&from_row[..row.length as usize]),
-            }
-            bytes.truncate(end);
+            simd::append(&mut bytes, &self.staged[row.start..], row.length as usize);
         }
         self.staged.clear();
         Run { offsets, rows: sorted.len(), data: Data::Resident(bytes) }

@@ -80,7 +80,7 @@ fn start_of(bytes: &[u8]) -> u128 {
 impl Sorter {
     #[inline]
     pub fn push(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
-        write_sized(&mut self.items, write);
+        write_sized(&mut self.items, 0, write);
     }
 
     /// Takes items that each follow their length.

@@ -182,7 +182,7 @@ fn len<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
         Value::List(items) => items.len(),
         Value::Object(members) => members.len(),
         Value::Set(members) => set::distinct(members, call.arena).len(),
-        other => other.text(call.arena)?.chars().count(),
+        other => bytecount::num_chars(other.text(call.arena)?.as_bytes()),
     }))
 }
 

@@ -72,6 +72,7 @@ impl Kind {
         matches!(self, Kind::Keys | Kind::Distribution)
     }
 
+    #[inline]
     pub fn start(self) -> Fold {
         let state = match self {
             Kind::Count => State::Nothing,
@@ -217,6 +218,7 @@ impl Fold {
     }
 
     /// Takes in a settled fold of the same kind.
+    #[inline]
     pub fn merge(&mut self, other: Fold, memory: &Memory, arena: &Arena) -> Result<()> {
         self.count += other.count;
         self.nulls += other.nulls;

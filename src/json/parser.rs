@@ -23,7 +23,7 @@ pub struct Parser<'a, 's> {
     pub undigested: Vec<Range<usize>>,
     pub(super) marks: Marks<'a>,
     pub(super) arena: &'a Arena,
-    pub(super) unescaped: String,
+    pub(super) unescaped: Vec<u8>,
     pub(super) shapes: &'s mut Shapes,
     pub(super) projection: &'s Projection,
     /// The remembered members' names, copied once so that objects can borrow them.
@@ -61,7 +61,7 @@ impl<'a, 's> Parser<'a, 's> {
             undigested: Vec::new(),
             marks: Marks::of(text.as_bytes(), arena),
             arena,
-            unescaped: String::new(),
+            unescaped: Vec::new(),
             shapes,
             projection,
             names: Vec::new(),

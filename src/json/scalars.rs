@@ -4,7 +4,22 @@ use std::ops::Range;
 
 use super::parser::Passed;
 use super::{Malformed, Parser};
+use crate::simd;
 use crate::value::{Number, Numeral, Value};
+
+/// What each byte stands for after a backslash, or 0. A table spares a branch that text would not predict.
+const SHORT_ESCAPES: [u8; 256] = {
+    let mut table = [0; 256];
+    table[b'"' as usize] = b'"';
+    table[b'\\' as usize] = b'\\';
+    table[b'/' as usize] = b'/';
+    table[b'n' as usize] = b'\n';
+    table[b't' as usize] = b'\t';
+    table[b'r' as usize] = b'\r';
+    table[b'b' as usize] = 0x08;
+    table[b'f' as usize] = 0x0c;
+    table
+};
 
 impl<'a> Parser<'a, '_> {
     /// Reads the string whose quote is at `at`. With `BUILD` false it is only checked.
@@ -19,7 +34,8 @@ impl<'a> Parser<'a, '_> {
         }
         let end = self.escaped_string::<BUILD>(at + 1)?;
         if BUILD {
-            store(self, self.arena.alloc_str(&self.unescaped));
+            let text = simdutf8::basic::from_utf8(self.arena.alloc_slice_copy(&self.unescaped));
+            store(self, text.expect("text is cut only at ASCII"));
         }
         Ok(end)
     }
@@ -34,36 +50,31 @@ impl<'a> Parser<'a, '_> {
                 return Err(self.unless_end(at, Malformed::Control));
             };
             if BUILD {
-                self.unescaped.push_str(&self.text[start..at]);
+                simd::append(&mut self.unescaped, &self.text.as_bytes()[start..], at - start);
             }
             if special == b'"' {
                 return Ok(at + 1);
             }
-            let (letter, end) = self.escape(at + 1)?;
+            let escaped = self.byte(at + 1).map_or(0, |byte| SHORT_ESCAPES[usize::from(byte)]);
+            if escaped != 0 {
+                start = at + 2;
+                if BUILD {
+                    self.unescaped.push(escaped);
+                }
+                continue;
+            }
+            let (letter, end) = self.code_point(at + 1)?;
             start = end;
             if BUILD {
-                self.unescaped.push(letter);
+                let mut encoded = [0; simd::BLOCK];
+                let length = letter.encode_utf8(&mut encoded).len();
+                simd::append(&mut self.unescaped, &encoded, length);
             }
         }
     }
 
-    /// The letter that the escape after a backslash stands for, and where it ends.
-    #[inline(always)]
-    fn escape(&mut self, at: usize) -> Result<(char, usize), Malformed> {
-        let letter = match self.byte(at) {
-            Some(plain @ (b'"' | b'\\' | b'/')) => char::from(plain),
-            Some(b'n') => '\n',
-            Some(b't') => '\t',
-            Some(b'r') => '\r',
-            Some(b'b') => '\u{8}',
-            Some(b'f') => '\u{c}',
-            Some(b'u') => return self.code_point(at),
-            _ => return Err(self.unless_end(at, Malformed::Escape)),
-        };
-        Ok((letter, at + 1))
-    }
-
     /// Reads a `\u` escape, or the two that make a surrogate pair.
+    #[inline(always)]
     fn code_point(&mut self, at: usize) -> Result<(char, usize), Malformed> {
         const HIGH_SURROGATES: Range<u32> = 0xd800..0xdc00;
         const LOW_SURROGATES: Range<u32> = 0xdc00..0xe000;

@@ -133,7 +133,11 @@ fn write_nested<'a>(value: Value<'a>, out: &mut String, arena: &'a Arena) {
 }
 
 /// A value that has this key, and is the same for all that do.
+#[inline]
 pub fn label<'a>(value: Value<'a>, arena: &'a Arena) -> Value<'a> {
+    if let Value::Number(Number::Small { mantissa, scale: 0 }) = value {
+        return Value::Cell(arena.alloc_str(itoa::Buffer::new().format(mantissa)));
+    }
     match text(value, arena) {
         Some(text) if is_respelled(text, arena) => Value::Text(text),
         Some(text) => Value::Cell(text),

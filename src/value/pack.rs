@@ -2,6 +2,8 @@
 //!
 //! Only this program writes these bytes, so reading them does not expect damage.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Arena, Fixed, Number, Time, TimeKind, Value};
@@ -47,28 +49,26 @@ pub fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
-/// The same as `write_bytes`, for bytes that `write` has yet to make.
+/// The same as `write_bytes`, for bytes that `write` has yet to make. It is fastest if they are about as many as `guess`.
 #[inline(always)]
-pub fn write_sized(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+pub fn write_sized(out: &mut Vec<u8>, guess: usize, write: impl FnOnce(&mut Vec<u8>)) {
     let start = out.len();
-    out.push(0);
+    let room = if guess < 0x80 { 1 } else { 2 };
+    out.extend_from_slice(&[0; 2]);
+    out.truncate(start + room);
     write(out);
-    match out.len() - start - 1 {
-        size @ ..0x80 => out[start] = size as u8,
-        size => widen_size(out, start, size),
+    match out.len() - start - room {
+        size @ ..0x80 if room == 1 => out[start] = size as u8,
+        size @ ..0x4000 if room == 2 => out[start..start + 2].copy_from_slice(&[size as u8 | 0x80, (size >> 7) as u8]),
+        size => widen_size(out, start..start + room, size),
     }
 }
 
 #[inline(never)]
-fn widen_size(out: &mut Vec<u8>, start: usize, size: usize) {
-    let end = out.len();
-    write_size(size as u64, out);
-    let mut written = [0; 10];
-    let length = out.len() - end;
-    written[..length].copy_from_slice(&out[end..]);
-    out.copy_within(start + 1..end, start + length);
-    out[start..start + length].copy_from_slice(&written[..length]);
-    out.pop();
+fn widen_size(out: &mut Vec<u8>, room: Range<usize>, size: usize) {
+    let mut written = Vec::new();
+    write_size(size as u64, &mut written);
+    out.splice(room, written);
 }
 
 #[inline(always)]

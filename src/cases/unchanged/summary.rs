@@ -3,14 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::compare::Change;
 use crate::report::{Changes, Clearance, Datum, FieldChanges, Flip};
-use crate::value::pack::Owned;
+use crate::value::pack::{Owned, write_value};
 use crate::value::{Arena, Number, Value};
 
 const MAX_FLIPS: usize = 100;
+const MAX_SEEN_SIZE: usize = 256;
 /// Objects that are used as maps have no end of names. The first ones by code point are kept.
 const MAX_FIELDS: usize = 1_000;
 
@@ -22,6 +24,8 @@ pub struct Summary {
     pub(super) duplicate: u64,
     pub columns: u64,
     fields: BTreeMap<String, Field>,
+    #[serde(skip)]
+    buffer: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -31,24 +35,33 @@ struct Field {
     last_record: u64,
     /// The widest gap, and how it is shown.
     deviation: Option<(Owned, Datum)>,
-    /// Sorted by old and new value. `None` once there are too many.
+    /// `None` once there are too many.
     flips: Option<Vec<Flip>>,
+    /// The index of the flip for each packed pair of values that has been seen. Such a pair needs no second look.
+    #[serde(skip)]
+    seen: HashMap<Vec<u8>, usize>,
 }
 
 impl Default for Field {
     fn default() -> Field {
-        Field { count: 0, last_record: 0, deviation: None, flips: Some(Vec::new()) }
+        Field { count: 0, last_record: 0, deviation: None, flips: Some(Vec::new()), seen: HashMap::default() }
     }
 }
 
 impl Field {
-    fn add_flip(&mut self, flip: Flip) {
-        let Some(flips) = &mut self.flips else { return };
-        match flips.binary_search_by(|known| (&known.old, &known.new).cmp(&(&flip.old, &flip.new))) {
-            Ok(at) => flips[at].count += flip.count,
-            Err(_) if flips.len() == MAX_FLIPS => self.flips = None,
-            Err(at) => flips.insert(at, flip),
+    /// Returns its index, unless there are too many.
+    fn add_flip(&mut self, flip: Flip) -> Option<usize> {
+        let flips = self.flips.as_mut()?;
+        if let Some(index) = flips.iter().position(|known| known.old == flip.old && known.new == flip.new) {
+            flips[index].count += flip.count;
+            return Some(index);
         }
+        if flips.len() == MAX_FLIPS {
+            self.flips = None;
+            return None;
+        }
+        flips.push(flip);
+        Some(flips.len() - 1)
     }
 
     fn is_widest(&self, gap: Number<'_>, arena: &Arena) -> bool {
@@ -57,17 +70,35 @@ impl Field {
         !matches!(gap, Number::NaN) && widest.is_none_or(exceeds)
     }
 
-    fn add_values<'a>(&mut self, old: Value<'a>, new: Value<'a>, clearance: Clearance, arena: &'a Arena) {
+    /// `packed` is a buffer to work in.
+    fn add_values<'a>(
+        &mut self,
+        change: &Change<'a, '_>,
+        clearance: Clearance,
+        packed: &mut Vec<u8>,
+        arena: &'a Arena,
+    ) {
+        let Change { old, new, .. } = *change;
+        if let Some(flips) = &mut self.flips {
+            packed.clear();
+            write_value(&old, packed);
+            write_value(&new, packed);
+            if let Some(index) = self.seen.get(packed) {
+                flips[*index].count += 1;
+                return;
+            }
+            let datum = |value| if matches!(value, Value::Missing) { Datum::missing() } else { clearance.show(value) };
+            let index = self.add_flip(Flip { old: datum(old), new: datum(new), count: 1 });
+            if let Some(index) = index.filter(|_| packed.len() <= MAX_SEEN_SIZE && self.seen.len() < MAX_FLIPS) {
+                self.seen.insert(packed.clone(), index);
+            }
+        }
         if let (Value::Number(old), Value::Number(new)) = (old.as_numeric(), new.as_numeric())
             && let Ok(gap) = new.minus(old, arena).and_then(|gap| gap.abs(arena))
             && self.is_widest(gap, arena)
         {
             let gap = Value::Number(gap);
             self.deviation = Some((Owned::new(gap), clearance.show(gap)));
-        }
-        if self.flips.is_some() {
-            let datum = |value| if matches!(value, Value::Missing) { Datum::missing() } else { clearance.show(value) };
-            self.add_flip(Flip { old: datum(old), new: datum(new), count: 1 });
         }
     }
 }
@@ -87,7 +118,7 @@ impl Summary {
         };
         field.count += u64::from(std::mem::replace(&mut field.last_record, self.changed) != self.changed);
         if let Some(clearance) = clearance {
-            field.add_values(change.old, change.new, clearance, arena);
+            field.add_values(change, clearance, &mut self.buffer, arena);
         }
         self.trim();
     }
@@ -114,7 +145,7 @@ impl Summary {
                 field.deviation = other.deviation;
             }
             match other.flips {
-                Some(flips) => flips.into_iter().for_each(|flip| field.add_flip(flip)),
+                Some(flips) => flips.into_iter().for_each(|flip| _ = field.add_flip(flip)),
                 None => field.flips = None,
             }
         }
@@ -125,7 +156,7 @@ impl Summary {
     pub fn finish(&self, is_masked: bool) -> Changes {
         let fields = self.fields.iter().filter(|_| !is_masked).map(|(name, field)| {
             let mut flips = field.flips.clone().unwrap_or_default();
-            flips.sort_by_key(|flip| Reverse(flip.count));
+            flips.sort_by_key(|flip| (Reverse(flip.count), flip.old.clone(), flip.new.clone()));
             let largest_deviation = field.deviation.as_ref().map(|(_, shown)| shown.clone());
             (name.clone(), FieldChanges { count: field.count, largest_deviation, flips })
         });

@@ -19,6 +19,8 @@ use crate::value::{Arena, Truth};
 
 /// The groups are sent on at this size, so that they stay in the cache.
 const MAX_SIZE: usize = 4 << 20;
+/// Where nearly every row has been a group of its own, this many times as many rows are sent on as they are.
+const UNGROUPED_FOR_EACH_TRIED: usize = 16;
 
 pub struct Aggregator<'r> {
     case: usize,
@@ -32,6 +34,10 @@ pub struct Aggregator<'r> {
     /// About how many bytes all this takes.
     size: usize,
     max_size: usize,
+    /// How many rows the groups hold.
+    rows: usize,
+    /// How many more rows become groups of their own, with no search. The next stage merges them.
+    rows_to_pass: usize,
     outlet: Outlet,
 }
 
@@ -50,7 +56,14 @@ impl<'r> Operator<'r> for Aggregator<'r> {
         for (input, folds) in self.folding.folds.iter().zip(&mut self.folds) {
             self.size += add(input, folds, &batch, numbers, &mut results.tally(self.case).ledger, arena);
         }
-        if self.size > self.max_size {
+        self.rows += batch.len();
+        if self.rows_to_pass > 0 {
+            self.rows_to_pass = self.rows_to_pass.saturating_sub(batch.len());
+            self.send_groups();
+        } else if self.size > self.max_size {
+            if self.groups.len() > self.rows / 8 * 7 && !self.folding.by.is_empty() {
+                self.rows_to_pass = self.rows * UNGROUPED_FOR_EACH_TRIED;
+            }
             self.send_groups();
         }
         self.outlet.flush_if_full(results)
@@ -73,6 +86,8 @@ impl<'r> Aggregator<'r> {
             folds: folding.folds.iter().map(|_| Vec::new()).collect(),
             size: 0,
             max_size: MAX_SIZE.min(run.memory.share()),
+            rows: 0,
+            rows_to_pass: 0,
             outlet: Outlet::new(run, folding.exchange),
         }
     }
@@ -93,7 +108,7 @@ impl<'r> Aggregator<'r> {
         Some(arena.alloc_slice_fill_with(batch.len(), |row| {
             let position = batch.positions[row];
             let next = self.groups.len() as u32;
-            let number = *self.numbers.entry(keys[row]).or_insert(next);
+            let number = if self.rows_to_pass > 0 { next } else { *self.numbers.entry(keys[row]).or_insert(next) };
             if number == next {
                 for part in &by {
                     write_value(&key::label(part.get(row, arena), arena), &mut self.labels);
@@ -107,6 +122,7 @@ impl<'r> Aggregator<'r> {
     }
 
     /// Starts a group whose labels have just been written.
+    #[inline]
     fn open(&mut self, key: Fingerprint, first: Position) {
         let labels_start = self.groups.last().map_or(0, |group| group.labels_end);
         self.groups.push(Group { key, first, labels_end: self.labels.len() });
@@ -135,6 +151,7 @@ impl<'r> Aggregator<'r> {
         self.labels.clear();
         self.folds.iter_mut().for_each(Vec::clear);
         self.size = 0;
+        self.rows = 0;
     }
 }
 

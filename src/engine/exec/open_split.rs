@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use super::results::Results;
 use super::table_flows::TableFlows;
 use crate::batch::Header;
+use crate::column::Column;
 use crate::engine::context::RunContext;
 use crate::engine::inputs::sample;
 use crate::engine::plan::Scan;
@@ -49,8 +50,11 @@ impl<'s> OpenSplit<'s> {
         for (probe, seen) in self.scan.probes.iter().zip(&self.seen) {
             if !seen.load(Ordering::Relaxed) {
                 arena.reset();
-                let values = rows.columns[probe.column].values(arena);
-                seen.fetch_or(probe.finds_in(values.stored(), arena), Ordering::Relaxed);
+                let finds_in = |column: Column<'_>| probe.finds_in(column.values(arena).stored(), arena);
+                let column = rows.columns[probe.column];
+                // The first row nearly always has it.
+                let first = 0..rows.positions.len().min(1);
+                seen.fetch_or(finds_in(column.slice(first, arena)) || finds_in(column), Ordering::Relaxed);
             }
         }
         Ok(())

@@ -26,16 +26,30 @@ pub fn first_rows(
     projection: &Projection,
     visit: &mut dyn FnMut(&Rows<'_>) -> Result<()>,
 ) {
+    first_records(inputs, splits, projection, 1, visit);
+}
+
+/// The same for as many chunks as hold `count` records, if one split has that many.
+pub fn first_records(
+    inputs: &Inputs,
+    splits: impl Iterator<Item = usize>,
+    projection: &Projection,
+    count: usize,
+    visit: &mut dyn FnMut(&Rows<'_>) -> Result<()>,
+) {
     for split in splits.filter(|split| inputs.split(*split).size > 0).take(MAX_SPLITS) {
         let options = &inputs.table(inputs.owner(split)).spec.read;
         let request = read::Request { keeps_malformed: true, ..read::Request::new(options, projection, CHUNK_SIZE) };
-        let mut is_empty = true;
+        let mut seen = 0;
         let mut sink = |rows: &Rows<'_>| {
-            is_empty = rows.positions.is_empty();
-            if is_empty { Ok(true) } else { visit(rows).map(|()| false) }
+            if !rows.positions.is_empty() {
+                visit(rows)?;
+            }
+            seen += rows.positions.len();
+            Ok(seen < count)
         };
         _ = inputs.open(split, &request).and_then(|reader| reader.drain(&mut Scratch::default(), &mut sink));
-        if !is_empty {
+        if seen > 0 {
             break;
         }
     }

@@ -25,24 +25,37 @@ use crate::value::Arena;
 
 pub const SIDES: [usize; 2] = [OUTPUT, BASELINE];
 
+/// A sample has to have this many pairs to tell anything.
+const TELLING_PAIRS: u64 = 4;
+
 /// Tries the plan's prefilter on the first records. If most of their pairs differ, a second reading would cost too much.
 pub fn pays(run: &RunContext) -> Result<bool> {
     let Some(prefilter) = &run.plan.prefilter else { return Ok(false) };
+    let mut settlement = settle_sample(run, prefilter, 1)?;
+    if settlement.settled + settlement.differing < TELLING_PAIRS {
+        // In different orders, k records of each side have about k²/n pairs, and a record takes dozens of bytes.
+        settlement = settle_sample(run, prefilter, run.inputs.size().isqrt() as usize / 4)?;
+    }
+    Ok(settlement.settled >= settlement.differing)
+}
+
+fn settle_sample(run: &RunContext, prefilter: &Prefilter, records: usize) -> Result<Settlement> {
     let mut results = Results::new(run);
-    let arena = Arena::new();
+    let mut arena = Arena::new();
     for side in SIDES {
         let scan = &run.plan.scans[side];
-        let Some(feed) = &scan.prefilter else { return Ok(false) };
+        let Some(feed) = &scan.prefilter else { continue };
         let mut feeder = Feeder::new(run, feed);
         let splits = run.inputs.table(side).splits.clone();
-        sample::first_rows(&run.inputs, splits, &scan.projection, &mut |rows| feeder.push(rows, &mut results, &arena));
+        sample::first_records(&run.inputs, splits, &scan.projection, records, &mut |rows| {
+            arena.reset();
+            feeder.push(rows, &mut results, &arena)
+        });
         feeder.flush(&mut results)?;
     }
     let mut runs = Runs::new(run);
     results.hand_over(&mut runs);
-    let part = Part { runs: &runs, partitions: 0..PARTITIONS };
-    let settlement = settle_part(prefilter, &part, &mut Buffers::default())?;
-    Ok(settlement.settled >= settlement.differing)
+    settle_part(prefilter, &Part { runs: &runs, partitions: 0..PARTITIONS }, &mut Buffers::default())
 }
 
 /// Matches what the scans have sent.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::task::{BATCH_ROWS, Task};
 use crate::batch::{Batch, Position};
@@ -16,12 +16,17 @@ use crate::value::key::{Fingerprint, NO_KEY};
 use crate::value::pack::Unpacker;
 use crate::value::{Arena, Value};
 
+/// Room for at most this many groups is made beforehand.
+const MAX_RESERVED: usize = 1 << 14;
+
 pub fn reduce<'r>(plan: &'r Grouping, part: &Part<'_>, task: &mut Task<'_, 'r>, buffers: &mut Buffers) -> Result<()> {
     let Buffers { rows: bytes, arena, .. } = buffers;
-    let mut groups = Groups::new(plan);
+    let rows: usize = plan.feeds.iter().map(|(exchange, _)| part.rows(*exchange)).sum();
+    let mut groups = Groups::new(plan, rows.min(MAX_RESERVED));
     // With no `by` there is one group, even if it has no rows.
     if plan.labels.is_empty() && part.partitions.contains(&partition_of(NO_KEY)) {
         groups.find_or_add(NO_KEY, Position::default(), &[]);
+        groups.add_empty_folds(0..plan.feeds.len());
     }
     for (feed, (exchange, _)) in plan.feeds.iter().enumerate() {
         part.for_each_piece(*exchange, bytes, |piece| {
@@ -55,12 +60,21 @@ struct Head {
 }
 
 impl<'r> Groups<'r> {
-    fn new(plan: &'r Grouping) -> Self {
+    fn new(plan: &'r Grouping, capacity: usize) -> Self {
         let mut starts = vec![0];
         for (feed, (_, kinds)) in plan.feeds.iter().enumerate() {
             starts.push(starts[feed] + kinds.len());
         }
-        Groups { plan, starts, numbers: HashMap::default(), heads: Vec::new(), labels: Vec::new(), folds: Vec::new() }
+        Groups {
+            plan,
+            numbers: HashMap::with_capacity(capacity),
+            heads: Vec::with_capacity(capacity),
+            labels: Vec::new(),
+            folds: Vec::with_capacity(
+                capacity.min(MAX_RESERVED / plan.results.len().max(1)) * starts[plan.feeds.len()],
+            ),
+            starts,
+        }
     }
 
     fn folds_of(&mut self, group: usize) -> &mut [Fold] {
@@ -68,17 +82,25 @@ impl<'r> Groups<'r> {
         &mut self.folds[group * width..][..width]
     }
 
-    fn find_or_add(&mut self, key: Fingerprint, position: Position, labels: &[u8]) -> usize {
+    /// The group's number, and whether it is new. The caller then has to add its folds.
+    #[inline]
+    fn find_or_add(&mut self, key: Fingerprint, position: Position, labels: &[u8]) -> (usize, bool) {
         let number = *self.numbers.entry(key).or_insert(self.heads.len());
-        if number == self.heads.len() {
-            let start = self.labels.len();
-            self.labels.extend_from_slice(labels);
-            self.heads.push(Head { first: position, labels: start..self.labels.len() });
-            self.folds.extend(self.plan.feeds.iter().flat_map(|(_, kinds)| kinds).map(|kind| kind.start()));
+        if let Some(head) = self.heads.get_mut(number) {
+            head.first = position.min(head.first);
+            return (number, false);
         }
-        let first = &mut self.heads[number].first;
-        *first = position.min(*first);
-        number
+        let start = self.labels.len();
+        self.labels.extend_from_slice(labels);
+        self.heads.push(Head { first: position, labels: start..self.labels.len() });
+        (number, true)
+    }
+
+    #[inline]
+    fn add_empty_folds(&mut self, feeds: Range<usize>) {
+        for (_, kinds) in &self.plan.feeds[feeds] {
+            self.folds.extend(kinds.iter().map(|kind| kind.start()));
+        }
     }
 
     /// Takes in rows of one feed. Each is a group's first position, its labels and its folds.
@@ -86,12 +108,18 @@ impl<'r> Groups<'r> {
         let of_feed = self.starts[feed]..self.starts[feed + 1];
         for (key, mut row) in exchange::rows(rows) {
             let position = Position::unpack(&mut row);
-            let group = self.find_or_add(key, position, row.bytes());
-            for fold in &mut self.folds_of(group)[of_feed.clone()] {
-                let (more, rest) = postcard::take_from_bytes(row.0).map_err(Error::temporary_file)?;
-                fold.merge(more, memory, arena)?;
-                row.0 = rest;
+            let (group, is_new) = self.find_or_add(key, position, row.bytes());
+            if !is_new {
+                for fold in &mut self.folds_of(group)[of_feed.clone()] {
+                    fold.merge(unpack_fold(&mut row)?, memory, arena)?;
+                }
+                continue;
             }
+            self.add_empty_folds(0..feed);
+            for _ in of_feed.clone() {
+                self.folds.push(unpack_fold(&mut row)?);
+            }
+            self.add_empty_folds(feed + 1..self.plan.feeds.len());
         }
         Ok(())
     }
@@ -131,6 +159,13 @@ impl<'r> Groups<'r> {
         let [fold, baseline] = folds.get_disjoint_mut([own, other]).expect("these are two folds of the group");
         (fold, Some(baseline))
     }
+}
+
+#[inline(always)]
+fn unpack_fold(row: &mut Unpacker<'_>) -> Result<Fold> {
+    let (fold, rest) = postcard::take_from_bytes(row.0).map_err(Error::temporary_file)?;
+    row.0 = rest;
+    Ok(fold)
 }
 
 /// Where the first error was, or else how many nulls were skipped.
