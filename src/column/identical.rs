@@ -5,6 +5,9 @@ use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
 use super::{Column, Dictionary, Lists, Nulls, Precision, Structs, TextArray, Texts};
 use crate::value::{Arena, Value};
 
+/// Texts that are further apart in their page are compared one by one.
+const MAX_GAP: usize = 256;
+
 impl<'a> Column<'a> {
     /// True for a row means that no rule can tell the two values apart. False proves nothing.
     pub fn identical(self, other: Column<'a>, rows: usize, arena: &'a Arena) -> &'a mut [bool] {
@@ -84,27 +87,25 @@ fn compare_texts(are_same: &mut [bool], left: &Texts<'_>, right: &Texts<'_>) {
     compare_nulls(are_same, left.nulls, right.nulls);
 }
 
-/// Whether all texts are the same, as one look at their pages shows if they lie close together and in the same places.
+/// Whether all texts are the same, as one look at their pages shows if they follow each other in the same places.
 fn lie_alike(left: &Texts<'_>, right: &Texts<'_>) -> bool {
     let (TextArray::Views(left_array), TextArray::Views(right_array)) = (left.array, right.array) else { return false };
     let views = &left_array.views()[left.indexes.clone()];
     if *views != right_array.views()[right.indexes.clone()] {
         return false;
     }
-    let mut buffers = u32::MAX..0;
-    let mut span = usize::MAX..0;
-    let mut bytes = 0;
-    for view in views.iter().map(|view| ByteView::from(*view)).filter(|view| view.length > MAX_INLINE_VIEW_LEN) {
-        buffers = buffers.start.min(view.buffer_index)..buffers.end.max(view.buffer_index + 1);
-        span = span.start.min(view.offset as usize)..span.end.max(view.offset as usize + view.length as usize);
-        bytes += view.length as usize;
+    let mut long = views.iter().map(|view| ByteView::from(*view)).filter(|view| view.length > MAX_INLINE_VIEW_LEN);
+    let Some(first) = long.next() else { return true };
+    let mut span = first.offset as usize..first.offset as usize + first.length as usize;
+    for view in long {
+        let gap = (view.offset as usize).checked_sub(span.end);
+        if view.buffer_index != first.buffer_index || gap.is_none_or(|gap| gap > MAX_GAP) {
+            return false;
+        }
+        span.end = view.offset as usize + view.length as usize;
     }
-    if buffers.is_empty() {
-        return true;
-    }
-    let left_page = &left_array.data_buffers()[buffers.start as usize];
-    let right_page = &right_array.data_buffers()[buffers.start as usize];
-    buffers.len() == 1 && span.len() <= 4 * bytes && left_page[span.clone()] == right_page[span]
+    let page = first.buffer_index as usize;
+    left_array.data_buffers()[page][span.clone()] == right_array.data_buffers()[page][span]
 }
 
 fn compare_dictionaries(are_same: &mut [bool], left: &Dictionary<'_>, right: &Dictionary<'_>, arena: &Arena) {

@@ -26,6 +26,7 @@ mod table_flows;
 
 use std::ops::Range;
 
+pub use lockstep::starts_in_step;
 use part::Part;
 use pool::Pool;
 pub use prefilter::pays as prefilter_pays;

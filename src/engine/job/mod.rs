@@ -37,7 +37,7 @@ impl Job {
     pub fn run(mut self) -> Result<Report> {
         let counts = self.count(&self.files_to_count())?;
         self.set_counts(&counts);
-        if let Some(run) = self.in_lockstep()? {
+        if let Some(run) = self.in_lockstep()?.filter(exec::starts_in_step) {
             // Whatever ends this attempt, the plain one finds it again if it is a fault of the input.
             if let Ok((state, violations)) = exec::execute(&run) {
                 return finish(&run, state, violations);

@@ -1,8 +1,8 @@
 //! The guard against fields that no record has: what to look for, and where.
 
 use super::Plan;
-use super::case::Context;
-use super::probe::Target;
+use super::context::Context;
+use super::probe::{self, Target};
 use crate::cases::Arrangement;
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::engine::ledger::{Level, ProbeNumber, RequiredField, Sought};
@@ -17,52 +17,50 @@ struct FieldUse {
     level: Level,
 }
 
-impl Plan {
-    fn required_field(&mut self, table: usize, path: &Path, level: Level) -> RequiredField {
-        let probes = vec![self.probe(table, path, Target::Anything)];
-        RequiredField { sought: Sought::Field(path.clone()), probes, level, in_each_file: true }
-    }
+fn required_field(plan: &mut Plan, table: usize, path: &Path, level: Level) -> RequiredField {
+    let probes = vec![probe::add(plan, table, path, Target::Anything)];
+    RequiredField { sought: Sought::Field(path.clone()), probes, level, in_each_file: true }
+}
 
-    /// What must be present for a read to find anything: what it looks for inside the field, and the field.
-    fn required_by_read(&mut self, FieldUse { read, table, level }: &FieldUse) -> Vec<RequiredField> {
-        let mut required = Vec::new();
-        let mut require_inside = |sought, target| {
-            let probes = vec![self.probe(*table, &read.path, target)];
-            required.push(RequiredField { sought, probes, level: *level, in_each_file: false });
-        };
-        match &read.beyond {
-            Beyond::Nothing => {}
-            Beyond::Json(steps) => require_inside(Sought::Field(read.field()), Target::Json(steps.clone())),
-            Beyond::Names(names) => {
-                for name in names {
-                    require_inside(Sought::Name(name.clone()), Target::Name(name.clone()));
-                }
-            }
-            Beyond::Words(names) => {
-                for name in names {
-                    require_inside(Sought::Name(name.clone()), Target::Word(name.clone()));
-                }
+/// What must be present for a read to find anything: what it looks for inside the field, and the field.
+fn required_by_read(plan: &mut Plan, FieldUse { read, table, level }: &FieldUse) -> Vec<RequiredField> {
+    let mut required = Vec::new();
+    let mut require_inside = |sought, target| {
+        let probes = vec![probe::add(plan, *table, &read.path, target)];
+        required.push(RequiredField { sought, probes, level: *level, in_each_file: false });
+    };
+    match &read.beyond {
+        Beyond::Nothing => {}
+        Beyond::Json(steps) => require_inside(Sought::Field(read.field()), Target::Json(steps.clone())),
+        Beyond::Names(names) => {
+            for name in names {
+                require_inside(Sought::Name(name.clone()), Target::Name(name.clone()));
             }
         }
-
-        if !read.path.0.is_empty() {
-            required.push(self.required_field(*table, &read.path, *level));
-        }
-        required
-    }
-
-    /// Looks for the path and for a column of that name, in any of the tables.
-    fn probe_both_spellings(&mut self, tables: &[usize], path: &Path, reads_whole_records: bool) -> Vec<ProbeNumber> {
-        let mut probes = Vec::new();
-        for spelling in [path.clone(), Path::name(&path.column_name())] {
-            let (names, steps) =
-                if reads_whole_records { (Path::default(), &spelling.0[..]) } else { spelling.split_names() };
-            for table in tables {
-                probes.push(self.probe_from(*table, &names, steps, Target::Anything));
+        Beyond::Words(names) => {
+            for name in names {
+                require_inside(Sought::Name(name.clone()), Target::Word(name.clone()));
             }
         }
-        probes
     }
+
+    if !read.path.0.is_empty() {
+        required.push(required_field(plan, *table, &read.path, *level));
+    }
+    required
+}
+
+/// Looks for the path and for a column of that name, in any of the tables.
+fn probe_both_spellings(plan: &mut Plan, tables: &[usize], path: &Path, reads_whole_records: bool) -> Vec<ProbeNumber> {
+    let mut probes = Vec::new();
+    for spelling in [path.clone(), Path::name(&path.column_name())] {
+        let (names, steps) =
+            if reads_whole_records { (Path::default(), &spelling.0[..]) } else { spelling.split_names() };
+        for table in tables {
+            probes.push(probe::add_from(plan, *table, &names, steps, Target::Anything));
+        }
+    }
+    probes
 }
 
 fn prefix_of(side: &Side) -> Option<&str> {
@@ -130,7 +128,7 @@ impl CaseFields<'_> {
         let is_tested = |field: &Path| tested.iter().any(|path| field.is_within(path));
         let mut required = Vec::new();
         for field in named.iter().filter(|field| !is_tested(&field.read.field())) {
-            required.extend(plan.required_by_read(field));
+            required.extend(required_by_read(plan, field));
         }
         required.extend(self.pairing_keys(plan));
         required.extend(self.join_keys(plan, &named));
@@ -162,7 +160,7 @@ impl CaseFields<'_> {
         let mut required = Vec::new();
         for path in paths {
             let sought = Sought::Field(path.clone());
-            let probes = plan.probe_both_spellings(&[OUTPUT, BASELINE], path, reads_whole_records);
+            let probes = probe_both_spellings(plan, &[OUTPUT, BASELINE], path, reads_whole_records);
             required.push(RequiredField { sought, probes, level: Level::Judgement, in_each_file: false });
         }
         required
@@ -175,7 +173,7 @@ impl CaseFields<'_> {
         for tables in sources.chunks(1).chain([&runs[..]]).filter(|tables| !tables.is_empty()) {
             let typed = &self.context.inputs.table(tables[0]).spec.read.cells.typed_paths;
             for (path, _) in typed.iter().filter(|(path, _)| !is_tested(path)) {
-                let probes = plan.probe_both_spellings(tables, path, false);
+                let probes = probe_both_spellings(plan, tables, path, false);
                 required.push(RequiredField {
                     sought: Sought::Typed(path.clone()),
                     probes,
@@ -192,7 +190,7 @@ impl CaseFields<'_> {
         let table = self.context.table_of(self.case, &Side::Own);
         let unit = self.unit.cloned().unwrap_or_else(|| Read::of_record(Side::Own));
         if schema.judges_only_lists && unit.beyond == Beyond::Nothing {
-            let probes = vec![plan.probe(table, &unit.path, Target::List)];
+            let probes = vec![probe::add(plan, table, &unit.path, Target::List)];
             return Some(RequiredField { sought: Sought::List, probes, level: Level::Judgement, in_each_file: false });
         }
 
@@ -201,9 +199,9 @@ impl CaseFields<'_> {
             return None;
         }
         let probes = match &unit.beyond {
-            Beyond::Nothing => vec![plan.probe(table, &unit.path, Target::AnyOf(names.to_vec()))],
+            Beyond::Nothing => vec![probe::add(plan, table, &unit.path, Target::AnyOf(names.to_vec()))],
             Beyond::Json(_) | Beyond::Names(_) | Beyond::Words(_) => {
-                names.iter().map(|name| plan.probe(table, &unit.path, Target::Word(name.clone()))).collect()
+                names.iter().map(|name| probe::add(plan, table, &unit.path, Target::Word(name.clone()))).collect()
             }
         };
         let sought = Sought::Properties(names.iter().map(|name| unit.field().join(&Path::name(name).0)).collect());
@@ -216,8 +214,8 @@ impl CaseFields<'_> {
         }
         let mut required = Vec::new();
         for path in &self.context.suite.input.key {
-            required.push(plan.required_field(OUTPUT, path, Level::List));
-            required.push(plan.required_field(BASELINE, path, Level::List));
+            required.push(required_field(plan, OUTPUT, path, Level::List));
+            required.push(required_field(plan, BASELINE, path, Level::List));
         }
         required
     }
@@ -232,15 +230,15 @@ impl CaseFields<'_> {
         for table in named.iter().filter(|field| is_joined(&field.read.side)).map(|field| field.table) {
             let key = &self.context.inputs.table(table).spec.key;
             for path in key {
-                required.push(plan.required_field(table, path, Level::List));
+                required.push(required_field(plan, table, path, Level::List));
             }
             for path in self.context.joins_on(table) {
-                let mut field = plan.required_field(own, path, Level::List);
+                let mut field = required_field(plan, own, path, Level::List);
                 // Under `for`, the element may have the field in place of the record.
                 if let Some(unit) = self.unit {
                     let probe = match unit.clone().below(&path.0) {
-                        Read { path, beyond: Beyond::Nothing, .. } => plan.probe(own, &path, Target::Anything),
-                        _ => plan.probe(own, &unit.path, Target::Word(path.column_name())),
+                        Read { path, beyond: Beyond::Nothing, .. } => probe::add(plan, own, &path, Target::Anything),
+                        _ => probe::add(plan, own, &unit.path, Target::Word(path.column_name())),
                     };
                     field.probes.push(probe);
                     field.in_each_file = false;
@@ -265,7 +263,7 @@ impl CaseFields<'_> {
         let table = self.context.table_of(self.case, &Side::Own);
         let mut prefixes = Vec::new();
         for name in names {
-            let probe = plan.probe(table, &Path::name(name), Target::Anything);
+            let probe = probe::add(plan, table, &Path::name(name), Target::Anything);
             prefixes.push((name.to_owned(), probe));
         }
         prefixes

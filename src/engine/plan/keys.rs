@@ -1,182 +1,144 @@
 //! Plans keys: what their cells are read as, and the guard that each key passes on its way to an exchange.
 
-use super::bind::{Builder, Pipe, View, labelled};
-use super::case::Context;
+use super::bind::labelled;
+use super::builder::Builder;
+use super::checks::{bind_test, filter_by};
+use super::pipe::{KeyPart, Pipe, View};
 use super::stream::Stream;
 use super::{Counter, Filter, Key, KeyGuard, Role};
 use crate::cases::{Expectation, texts};
-use crate::engine::inputs::sample;
-use crate::engine::inputs::{BASELINE, OUTPUT};
-use crate::engine::ledger::{Account, AccountNumber};
+use crate::engine::inputs::{BASELINE, OUTPUT, sample};
+use crate::engine::ledger::Account;
 use crate::expr::{Anchor, Expr, Fact, Gives, Op, Side, Written, internal};
 use crate::value::key::KeyType;
-use crate::value::{Arena, Path, Types, Value};
+use crate::value::{Arena, Types, Value};
 
-/// How one part of a key is read, in all the tables that meet by it.
-#[derive(Clone, Copy)]
-pub struct KeyPart {
-    key_type: KeyType,
-    notes_spellings: bool,
-    account: AccountNumber,
-}
-
-impl KeyPart {
-    fn read(self, bound: Expr) -> Expr {
-        read_as(self.key_type, bound)
-    }
-}
-
-pub fn read_as(key_type: KeyType, bound: Expr) -> Expr {
-    if key_type == KeyType::Untyped { bound } else { bound.then(Op::AsKey(key_type)) }
-}
-
-impl Context<'_> {
-    /// The types that a field seems to have. The ledger holds that against those which it turns out to have.
-    fn types_of_field(&self, table: usize, path: &Path) -> Types {
-        let mut sampled = self.sampled_types.borrow_mut();
-        *sampled.entry((table, path.clone())).or_insert_with(|| sample::types(self.inputs, table, path))
-    }
-
-    /// The types of one part of the key that pairs the output with the baseline.
-    pub fn types_of_pair_key(&self, path: &Path) -> Types {
-        self.types_of_field(OUTPUT, path) | self.types_of_field(BASELINE, path)
-    }
-
-    /// Whether the output and the baseline pair by their keys' values just as they are read.
-    pub fn pairs_keys_as_read(&self) -> bool {
-        self.suite.input.key.iter().all(|path| KeyType::for_types(self.types_of_pair_key(path)) == KeyType::Untyped)
-    }
-}
-
-impl Builder<'_> {
-    /// The types that an expression seems to have on these rows.
-    pub fn types_of_key(&self, pipe: &Pipe, expr: &Expr) -> Types {
-        let of_all = |operands: &[Expr]| operands.iter().map(|operand| self.types_of_key(pipe, operand)).collect();
-        match expr.bare() {
-            Expr::Literal(value) => Types::of(&value.get(&Arena::new())),
-            Expr::Param(name) => self.types_of_key(pipe, &self.context.param(name)),
-            Expr::Fact(Fact::File) => Types::TEXT,
-            Expr::Field(field) => {
-                let reads = expr.reads_from(&self.anchors(pipe));
-                let Some(read) = reads.first().filter(|read| read.path == read.field()) else { return sample::UNKNOWN };
-                let table = self.table_of(pipe, &field.side);
-                let mut types = self.context.types_of_field(table, &read.path);
-                // In a pair, a plain field may be read from the baseline's record.
-                if field.side == Side::Own && pipe.view != View::Own {
-                    types |= self.context.types_of_field(BASELINE, &read.path);
-                }
-                types
+/// The types that an expression seems to have on these rows.
+pub fn types_of_key(builder: &Builder<'_>, pipe: &Pipe, expr: &Expr) -> Types {
+    let of_all = |operands: &[Expr]| operands.iter().map(|operand| types_of_key(builder, pipe, operand)).collect();
+    match expr.bare() {
+        Expr::Literal(value) => Types::of(&value.get(&Arena::new())),
+        Expr::Param(name) => types_of_key(builder, pipe, &builder.context.param(name)),
+        Expr::Fact(Fact::File) => Types::TEXT,
+        Expr::Field(field) => {
+            let reads = expr.reads_from(&builder.anchors(pipe));
+            let Some(read) = reads.first().filter(|read| read.path == read.field()) else { return sample::UNKNOWN };
+            let table = builder.table_of(pipe, &field.side);
+            let mut types = builder.context.types_of_field(table, &read.path);
+            // In a pair, a plain field may be read from the baseline's record.
+            if field.side == Side::Own && pipe.view != View::Own {
+                types |= builder.context.types_of_field(BASELINE, &read.path);
             }
-            Expr::Apply(Op::Call(function, _), arguments) => match function.gives {
-                Gives::Only(types) => types,
-                Gives::Argument(first) => of_all(&arguments[first..]),
-                Gives::Anything => sample::UNKNOWN,
-            },
-            Expr::Apply(Op::Compare(_) | Op::Between | Op::In(_) | Op::Contains | Op::Is { .. }, _) => Types::BOOLEAN,
-            Expr::Apply(Op::Not | Op::And | Op::Or | Op::Quantify { .. }, _) => Types::BOOLEAN,
-            _ => sample::UNKNOWN,
+            types
         }
+        Expr::Apply(Op::Call(function, _), arguments) => match function.gives {
+            Gives::Only(types) => types,
+            Gives::Argument(first) => of_all(&arguments[first..]),
+            Gives::Anything => sample::UNKNOWN,
+        },
+        Expr::Apply(Op::Compare(_) | Op::Between | Op::In(_) | Op::Contains | Op::Is { .. }, _) => Types::BOOLEAN,
+        Expr::Apply(Op::Not | Op::And | Op::Or | Op::Quantify { .. }, _) => Types::BOOLEAN,
+        _ => sample::UNKNOWN,
     }
+}
 
-    pub fn key_part(&mut self, label: String, types: Types) -> KeyPart {
-        let key_type = KeyType::for_types(types);
-        let notes_spellings = types.has(Types::CELL) && types != Types::CELL;
-        KeyPart { key_type, notes_spellings, account: self.open(Account::Key { label, planned: key_type }) }
+pub fn key_part(builder: &mut Builder<'_>, label: String, types: Types) -> KeyPart {
+    let key_type = KeyType::for_types(types);
+    let notes_spellings = types.has(Types::CELL) && types != Types::CELL;
+    KeyPart { key_type, notes_spellings, account: builder.open(Account::Key { label, planned: key_type }) }
+}
+
+/// Binds the parts of a key. A row on which one is an error is a violation of what `word` names, and goes no further.
+pub fn keyed(builder: &mut Builder<'_>, pipe: &mut Pipe, word: &str, values: &[Expr], parts: &[KeyPart]) -> Vec<Expr> {
+    if values.is_empty() {
+        return Vec::new();
     }
+    let span = builder.case.span.clone();
+    let parts_as_test = Expectation { text: word.into(), span, arguments: values.to_vec(), rule: None, applies: None };
+    let mut test = bind_test(builder, pipe, &parts_as_test, Role::Implied, pipe.view);
+    let bound = std::mem::take(&mut test.arguments);
 
-    /// Binds the parts of a key. A row on which one is an error is a violation of what `word` names, and goes no further.
-    pub fn keyed(&mut self, pipe: &mut Pipe, word: &str, values: &[Expr], parts: &[KeyPart]) -> Vec<Expr> {
-        if values.is_empty() {
-            return Vec::new();
-        }
-        let span = self.case.span.clone();
-        let parts_as_test =
-            Expectation { text: word.into(), span, arguments: values.to_vec(), rule: None, applies: None };
-        let mut test = self.test(pipe, &parts_as_test, Role::Implied, pipe.view);
-        let bound = std::mem::take(&mut test.arguments);
+    let mut unless_error = bound.clone();
+    unless_error.push(Expr::literal(Value::Bool(true)));
+    test.arguments.push(Expr::call(&internal::UNLESS_ERROR, unless_error));
+    let filter = filter_by(builder, pipe, test);
+    guard(pipe, &bound, parts, Some(filter));
+    bound.into_iter().zip(parts).map(|(value, part)| part.read(value)).collect()
+}
 
-        let mut unless_error = bound.clone();
-        unless_error.push(Expr::literal(Value::Bool(true)));
-        test.arguments.push(Expr::call(&internal::UNLESS_ERROR, unless_error));
-        let filter = self.filter(pipe, test);
-        guard(pipe, &bound, parts, Some(filter));
-        bound.into_iter().zip(parts).map(|(value, part)| part.read(value)).collect()
+/// The same for one bound value, whose error is left for the expression around it to deal with.
+pub fn keyed_with_errors(pipe: &mut Pipe, value: Expr, part: KeyPart) -> Expr {
+    guard(pipe, std::slice::from_ref(&value), &[part], None);
+    part.read(value)
+}
+
+/// The key that the suite has written under `word`, for rows that meet only each other.
+pub fn own_key(builder: &mut Builder<'_>, pipe: &mut Pipe, word: &str, written: &[Written]) -> Vec<Expr> {
+    let mut parts = Vec::new();
+    for part in written {
+        let types = types_of_lone_key(builder, pipe, &part.expr);
+        parts.push(key_part(builder, part.text.clone(), types));
     }
+    let values: Vec<Expr> = written.iter().map(|part| part.expr.clone()).collect();
+    keyed(builder, pipe, &format!("{word}: {}", texts(written)), &values, &parts)
+}
 
-    /// The same for one bound value, whose error is left for the expression around it to deal with.
-    pub fn keyed_with_errors(&mut self, pipe: &mut Pipe, value: Expr, part: KeyPart) -> Expr {
-        guard(pipe, std::slice::from_ref(&value), &[part], None);
-        part.read(value)
+/// One field of one file has no cells among other types, so no record has to be looked at.
+pub fn types_of_lone_key(builder: &Builder<'_>, pipe: &Pipe, expr: &Expr) -> Types {
+    let is_own_field = matches!(expr.bare(), Expr::Field(field) if field.side == Side::Own);
+    let is_one_file = pipe.view == View::Own && builder.context.inputs.table(pipe.table).splits.len() == 1;
+    if is_own_field && is_one_file { Types::NONE } else { types_of_key(builder, pipe, expr) }
+}
+
+/// The key of the rows' groups.
+pub fn group_key(builder: &mut Builder<'_>, pipe: &mut Pipe) -> Vec<Expr> {
+    if let Some(known) = &pipe.by {
+        return known.clone();
     }
+    let parts = builder.by_parts.clone().unwrap_or_else(|| plan_by_parts(builder));
+    let values: Vec<Expr> = builder.case.by.iter().map(|by| by.expr.clone()).collect();
+    let key = keyed(builder, pipe, &format!("by: {}", texts(&builder.case.by)), &values, &parts);
+    builder.by_parts = Some(parts);
+    pipe.by = Some(key.clone());
+    key
+}
 
-    /// The key that the suite has written under `word`, for rows that meet only each other.
-    pub fn own_key(&mut self, pipe: &mut Pipe, word: &str, written: &[Written]) -> Vec<Expr> {
-        let mut parts = Vec::new();
-        for part in written {
-            let types = self.types_of_lone_key(pipe, &part.expr);
-            parts.push(self.key_part(part.text.clone(), types));
-        }
-        let values: Vec<Expr> = written.iter().map(|part| part.expr.clone()).collect();
-        self.keyed(pipe, &format!("{word}: {}", texts(written)), &values, &parts)
+fn plan_by_parts(builder: &mut Builder<'_>) -> Vec<KeyPart> {
+    let case = builder.case;
+    let own = builder.context.table_of(case, &Side::Own);
+    let units_of = |table| Pipe { has_elements: case.elements.is_some(), ..Pipe::scan(table) };
+    let mut pipes = vec![units_of(own)];
+    if case.reads_baseline() {
+        pipes.push(units_of(BASELINE));
     }
+    pipes.extend(builder.context.folded_sources(builder.case).into_iter().map(Pipe::scan));
 
-    /// One field of one file has no cells among other types, so no record has to be looked at.
-    pub fn types_of_lone_key(&self, pipe: &Pipe, expr: &Expr) -> Types {
-        let is_own_field = matches!(expr.bare(), Expr::Field(field) if field.side == Side::Own);
-        let is_one_file = pipe.view == View::Own && self.context.inputs.table(pipe.table).splits.len() == 1;
-        if is_own_field && is_one_file { Types::NONE } else { self.types_of_key(pipe, expr) }
+    let mut parts = Vec::new();
+    for by in &case.by {
+        let types = match &pipes[..] {
+            [only] => types_of_lone_key(builder, only, &by.expr),
+            _ => pipes.iter().map(|pipe| types_of_key(builder, pipe, &by.expr)).collect(),
+        };
+        parts.push(key_part(builder, by.text.clone(), types));
     }
+    parts
+}
 
-    /// The key of the rows' groups.
-    pub fn by(&mut self, pipe: &mut Pipe) -> Vec<Expr> {
-        if let Some(known) = &pipe.by {
-            return known.clone();
-        }
-        let parts = self.by_parts.clone().unwrap_or_else(|| self.plan_by_parts());
-        let values: Vec<Expr> = self.case.by.iter().map(|by| by.expr.clone()).collect();
-        let key = self.keyed(pipe, &format!("by: {}", texts(&self.case.by)), &values, &parts);
-        self.by_parts = Some(parts);
-        pipe.by = Some(key.clone());
-        key
+/// The output's rows and the baseline's, each with the key by which they pair.
+pub fn sides_by_key(builder: &mut Builder<'_>) -> [(Stream, Key); 2] {
+    let paths = &builder.context.suite.input.key;
+    let fields: Vec<Expr> = paths.iter().map(|path| labelled(Anchor::Record, path)).collect();
+    let mut parts = Vec::new();
+    for path in paths {
+        let types = builder.context.types_of_pair_key(path);
+        parts.push(key_part(builder, path.to_string(), types));
     }
-
-    fn plan_by_parts(&mut self) -> Vec<KeyPart> {
-        let case = self.case;
-        let own = self.context.table_of(case, &Side::Own);
-        let units_of = |table| Pipe { has_elements: case.elements.is_some(), ..Pipe::scan(table) };
-        let mut pipes = vec![units_of(own)];
-        if case.reads_baseline() {
-            pipes.push(units_of(BASELINE));
-        }
-        pipes.extend(self.context.folded_sources(self.case).into_iter().map(Pipe::scan));
-
-        let mut parts = Vec::new();
-        for by in &case.by {
-            let types = match &pipes[..] {
-                [only] => self.types_of_lone_key(only, &by.expr),
-                _ => pipes.iter().map(|pipe| self.types_of_key(pipe, &by.expr)).collect(),
-            };
-            parts.push(self.key_part(by.text.clone(), types));
-        }
-        parts
-    }
-
-    /// The output's rows and the baseline's, each with the key by which they pair.
-    pub fn sides_by_key(&mut self) -> [(Stream, Key); 2] {
-        let paths = &self.context.suite.input.key;
-        let fields: Vec<Expr> = paths.iter().map(|path| labelled(Anchor::Record, path)).collect();
-        let mut parts = Vec::new();
-        for path in paths {
-            let types = self.context.types_of_pair_key(path);
-            parts.push(self.key_part(path.to_string(), types));
-        }
-        [OUTPUT, BASELINE].map(|table| {
-            let mut pipe = Pipe::scan(table);
-            let values = self.keyed(&mut pipe, "`input.key` names the record", &fields, &parts);
-            let key = if paths.is_empty() { Key::Ordinal } else { Key::Values(values) };
-            (pipe.stream, key)
-        })
-    }
+    [OUTPUT, BASELINE].map(|table| {
+        let mut pipe = Pipe::scan(table);
+        let values = keyed(builder, &mut pipe, "`input.key` names the record", &fields, &parts);
+        let key = if paths.is_empty() { Key::Ordinal } else { Key::Values(values) };
+        (pipe.stream, key)
+    })
 }
 
 fn guard(pipe: &mut Pipe, values: &[Expr], parts: &[KeyPart], without_errors: Option<Filter>) {

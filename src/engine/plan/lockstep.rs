@@ -1,6 +1,6 @@
 //! Plans a reading in lockstep: the flows that would send their rows to be paired get them in pairs instead.
 
-use super::case::Context;
+use super::context::Context;
 use super::{End, Exchange, KeyColumn, Pairing, Pairs, Plan, Reducer, Scan, ScanFlow, Stage};
 use crate::cases::unchanged::ToleratedFields;
 use crate::engine::inputs::{BASELINE, OUTPUT};

@@ -3,13 +3,18 @@
 //! A flow starts at a scan or at a stage. It ends in a check, or in an exchange that a later stage reduces.
 
 mod bind;
+mod builder;
 mod case;
+mod checks;
 mod compile;
+mod context;
 mod fields;
 mod folds;
+mod joins;
 mod keys;
 mod lockstep;
 mod nulls;
+mod pipe;
 mod prefilter;
 mod probe;
 mod rows;
@@ -18,6 +23,7 @@ mod stream;
 
 use std::sync::Arc;
 
+use context::Context;
 pub use lockstep::{Lockstep, LockstepJoin};
 pub use prefilter::{Prefilter, PrefilterFeed};
 pub use probe::Probe;
@@ -348,7 +354,7 @@ impl Reducer {
 
 impl Scan {
     /// Asks for the parts of a key.
-    fn add_key(&mut self, key: &[Path]) -> Vec<KeyColumn> {
+    pub fn add_key(&mut self, key: &[Path]) -> Vec<KeyColumn> {
         let parts = key.iter().map(Path::split_names);
         parts.map(|(names, steps)| (self.projection.add(&names), steps.to_vec())).collect()
     }
@@ -375,7 +381,7 @@ impl Plan {
     pub fn new(suite: &Definition, inputs: &Inputs, numbers: &[usize]) -> Result<Plan> {
         let compares = numbers.iter().any(|number| suite.cases[*number].kind.comparison().is_some());
         let survey = if compares { sample::survey(inputs) } else { Survey::default() };
-        let context = case::Context::new(suite, inputs, survey);
+        let context = Context::new(suite, inputs, survey);
         Plan::empty(&context).with_cases(&context, numbers)
     }
 
@@ -385,7 +391,7 @@ impl Plan {
             return Ok(None);
         }
         let numbers = self.case_numbers();
-        let context = case::Context::new(suite, inputs, self.survey.clone());
+        let context = Context::new(suite, inputs, self.survey.clone());
         let mut plan = Plan::empty(&context);
         prefilter::add(&mut plan, &context, &numbers)?;
         plan.prefilter.is_some().then(|| plan.with_cases(&context, &numbers)).transpose()
@@ -393,7 +399,7 @@ impl Plan {
 
     /// A plan for the same cases that reads the output and the baseline in lockstep, if it can. It too is for one machine.
     pub fn with_lockstep(&self, suite: &Definition, inputs: &Inputs) -> Result<Option<Plan>> {
-        let context = case::Context::new(suite, inputs, self.survey.clone());
+        let context = Context::new(suite, inputs, self.survey.clone());
         if !lockstep::applies(self, &context) {
             return Ok(None);
         }
@@ -406,17 +412,17 @@ impl Plan {
         self.cases.iter().map(|case| case.number).collect()
     }
 
-    fn empty(context: &case::Context<'_>) -> Plan {
+    fn empty(context: &Context<'_>) -> Plan {
         let scans = context.inputs.tables.iter().map(|_| Scan::default()).collect();
         Plan { scans, survey: context.survey.clone(), ..Plan::default() }
     }
 
-    fn with_cases(mut self, context: &case::Context<'_>, numbers: &[usize]) -> Result<Plan> {
+    fn with_cases(mut self, context: &Context<'_>, numbers: &[usize]) -> Result<Plan> {
         for number in numbers {
             let planned = case::plan(&mut self, context, *number)?;
             self.cases.push(planned);
         }
-        self.probe_redacted(context.inputs);
+        probe::add_for_redaction(&mut self, context.inputs);
         Ok(self)
     }
 

@@ -1,14 +1,14 @@
 //! Plans the accounts for the nulls that aggregates skip, by tracing each null back to its cause.
 
-use super::bind::{Builder, Pipe, View};
-use super::stream::{SlotSource, Stream};
+use super::builder::Builder;
+use super::pipe::{Pipe, View};
+use super::stream::SlotSource;
 use super::{Counter, NullAccounts};
 use crate::batch::Slot;
 use crate::engine::inputs::BASELINE;
 use crate::engine::ledger::{Account, NullCause};
-use crate::expr::{Expr, Fact, Op, Read, Test, internal};
-use crate::fold::Aggregate;
-use crate::value::{Arena, Path, Step};
+use crate::expr::{self, Expr, Fact, Op, internal};
+use crate::value::{Arena, Step};
 
 /// How a part of an argument is reached.
 #[derive(Clone, Default)]
@@ -28,7 +28,7 @@ impl Route {
 
     /// The route to the operands of a part that is itself null.
     fn through(&self, part: &Expr) -> Route {
-        Route { steps: Vec::new(), ..self.provided(part.clone().is(Test::Null)) }
+        Route { steps: Vec::new(), ..self.provided(part.clone().is(expr::Test::Null)) }
     }
 }
 
@@ -122,56 +122,23 @@ impl Tracer<'_, '_> {
     }
 }
 
-impl Builder<'_> {
-    /// The accounts for one argument of an aggregate over records, as it is written and as it is bound.
-    pub fn null_accounts(&mut self, pipe: &Pipe, aggregate: &str, written: &Expr, bound: &Expr) -> NullAccounts {
-        let mut tracer = Tracer { builder: self, pipe, causes: Vec::new() };
-        tracer.trace(bound, &Route::default());
-        let traced = tracer.causes;
+/// The accounts for one argument of an aggregate over records, as it is written and as it is bound.
+pub fn null_accounts(
+    builder: &mut Builder<'_>,
+    pipe: &Pipe,
+    aggregate: &str,
+    written: &Expr,
+    bound: &Expr,
+) -> NullAccounts {
+    let mut tracer = Tracer { builder, pipe, causes: Vec::new() };
+    tracer.trace(bound, &Route::default());
+    let traced = tracer.causes;
 
-        let mut open = |cause| self.open(Account::Nulls { aggregate: aggregate.to_owned(), cause });
-        let mut causes = Vec::new();
-        for (cause, expr) in traced {
-            causes.push(Counter { account: open(cause), expr });
-        }
-        let text = if let Expr::Apply(Op::Shown(text), _) = written { text.clone() } else { String::new() };
-        NullAccounts { causes, otherwise: open(NullCause::Computed(text)) }
+    let mut open = |cause| builder.open(Account::Nulls { aggregate: aggregate.to_owned(), cause });
+    let mut causes = Vec::new();
+    for (cause, expr) in traced {
+        causes.push(Counter { account: open(cause), expr });
     }
-
-    /// Binds an aggregate over one record's list. It skips nulls only if the list's items are declared nullable.
-    pub fn fold_of_list(
-        &mut self,
-        pipe: &mut Pipe,
-        aggregate: &'static Aggregate,
-        operands: &[Expr],
-        view: View,
-    ) -> Expr {
-        let anchors = self.anchors(pipe);
-        let reads = match operands[0].items(&anchors) {
-            Some(items) => vec![items],
-            None => operands[0].reads_from(&anchors),
-        };
-        let field = |read: &Read| (self.table_of(pipe, &read.side), read.field());
-        let fields: Vec<(usize, Path)> = reads.iter().map(field).collect();
-        let is_nullable = |(table, path): &(usize, Path)| self.context.inputs.table(*table).spec.is_nullable(path);
-        let skips_nulls = !fields.is_empty() && fields.iter().all(is_nullable);
-
-        let mut bound = self.bind_all(pipe, operands, view);
-        // A JSONPath leaves out what is lacking, where a plain path has a null.
-        if !skips_nulls && let Expr::Apply(Op::Query(query), root) = &bound[0] {
-            bound[0] = Expr::Apply(Op::UnlessGaps(query.clone()), vec![root[0].clone(), bound[0].clone()]);
-        }
-
-        let is_of_row = pipe.wanted.is_none() && !bound[0].any(&|part| matches!(part, Expr::Item));
-        if skips_nulls
-            && is_of_row
-            && let Some((table, path)) = fields.into_iter().next()
-        {
-            let label = format!("{}({path})", aggregate.name());
-            let account = self.open(Account::Nulls { aggregate: label, cause: NullCause::Field { table, path } });
-            let counter = Counter { account, expr: Expr::call(&internal::NULLS, vec![bound[0].clone()]) };
-            pipe.stream.wrap(|rows| Stream::Count { rows, counter });
-        }
-        Expr::prepared(&Op::Fold { aggregate, skips_nulls }, bound)
-    }
+    let text = if let Expr::Apply(Op::Shown(text), _) = written { text.clone() } else { String::new() };
+    NullAccounts { causes, otherwise: open(NullCause::Computed(text)) }
 }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::case::Context;
+use super::context::Context;
 use super::{Exchange, KeyColumn, Plan, Scan};
 use crate::cases::unchanged::ToleratedFields;
 use crate::engine::inputs::{BASELINE, OUTPUT};

@@ -68,30 +68,28 @@ impl Target {
     }
 }
 
-impl Plan {
-    /// A probe that is given the value at `names`, and takes `steps` from there.
-    pub(super) fn probe_from(&mut self, table: usize, names: &Path, steps: &[Step], target: Target) -> ProbeNumber {
-        let scan = &mut self.scans[table];
-        let probe = Probe { column: scan.projection.add(names), steps: steps.to_vec(), target };
-        let index = scan.probes.iter().position(|known| *known == probe).unwrap_or(scan.probes.len());
-        if index == scan.probes.len() {
-            scan.probes.push(probe);
-        }
-        ProbeNumber { table, index }
+/// A probe that is given the value at `names`, and takes `steps` from there.
+pub(super) fn add_from(plan: &mut Plan, table: usize, names: &Path, steps: &[Step], target: Target) -> ProbeNumber {
+    let scan = &mut plan.scans[table];
+    let probe = Probe { column: scan.projection.add(names), steps: steps.to_vec(), target };
+    let index = scan.probes.iter().position(|known| *known == probe).unwrap_or(scan.probes.len());
+    if index == scan.probes.len() {
+        scan.probes.push(probe);
     }
+    ProbeNumber { table, index }
+}
 
-    pub(super) fn probe(&mut self, table: usize, path: &Path, target: Target) -> ProbeNumber {
-        let (names, steps) = path.split_names();
-        self.probe_from(table, &names, steps, target)
-    }
+pub(super) fn add(plan: &mut Plan, table: usize, path: &Path, target: Target) -> ProbeNumber {
+    let (names, steps) = path.split_names();
+    add_from(plan, table, &names, steps, target)
+}
 
-    pub(super) fn probe_redacted(&mut self, inputs: &Inputs) {
-        for (number, table) in inputs.tables.iter().enumerate() {
-            let Some(table) = table else { continue };
-            for path in &table.spec.redact {
-                let probe = self.probe(number, path, Target::Anything);
-                self.scans[number].redacted.push(probe.index);
-            }
+pub(super) fn add_for_redaction(plan: &mut Plan, inputs: &Inputs) {
+    for (number, table) in inputs.tables.iter().enumerate() {
+        let Some(table) = table else { continue };
+        for path in &table.spec.redact {
+            let probe = add(plan, number, path, Target::Anything);
+            plan.scans[number].redacted.push(probe.index);
         }
     }
 }

@@ -13,10 +13,13 @@ use std::ops::Range;
 use foldhash::{HashSet, HashSetExt};
 pub use pairer::Pairer;
 
+use super::pair_key::PairKeys;
 use super::part::Part;
 use super::pool::Pool;
 use super::results::{Results, Runs};
-use crate::engine::plan::Lockstep;
+use crate::engine::context::RunContext;
+use crate::engine::inputs::{BASELINE, OUTPUT, sample};
+use crate::engine::plan::{Lockstep, Scan};
 use crate::error::{Code, Error, Result};
 use crate::exchange::{self, PARTITIONS};
 use crate::read::Seekable;
@@ -24,6 +27,21 @@ use crate::read::Seekable;
 /// Ends an attempt. No user sees it.
 pub fn give_up(cause: &str) -> Error {
     Code::NotFinished.because(format!("the sides cannot be read in lockstep: {cause}"))
+}
+
+/// Whether most of the first keys of one side are among the other's first.
+pub fn starts_in_step(run: &RunContext) -> bool {
+    let mut scan = Scan::default();
+    let key = scan.add_key(&run.suite.0.input.key);
+    let [new, old] = [OUTPUT, BASELINE].map(|table| {
+        let mut keys = HashSet::new();
+        sample::first_rows(&run.inputs, run.inputs.table(table).splits.clone(), &scan.projection, &mut |rows| {
+            keys.extend(PairKeys::of(rows, &key, run, rows.arena()).fingerprints.iter().copied());
+            Ok(())
+        });
+        keys
+    });
+    2 * new.intersection(&old).count() >= new.len().min(old.len())
 }
 
 /// The records that each side gives to one task, or `None` past the last task.
