@@ -11,6 +11,8 @@ RUN = "(FROM 'run.parquet' LIMIT 1000000)"
 WIDE = ", ".join(f"(latency_ms * {column} + qty) % 1000 AS c{column}" for column in range(200))
 ITEMS = "[{'sku': n, 'amount': price * n} FOR n IN range(1, qty % 5 + 2)]"
 VECTOR = "[round(sin(latency_ms * n + score), 6) FOR n IN range(256)]"
+SINGLES = "[sin(latency_ms * n + score)::FLOAT FOR n IN range(384)]"
+DRIFTED = "[(x + if(hash(id) % 1000 = 0, 1, 0.001))::FLOAT FOR x IN v]"
 QUERIES = {
     "flat.csv": (f"FROM {RUN}", ""),
     "flat.csv.gz": (f"FROM {RUN}", ""),
@@ -26,6 +28,9 @@ QUERIES = {
     "gold.csv": (f"SELECT id, label FROM {RUN} WHERE qty > 1", ""),
     "events.csv": (f"SELECT hash(id) % 200000 AS job, id AS t, status FROM {RUN}", ""),
     "vectors.jsonl": (f"SELECT id, {VECTOR} AS v FROM {RUN} LIMIT 30000", ""),
+    "changed.parquet": ("SELECT * REPLACE (score / 3 AS score) FROM 'run.parquet'", ""),
+    "vectors.parquet": (f"SELECT id, {SINGLES} AS v FROM {RUN} LIMIT 100000", "(ROW_GROUP_SIZE 10000)"),
+    "drifted.parquet": (f"SELECT id, {DRIFTED} AS v FROM 'vectors.parquet'", "(ROW_GROUP_SIZE 10000)"),
     "noisy.jsonl": ("SELECT id, [round(x + 1e-6, 6) FOR x IN v] AS v FROM 'vectors.jsonl'", ""),
 }
 

@@ -100,6 +100,28 @@ def embeddings() -> list[int]:
     return count(new.join(old, on="id", how="full"), (gaps.max() > 1e-5) | (gaps.min() < -1e-5))
 
 
+def shuffled() -> list[int]:
+    new = pl.scan_parquet("changed.parquet")
+    pairs = new.join(pl.scan_parquet("baseline-shuffled.parquet"), on="id", how="full")
+    names = new.collect_schema().names()
+    return count(pairs, pl.any_horizontal(col(name).ne_missing(col(f"{name}_right")) for name in names))
+
+
+def cosine() -> list[int]:
+    new, old = (pl.scan_parquet(path) for path in ("drifted.parquet", "vectors.parquet"))
+
+    def dot(left: str, right: str) -> pl.Expr:
+        return (col(left) * col(right)).list.sum()
+
+    similarity = dot("v", "v_right") / (dot("v", "v") * dot("v_right", "v_right")).sqrt()
+    return count(new.join(old, on="id"), similarity < 0.99)
+
+
+def sums() -> list[int]:
+    totals = pl.scan_parquet("run.parquet").group_by("customer_id").agg(col("total").cast(pl.Decimal(18, 2)).sum())
+    return count(totals, col("total") >= 5000.005)
+
+
 CHECKS: dict[str, Callable[[], list[int]]] = {
     "answers": long_answers,
     "wide": wide,
@@ -122,6 +144,9 @@ CHECKS: dict[str, Callable[[], list[int]]] = {
     "failing": lambda: count(csv("flat.csv"), col("qty") >= 0),
     "violations": violations,
     "changed": lambda: changed(csv("changed.csv")),
+    "shuffled": shuffled,
+    "cosine": cosine,
+    "sums": sums,
     "formats": lambda: changed(pl.read_json("array.json", schema=FLAT).lazy()),
     "embeddings": embeddings,
 }

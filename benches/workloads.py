@@ -164,6 +164,32 @@ WORKLOADS = [
         KEY,
     ),
     Workload(
+        "shuffled",
+        "every record changed, in another order, 2,000,000 in Parquet",
+        "changed.parquet --baseline baseline-shuffled.parquet",
+        "- {id: a, unchanged: true}",
+        f"SELECT count_if({DIFFERS}) FROM 'changed.parquet' a FULL JOIN 'baseline-shuffled.parquet' b ON a.id = b.id",
+        1.25,
+        KEY,
+    ),
+    Workload(
+        "cosine",
+        "`cosine` against a baseline, 100,000 embeddings in Parquet",
+        "drifted.parquet --baseline vectors.parquet",
+        "- {id: a, each: 'cosine(v, baseline.v) >= 0.99'}",
+        "SELECT count_if(list_cosine_similarity(a.v, b.v) < 0.99) "
+        "FROM 'drifted.parquet' a JOIN 'vectors.parquet' b USING (id)",
+        settings=KEY,
+    ),
+    Workload(
+        "sums",
+        "exact sums in 2,000,000 groups, in Parquet",
+        "run.parquet",
+        "- {id: a, by: customer_id, overall: sum(total) < 5000.005}",
+        "SELECT count_if(s >= 5000.005) "
+        "FROM (SELECT sum(total::DECIMAL(18, 2)) AS s FROM 'run.parquet' GROUP BY customer_id)",
+    ),
+    Workload(
         "formats",
         "baseline in another format",
         "array.json --baseline flat.csv",

@@ -149,7 +149,7 @@ impl Count {
         self.examples.truncate(limit);
     }
 
-    fn merge(&mut self, other: Count, limit: usize) {
+    pub fn merge(&mut self, other: Count, limit: usize) {
         self.judged += other.judged;
         self.violations += other.violations;
         other.examples.into_iter().for_each(|evidence| self.keep(evidence, limit));

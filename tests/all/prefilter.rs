@@ -16,7 +16,7 @@ const OPTIONS: [&str; 7] = [
     "{except: [noise, o.a], within: {x: 0.01, o.b: 1}}",
     "{except: [noise, day], within: {x: 0.01}}",
 ];
-const ENDINGS: [&str; 6] = ["jsonl", "json", "csv", "parquet", "csv.gz", "ndjson"];
+const ENDINGS: [&str; 7] = ["jsonl", "json", "csv", "parquet", "csv.gz", "ndjson", "parquet"];
 
 fn record(id: usize, is_nested: bool, rng: &mut Rng) -> Json {
     let mut text =
@@ -73,7 +73,7 @@ fn write(folder: &Folder, side: &str, records: &[Json], ending: &str, style: u64
 
 #[test]
 fn the_prefilter_leaves_the_findings_as_they_are() {
-    for seed in seeds(150) {
+    for seed in seeds(250) {
         let mut rng = Rng::with_seed(seed);
         let folder = Folder::new();
         let ending = ENDINGS[seed as usize % ENDINGS.len()];
@@ -83,6 +83,12 @@ fn the_prefilter_leaves_the_findings_as_they_are() {
         // The fields of an object in a list are not the record's. Such a record has no key.
         old.iter_mut().step_by(7).filter(|_| is_nested && key.is_empty()).for_each(|record| *record = json!([record]));
         let mut new: Vec<Json> = old.iter().map(|record| rerun(record.clone(), is_nested, &mut rng)).collect();
+        if seed % 4 == 1 {
+            let volatile = rng.choice(["x", "n", "t"]).unwrap();
+            for record in new.iter_mut().filter(|record| record.is_object()) {
+                record[volatile] = self::record(0, is_nested, &mut rng)[volatile].clone();
+            }
+        }
         for (side, odds) in [(&mut new, 2), (&mut old, 8)] {
             side.extend((rng.u8(..odds) == 0).then(|| side[rng.usize(..80)].clone()));
         }
@@ -97,11 +103,11 @@ fn the_prefilter_leaves_the_findings_as_they_are() {
             let suite = suite(key, &options.iter().enumerate().map(case).collect::<String>());
             let change = |request: &mut Request| {
                 request.baseline = Some(folder.path().join("old"));
-                request.examples = 100;
+                request.examples = if seed % 3 == 0 { 100 } else { 1 };
                 request.chunk_size = rng.usize(1..3_000);
                 request.threads = rng.usize(1..4);
                 // With no room to note the unsettled records, all are read again.
-                request.memory = if seed % 7 == 0 { 1 } else { request.memory };
+                request.memory = if seed % 11 == 0 { 1 } else { request.memory };
             };
             let report = check(&suite, &folder.path().join("new"), change).unwrap().render(Format::Json);
             let mut report: Json = serde_json::from_str(&report).unwrap();

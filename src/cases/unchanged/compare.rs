@@ -126,7 +126,14 @@ impl<'a> FieldTest<'a> {
         new == old || (new - old).abs() + rounding < self.safe_gap
     }
 
-    /// The same for floats of single precision.
+    /// Whether two floats plainly differ. If not, `holds` has to decide.
+    #[inline(always)]
+    pub fn surely_fails(&self, new: f64, old: f64) -> bool {
+        let is_exact = self.tolerance.absolute.is_none() && self.tolerance.relative.is_none();
+        is_exact && self.cursor.is_compared && new.partial_cmp(&old).is_some_and(|order| order.is_ne())
+    }
+
+    /// `surely_holds` for floats of single precision.
     #[inline(always)]
     pub fn surely_holds_of_singles(&self, new: f32, old: f32) -> bool {
         let rounding = (new.abs() + old.abs()) * f32::EPSILON + f32::MIN_POSITIVE;

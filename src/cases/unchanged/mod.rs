@@ -107,19 +107,10 @@ impl Unchanged {
 
     /// Adds a pair's changes to the summary, and says whether there were any.
     fn note_changes<'a>(&'a self, new: &'a [u8], old: &'a [u8], notes: &mut Notes<'_>, arena: &'a Arena) -> bool {
-        let redactor = notes.redactor;
         let mut is_changed = false;
         let _ = self.for_each_change(new, old, arena, |change| {
-            let summary = notes.changes.get_or_insert_default();
-            summary.changed += u64::from(!is_changed);
+            notes.changes.get_or_insert_default().note(&change, !is_changed, notes.redactor, arena);
             is_changed = true;
-            match (change.top_level_name(), redactor.clear_all()) {
-                (Some(name), clearance @ Some(_)) => summary.add(name, clearance, &change, arena),
-                _ => {
-                    let path = change.path(false);
-                    summary.add(&redactor.field(&path), redactor.clear(&path), &change, arena);
-                }
-            }
             ControlFlow::Continue(())
         });
         is_changed

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::compare::Change;
-use crate::report::{Changes, Clearance, Datum, FieldChanges, Flip};
+use crate::report::{Changes, Clearance, Datum, FieldChanges, Flip, Redactor};
 use crate::value::pack::{Owned, write_value};
 use crate::value::{Arena, Number, Value};
 
@@ -104,14 +104,20 @@ impl Field {
 }
 
 impl Summary {
-    /// Notes a change in the current record, with its old and new value unless they are redacted.
-    pub(super) fn add<'a>(
-        &mut self,
-        name: &str,
-        clearance: Option<Clearance>,
-        change: &Change<'a, '_>,
-        arena: &'a Arena,
-    ) {
+    /// Notes a change in a record. `is_first` starts a new record.
+    pub(super) fn note<'a>(&mut self, change: &Change<'a, '_>, is_first: bool, redactor: &Redactor, arena: &'a Arena) {
+        self.changed += u64::from(is_first);
+        match (change.top_level_name(), redactor.clear_all()) {
+            (Some(name), clearance @ Some(_)) => self.add(name, clearance, change, arena),
+            _ => {
+                let path = change.path(false);
+                self.add(&redactor.field(&path), redactor.clear(&path), change, arena);
+            }
+        }
+    }
+
+    /// The old and the new value are kept unless they are redacted.
+    fn add<'a>(&mut self, name: &str, clearance: Option<Clearance>, change: &Change<'a, '_>, arena: &'a Arena) {
         let field = match self.fields.get_mut(name) {
             Some(field) => field,
             None => self.fields.entry(name.to_owned()).or_default(),

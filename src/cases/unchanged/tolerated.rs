@@ -1,12 +1,15 @@
 //! The fields that may differ without a change, and which a digest of the record therefore cannot speak for.
 
+use std::ops::ControlFlow;
+
 use indexmap::IndexSet;
 
 use super::columnwise::Columnwise;
 use super::compare::{Comparison, FieldTest};
 use super::{Options, Survey};
+use crate::cases::Notes;
 use crate::column::Column;
-use crate::value::Arena;
+use crate::value::{Arena, Value};
 
 pub struct ToleratedFields {
     comparison: Comparison,
@@ -30,6 +33,17 @@ impl ToleratedFields {
     /// How the top-level field of this name is compared, if at all.
     pub fn test<'a>(&'a self, name: &str, arena: &'a Arena) -> Option<FieldTest<'a>> {
         self.comparison.start().member(name).map(|cursor| self.comparison.field_test(cursor, arena))
+    }
+
+    /// Adds the changes between two records to the summary. They need only have the fields in which they may differ.
+    pub fn note_changes<'a>(&'a self, new: Value<'a>, old: Value<'a>, notes: &mut Notes<'_>, arena: &'a Arena) {
+        let [new, old] = [new, old].map(|record| self.comparison.flattened(record, arena));
+        let mut is_first = true;
+        let _ = self.comparison.for_each_change(new, old, arena, &mut |change| {
+            notes.changes.get_or_insert_default().note(&change, is_first, notes.redactor, arena);
+            is_first = false;
+            ControlFlow::Continue(())
+        });
     }
 
     /// For each of so many pairs of records, true if it is unchanged. False proves nothing.

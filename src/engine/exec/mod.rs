@@ -29,13 +29,14 @@ use std::ops::Range;
 pub use lockstep::starts_in_step;
 use part::Part;
 use pool::Pool;
-pub use prefilter::pays as prefilter_pays;
+pub use prefilter::{pays as prefilter_pays, volatile_fields};
 use results::Results;
 pub use results::Runs;
 use scan::{Reading, Scanner};
 use stages::StageWorker;
 
 use super::context::RunContext;
+use super::inputs::{BASELINE, OUTPUT};
 use super::plan::{Prefilter, Scan};
 use super::state::State;
 use crate::error::Result;
@@ -105,17 +106,20 @@ impl<'r> Executor<'r> {
 
     /// Settles what the prefilter can, and reads the other records again for the cases that it serves.
     fn reread_unsettled(&mut self, prefilter: &Prefilter, runs: &mut Runs<'_>) -> Result<()> {
-        let settlement = prefilter::settle(self.run, prefilter, runs, &mut self.pool)?;
+        let (settlement, changed) = prefilter::settle(self.run, prefilter, runs, &mut self.pool)?;
         for exchange in prefilter.exchanges {
             runs.release(exchange);
         }
         let Some(mut unsettled) = settlement.unsettled else {
             let splits: Vec<usize> =
-                prefilter::SIDES.iter().flat_map(|side| self.run.inputs.table(*side).splits.clone()).collect();
+                [OUTPUT, BASELINE].iter().flat_map(|side| self.run.inputs.table(*side).splits.clone()).collect();
             return self.read(&splits, &prefilter.rereads, Reading::AllAgain);
         };
         for (case, _) in &prefilter.cases {
             self.pool.first().count_as_held(*case, settlement.settled);
+        }
+        if let [(case, _)] = prefilter.cases[..] {
+            self.pool.first().count_as_broken(case, changed);
         }
         unsettled.sort_unstable_by_key(|locator| locator.position);
         let mut splits: Vec<usize> = unsettled.iter().map(|locator| locator.position.file as usize).collect();

@@ -3,7 +3,7 @@
 use crate::engine::context::RunContext;
 use crate::engine::ledger::{Account, AccountNumber, Entry};
 use crate::engine::plan::Role;
-use crate::engine::state::{State, Tally};
+use crate::engine::state::{Count, State, Tally};
 use crate::error::Result;
 use crate::exchange::{Run, Sorter, Spill};
 
@@ -51,6 +51,17 @@ impl<'r> Results<'r> {
                 entry.kept += pairs;
             }
         }
+    }
+
+    /// Counts pairs that broke the one declared expectation of a case without going through its flows.
+    pub fn count_as_broken(&mut self, case: usize, broken: Count) {
+        self.count_as_held(case, broken.violations);
+        let limit = self.run.example_limit();
+        let mut expectations = self.run.plan.cases[case].expectations.iter();
+        let declared = expectations.position(|expectation| expectation.role == Role::Declared).expect("it has one");
+        let tally = self.tally(case);
+        tally.violations += broken.violations;
+        tally.counts[declared].merge(broken, limit);
     }
 
     pub fn send(&mut self, exchange: usize, rows: Run) -> Result<()> {

@@ -56,9 +56,17 @@ impl Job {
 
     /// The same run with a prefilter, if one applies and pays on the first records.
     fn prefiltered(&self) -> Result<Option<RunContext>> {
-        let Some(plan) = self.run.plan.with_prefilter(&self.run.suite.0, &self.run.inputs)? else { return Ok(None) };
-        let run = self.run.with_plan(plan);
+        let Some(run) = self.with_prefilter(&[])? else { return Ok(None) };
+        if exec::prefilter_pays(&run)? {
+            return Ok(Some(run));
+        }
+        let Some(run) = self.with_prefilter(&exec::volatile_fields(&run))? else { return Ok(None) };
         Ok(exec::prefilter_pays(&run)?.then_some(run))
+    }
+
+    fn with_prefilter(&self, volatile: &[String]) -> Result<Option<RunContext>> {
+        let plan = self.run.plan.with_prefilter(&self.run.suite.0, &self.run.inputs, volatile)?;
+        Ok(plan.map(|plan| self.run.with_plan(plan)))
     }
 
     /// The files whose records must be counted before records can be paired by position.

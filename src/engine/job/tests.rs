@@ -1,4 +1,4 @@
-//! A reading in lockstep against the plain one.
+//! The faster plans against the plain one.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -118,6 +118,23 @@ fn lockstep_gives_the_plain_report() {
         let in_lockstep = attempt(&job.in_lockstep().unwrap().unwrap());
         assert!(in_lockstep.is_some(), "seed {seed}");
         assert_eq!(in_lockstep, attempt(&job.run), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_prefilter_counts_the_changes_in_a_volatile_field_as_the_plain_run_does() {
+    let suite = Suite::parse("{suite: s, version: 1, input: {key: id}, cases: [{id: a, unchanged: true}]}", "s.yaml");
+    let suite = suite.unwrap();
+    for seed in 0..4 {
+        let mut rng = Rng::with_seed(seed);
+        let old = records(500, &mut rng);
+        let mut new = rerun(&old, &mut rng);
+        new.iter_mut().for_each(|record| record.x = record.x.map(|x| x / 3.0));
+        rng.shuffle(&mut new);
+        let job = Job::new(&suite, &of_tables(&new, &old)).unwrap();
+        let prefiltered = job.prefiltered().unwrap().unwrap();
+        assert_eq!(prefiltered.plan.prefilter.as_ref().unwrap().loose, ["x", "xs"]);
+        assert_eq!(attempt(&prefiltered), attempt(&job.run), "seed {seed}");
     }
 }
 

@@ -386,14 +386,15 @@ impl Plan {
     }
 
     /// A plan for the same cases with a prefilter, if one can serve any. It is for one machine, which reads every file.
-    pub fn with_prefilter(&self, suite: &Definition, inputs: &Inputs) -> Result<Option<Plan>> {
+    /// The `volatile` fields are left out of its digests.
+    pub fn with_prefilter(&self, suite: &Definition, inputs: &Inputs, volatile: &[String]) -> Result<Option<Plan>> {
         if !self.survey.has_digests {
             return Ok(None);
         }
         let numbers = self.case_numbers();
         let context = Context::new(suite, inputs, self.survey.clone());
         let mut plan = Plan::empty(&context);
-        prefilter::add(&mut plan, &context, &numbers)?;
+        prefilter::add(&mut plan, &context, &numbers, volatile)?;
         plan.prefilter.is_some().then(|| plan.with_cases(&context, &numbers)).transpose()
     }
 

@@ -15,7 +15,7 @@ const MAX_LOOSE: usize = 32;
 pub struct Prefilter {
     /// The cases that it serves, by their number in the plan.
     pub cases: Vec<(usize, ToleratedFields)>,
-    /// The top-level fields that are sent beside the digest, because some case has options for them.
+    /// The top-level fields that are sent beside the digest, because some case has options for them or they often change.
     pub loose: Vec<String>,
     /// The output's exchange and the baseline's.
     pub exchanges: [usize; 2],
@@ -39,7 +39,7 @@ impl Prefilter {
 }
 
 /// Adds a prefilter for those of these cases that hold every record against its pair, if there are any.
-pub(super) fn add(plan: &mut Plan, context: &Context<'_>, numbers: &[usize]) -> Result<()> {
+pub(super) fn add(plan: &mut Plan, context: &Context<'_>, numbers: &[usize], volatile: &[String]) -> Result<()> {
     let mut cases = Vec::new();
     for (index, number) in numbers.iter().enumerate() {
         if let Some(tolerated) = context.plain_comparison(&context.suite.cases[*number])? {
@@ -49,7 +49,8 @@ pub(super) fn add(plan: &mut Plan, context: &Context<'_>, numbers: &[usize]) -> 
     if cases.is_empty() || !context.pairs_keys_as_read() {
         return Ok(());
     }
-    let undigested: IndexSet<&String> = cases.iter().flat_map(|(_, tolerated)| &tolerated.names).collect();
+    let undigested: IndexSet<&String> =
+        cases.iter().flat_map(|(_, tolerated)| &tolerated.names).chain(volatile).collect();
     let undigested: Vec<String> = undigested.into_iter().cloned().collect();
     let arena = Arena::new();
     let is_compared = |name: &&String| cases.iter().any(|(_, tolerated)| tolerated.test(name, &arena).is_some());

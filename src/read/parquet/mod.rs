@@ -28,6 +28,8 @@ use crate::sync::EarliestFailure;
 use crate::value::Arena;
 
 const MAGIC: &[u8] = b"PAR1";
+/// About so many items of one list column make a batch.
+const BATCH_ITEMS: usize = 16 << 10;
 const MISCOUNTED: &str = "its footer gives another number of rows than were read";
 
 pub struct ParquetReader {
@@ -190,7 +192,18 @@ impl ParquetReader {
         if let Some(selection) = selection {
             builder = builder.with_row_selection(selection);
         }
-        builder.with_row_groups(groups.collect()).with_projection(self.mask.clone()).with_batch_size(BATCH_ROWS).build()
+        let rows = self.batch_rows(groups.clone());
+        builder.with_row_groups(groups.collect()).with_projection(self.mask.clone()).with_batch_size(rows).build()
+    }
+
+    /// Long lists come in fewer rows, so that a batch stays in the cache.
+    fn batch_rows(&self, groups: Range<usize>) -> usize {
+        let longest = |group: &RowGroupMetaData| {
+            let needed = group.columns().iter().enumerate().filter(|(leaf, _)| self.mask.leaf_included(*leaf));
+            needed.map(|(_, leaf)| leaf.num_values() / group.num_rows().max(1)).max()
+        };
+        let items = self.metadata.metadata().row_groups()[groups].iter().filter_map(longest).max().unwrap_or(1);
+        (BATCH_ITEMS / items.max(1) as usize).clamp(1, BATCH_ROWS)
     }
 
     /// `records` are the numbers of the rows that the footer has promised.

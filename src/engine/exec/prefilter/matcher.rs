@@ -4,6 +4,7 @@ use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashMapExt};
 
+use super::changes::{ChangeCounter, locator};
 use crate::batch::{Digest, Locator};
 use crate::cases::unchanged::FieldTest;
 use crate::engine::plan::Prefilter;
@@ -25,6 +26,8 @@ fn top_of_key(fingerprint: Fingerprint) -> u64 {
 
 pub struct Settlement {
     pub settled: u64,
+    /// The pairs that went to a `ChangeCounter`.
+    pub counted: u64,
     /// The baseline's keys that are not settled, leaving out those that are only lost.
     pub differing: u64,
     /// `None` if they are more than the memory budget has room for.
@@ -33,11 +36,12 @@ pub struct Settlement {
 
 impl Settlement {
     pub fn new() -> Settlement {
-        Settlement { settled: 0, differing: 0, unsettled: Some(Vec::new()) }
+        Settlement { settled: 0, counted: 0, differing: 0, unsettled: Some(Vec::new()) }
     }
 
     pub fn merge(&mut self, other: Settlement) {
         self.settled += other.settled;
+        self.counted += other.counted;
         self.differing += other.differing;
         match (&mut self.unsettled, other.unsettled) {
             (Some(own), Some(more)) => own.extend(more),
@@ -56,7 +60,11 @@ struct Candidate<'a> {
 #[derive(Clone, Copy)]
 enum State<'a> {
     Unmet,
-    Settled { new: Unpacker<'a> },
+    /// The digests are equal. `is_alike` if the loose fields are too.
+    Met {
+        new: Unpacker<'a>,
+        is_alike: bool,
+    },
     Unsettled,
 }
 
@@ -104,30 +112,38 @@ impl<'a> Matcher<'a> {
         };
         let candidate = &mut self.candidates[*number as usize];
         let is_first = matches!(candidate.state, State::Unmet);
-        if is_first && candidate.fingerprint == fingerprint && are_alike(&self.tests, new, candidate.old, scratch) {
-            candidate.state = State::Settled { new };
+        if is_first && candidate.fingerprint == fingerprint {
+            candidate.state = State::Met { new, is_alike: are_alike(&self.tests, new, candidate.old, scratch) };
             return;
         }
-        if let State::Settled { new: earlier } = std::mem::replace(&mut candidate.state, State::Unsettled) {
+        if let State::Met { new: earlier, .. } = std::mem::replace(&mut candidate.state, State::Unsettled) {
             self.unsettled.push(earlier);
         }
         self.unsettled.push(new);
     }
 
-    pub fn finish(mut self) -> Settlement {
+    pub fn finish(mut self, mut changes: Option<&mut ChangeCounter<'_>>) -> Settlement {
         let mut settlement = Settlement::new();
         for Candidate { old, state, .. } in self.candidates {
-            settlement.differing += u64::from(matches!(state, State::Unsettled));
-            match state {
-                State::Settled { .. } => settlement.settled += 1,
-                State::Unmet | State::Unsettled => self.unsettled.push(old),
+            match (state, &mut changes) {
+                (State::Met { is_alike: true, .. }, _) => settlement.settled += 1,
+                (State::Met { new, .. }, Some(changes)) => {
+                    changes.add(new, old);
+                    settlement.counted += 1;
+                }
+                (State::Met { new, .. }, None) => {
+                    self.unsettled.extend([new, old]);
+                    settlement.differing += 1;
+                }
+                (State::Unsettled, _) => {
+                    self.unsettled.push(old);
+                    settlement.differing += 1;
+                }
+                (State::Unmet, _) => self.unsettled.push(old),
             }
         }
-        let locator = |mut row: Unpacker<'a>| {
-            self.tests.iter().for_each(|_| row.skip_value(self.arena));
-            Locator::unpack(&mut row)
-        };
-        Settlement { unsettled: Some(self.unsettled.into_iter().map(locator).collect()), ..settlement }
+        let locators = self.unsettled.into_iter().map(|row| locator(row, self.tests.len(), self.arena));
+        Settlement { unsettled: Some(locators.collect()), ..settlement }
     }
 }
 
@@ -140,11 +156,15 @@ fn are_alike<'a>(tests: &[Vec<FieldTest<'a>>], mut new: Unpacker<'a>, mut old: U
         let mut old_rest = old;
         if let Some(new_float) = new_rest.float()
             && let Some(old_float) = old_rest.float()
-            && tests.iter().all(|test| test.surely_holds(new_float, old_float))
         {
-            new = new_rest;
-            old = old_rest;
-            continue;
+            if tests.iter().all(|test| test.surely_holds(new_float, old_float)) {
+                new = new_rest;
+                old = old_rest;
+                continue;
+            }
+            if tests.iter().any(|test| test.surely_fails(new_float, old_float)) {
+                return false;
+            }
         }
         new.value_into(&mut new_value, arena);
         old.value_into(&mut old_value, arena);
