@@ -15,16 +15,23 @@ pub enum Format {
     Tsv,
     Parquet,
     Text,
+    /// Arrow IPC, as a file or as a stream.
+    Arrow,
+    Avro,
+    Xlsx,
 }
 
 impl Format {
-    pub const NAMED: [(&str, Format); 6] = [
+    pub const NAMED: [(&str, Format); 9] = [
         ("jsonl", Format::JsonLines),
         ("json", Format::Json),
         ("csv", Format::Csv),
         ("tsv", Format::Tsv),
         ("parquet", Format::Parquet),
         ("text", Format::Text),
+        ("arrow", Format::Arrow),
+        ("avro", Format::Avro),
+        ("xlsx", Format::Xlsx),
     ];
 
     /// What a file's endings say.
@@ -41,9 +48,16 @@ impl Format {
     fn of_ending(ending: &str) -> Option<Format> {
         match ending {
             "ndjson" => Some(Format::JsonLines),
+            "arrows" | "feather" | "ipc" => Some(Format::Arrow),
+            "xlsm" => Some(Format::Xlsx),
             "txt" | "log" => Some(Format::Text),
             _ => Format::NAMED.iter().find(|(name, _)| *name == ending).map(|(_, format)| *format),
         }
+    }
+
+    /// Whether it is text, which can be compressed, in any encoding, and cut into chunks.
+    pub fn is_text(self) -> bool {
+        !matches!(self, Format::Parquet | Format::Arrow | Format::Avro | Format::Xlsx)
     }
 
     pub fn has_cells(self) -> bool {
@@ -60,6 +74,10 @@ pub struct ReadOptions {
     /// The column names of a file that has no header line.
     pub header: Option<Vec<String>>,
     pub skip_lines: u64,
+    /// How many lines at the end, not counting blank ones, are no records.
+    pub skip_footer: u64,
+    /// The sheet of a workbook.
+    pub sheet: Option<String>,
     pub cells: CellRules,
 }
 
@@ -86,7 +104,8 @@ impl ReadOptions {
             Format::Json | Format::JsonLines => Family::Json,
             Format::Csv | Format::Tsv => Family::Delimited,
             Format::Text => Family::Lines,
-            Format::Parquet => Family::Arrow,
+            Format::Parquet | Format::Arrow | Format::Avro => Family::Arrow,
+            Format::Xlsx => Family::Sheet,
         })
     }
 }
@@ -98,4 +117,5 @@ pub enum Family {
     Delimited,
     Lines,
     Arrow,
+    Sheet,
 }

@@ -12,13 +12,16 @@ use crate::syntax::{Content, Invalid, Mapping, Node, unknown};
 use crate::value::{Path, Step};
 
 #[rustfmt::skip]
-pub const INPUT_KEYS: [&str; 19] = [
+pub const INPUT_KEYS: [&str; 22] = [
     "name", "format", "path", "records", "key", "optional", "nullable", "types", "redact", "allow_empty", "marker",
     "encoding", "delimiter", "header", "skip_lines", "nulls", "decimal", "thousands", "empty_rows",
+    "sheet", "table", "query",
 ];
 /// What a source takes besides the keys of `input`.
 pub const SOURCE_KEYS: [&str; 2] = ["fixture", "joins_on"];
 const CSV_KEYS: [&str; 3] = ["delimiter", "header", "empty_rows"];
+/// Those of them that a workbook takes too.
+const SHEET_KEYS: [&str; 3] = ["header", "empty_rows", "skip_footer"];
 const RESERVED_NAMES: [&str; 3] = ["baseline", "previous", "it"];
 
 #[derive(Clone, Default)]
@@ -31,6 +34,14 @@ pub struct InputSpec {
     pub allow_empty: bool,
     pub layout: Layout,
     pub read: ReadOptions,
+    pub selection: Option<Selection>,
+}
+
+/// What to read from a database.
+#[derive(Clone)]
+pub enum Selection {
+    Table(String),
+    Query(String),
 }
 
 pub struct Source {
@@ -103,15 +114,27 @@ impl InputSpec {
             allow_empty: keys.flag("allow_empty")?,
             layout: Layout { pattern, others: Vec::new(), marker: marker.unwrap_or_default() },
             read: read_options(keys)?,
+            selection: selection(keys)?,
         })
+    }
+}
+
+fn selection(keys: &Mapping<'_>) -> Result<Option<Selection>, Invalid> {
+    match (keys.read("table", Node::string)?, keys.read("query", Node::string)?) {
+        (Some(_), Some(_)) => Err(keys.error("query", "give a `table` or a `query`, not both")),
+        (table, query) => Ok(table.map(Selection::Table).or(query.map(Selection::Query))),
     }
 }
 
 fn read_options(keys: &Mapping<'_>) -> Result<ReadOptions, Invalid> {
     let format = keys.read("format", |node| choice(node, "format", &Format::NAMED))?;
     let lacks_cells = format.is_some_and(|format| !format.has_cells());
-    if lacks_cells && let Some(key) = CSV_KEYS.iter().find(|key| keys.get(key).is_some()) {
+    let is_for_sheets = |key: &str| format == Some(Format::Xlsx) && SHEET_KEYS.contains(&key);
+    if lacks_cells && let Some(key) = CSV_KEYS.iter().find(|key| keys.get(key).is_some() && !is_for_sheets(key)) {
         return Err(keys.error(key, format!("`{key}` does nothing for this format")));
+    }
+    if format.is_some_and(|format| format != Format::Xlsx) && keys.get("sheet").is_some() {
+        return Err(keys.error("sheet", "`sheet` does nothing for this format"));
     }
     let cells = cell_rules(keys)?;
     let count = |node: &Node| node.text()?.parse().map_err(|_| node.span.error("expected a number of lines"));
@@ -122,6 +145,8 @@ fn read_options(keys: &Mapping<'_>) -> Result<ReadOptions, Invalid> {
         delimiter: keys.read("delimiter", delimiter)?,
         header: keys.read("header", header)?,
         skip_lines: keys.read("skip_lines", count)?.unwrap_or(0),
+        skip_footer: 0,
+        sheet: keys.read("sheet", Node::string)?,
         cells,
     })
 }
