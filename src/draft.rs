@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::path::Path as FilePath;
 
 use indexmap::IndexMap;
+use serde_json::json;
 
-use crate::artifact::{Artifact, Layout, refuse_unfinished};
+use crate::ad_hoc::InputSettings;
 use crate::batch::Projection;
+use crate::engine::{Inputs, OUTPUT, PinPolicy, Request, find_inputs};
 use crate::error::{Code, Result};
 use crate::expr::{TESTS, Test};
-use crate::read::{self, FileReader, ReadOptions, Reader, Scratch};
-use crate::store::Location;
+use crate::read::{self, Scratch};
+use crate::report::Redactor;
 use crate::value::key::{self, Fingerprint};
 use crate::value::{Arena, Path, Value};
 
@@ -159,23 +161,24 @@ impl Profiles {
         candidates.into_iter()
     }
 
-    fn conditions(&self, condition: impl Fn(&Profile) -> Option<String>) -> Vec<String> {
+    fn conditions(&self, condition: impl Fn(&Path, &Profile) -> Option<String>) -> Vec<String> {
         let mut conditions = Vec::new();
         for (name, profile) in &self.fields {
-            if let Some(condition) = condition(profile) {
-                conditions.push(profile.guarded(&Path::name(name).to_string(), self.records, &condition));
+            let field = Path::name(name);
+            if let Some(condition) = condition(&field, profile) {
+                conditions.push(profile.guarded(&field.to_string(), self.records, &condition));
             }
         }
         conditions
     }
 
-    fn cases(&self) -> Vec<String> {
+    fn cases(&self, redactor: &Redactor) -> Vec<String> {
         let always = self.fields.iter().filter(|(_, profile)| profile.present == self.records);
         let always: Vec<String> = always.map(|(name, _)| name.clone()).collect();
         let is_exact = always.len() == self.fields.len() && !self.has_more_fields;
         let fields = if is_exact { "fields:" } else { "fields:\n      includes:" };
-        let types = self.conditions(Profile::type_test);
-        let sets = self.conditions(Profile::value_set);
+        let types = self.conditions(|_, profile| profile.type_test());
+        let sets = self.conditions(|field, profile| redactor.clear(field).and_then(|_| profile.value_set()));
         let some = ["count() >= 1".to_owned()];
         let key = self.key();
         let cases = [
@@ -222,21 +225,18 @@ fn case(id: &str, comment: &str, kind: &str, items: &[String]) -> Option<String>
     Some(format!("  # {comment}\n  - id: {id}\n    {kind}\n{lines}"))
 }
 
-fn profile(artifact: &Artifact) -> Result<Profiles> {
-    let files = artifact.files(&Layout::default())?;
-    refuse_unfinished(&Vec::from_iter(&files))?;
-
-    let options = ReadOptions::default();
+fn profile(inputs: &Inputs, request: &Request) -> Result<Profiles> {
+    let output = inputs.table(OUTPUT);
     let projection = Projection::whole();
-    let request = read::Request::new(&options, &projection, 256 << 10);
+    let reading = read::Request::new(&output.spec.read, &projection, request.chunk_size);
     let mut profiles = Profiles::default();
-    for file in files {
-        let reader = FileReader::open(&file, 0, &[], &request)?;
+    for split in output.splits.clone() {
+        let reader = inputs.open(split, &reading)?;
         reader.drain(&mut Scratch::default(), &mut |rows| {
             for record in rows.values(0).stored().iter() {
                 profiles.add(*record, rows.arena());
             }
-            Ok(true)
+            request.may_go_on().map(|()| true)
         })?;
         reader.finish()?;
     }
@@ -245,17 +245,32 @@ fn profile(artifact: &Artifact) -> Result<Profiles> {
 
 /// A commented suite that passes on this output: its fields, types, nulls, small value sets and a likely key.
 pub fn draft(output: &FilePath) -> Result<String> {
-    let artifact = Artifact::find(&[Location::parse(output)?], "output")?.remove(0);
-    let profiles = profile(&artifact)?;
+    with_settings(&Request::new(output), &InputSettings::default())
+}
+
+/// The same for an output that is read with these settings. The draft has them too.
+pub(crate) fn with_settings(request: &Request, settings: &InputSettings) -> Result<String> {
+    let suite = settings.suite("draft", &json!({"id": "records", "overall": "count() > 0"}))?;
+    let inputs = find_inputs(&suite.0, &Request { pin: PinPolicy::Ignore, ..request.clone() })?.inputs;
+    let location = inputs.table(OUTPUT).location(&inputs.redactor);
+    let profiles = profile(&inputs, request).map_err(|error| inputs.redact(error))?;
     if profiles.records == 0 {
-        return Err(Code::Empty.because(format!("{}: it has no records to draft a suite from", artifact.location)));
+        return Err(Code::Empty.because(format!("{location}: it has no records to draft a suite from")));
     }
 
-    let name = artifact.location.name().split('.').next().filter(|stem| stem.len() > 1).unwrap_or("output").to_owned();
-    let input = profiles.key().map(|key| format!("input:\n  key: {}\n", scalar(&key))).unwrap_or_default();
+    let mut input: Vec<String> = settings.entries().iter().map(|(key, value)| format!("  {key}: {value}\n")).collect();
+    input.extend(profiles.key().filter(|_| !settings.has("key")).map(|key| format!("  key: {}\n", scalar(&key))));
+    let input = if input.is_empty() { String::new() } else { format!("input:\n{}", input.concat()) };
     let head = format!(
         "# A draft from {} records. It says what this output is like, not what is right: review each line.",
         profiles.records
     );
-    Ok(format!("{head}\nsuite: {}\nversion: 0.1.0\n{input}cases:\n{}", scalar(&name), profiles.cases().join("\n")))
+    let cases = profiles.cases(&inputs.redactor).join("\n");
+    Ok(format!("{head}\nsuite: {}\nversion: 0.1.0\n{input}cases:\n{cases}", scalar(suite_name(&location))))
+}
+
+/// The last name in a path or an address, without its endings.
+fn suite_name(location: &str) -> &str {
+    let last = location.trim_end_matches('/').rsplit(['/', ':', '#']).next().unwrap_or_default();
+    last.split('.').next().filter(|stem| stem.len() > 1).unwrap_or("output")
 }

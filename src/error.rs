@@ -35,6 +35,12 @@ impl Error {
         }
     }
 
+    /// For an input whose cargo feature was left out.
+    pub(crate) fn not_built(place: impl std::fmt::Display, feature: &str) -> Error {
+        Code::Unreadable
+            .because(format!("{place}: this build cannot read it; build regcheck with `--features {feature}`"))
+    }
+
     /// The empty result of a run that was given `limit` and took longer.
     pub fn timeout(limit: std::time::Duration) -> Error {
         Code::Timeout

@@ -14,6 +14,7 @@
 //!
 //! A missing or incomplete input gives no [`Report`], but [`Error::NotEvaluated`], so it cannot be taken for a pass.
 
+mod ad_hoc;
 mod artifact;
 mod batch;
 mod cases;

@@ -2,35 +2,114 @@
 
 from __future__ import annotations
 
-import os
+import json
 from collections.abc import Mapping, Sequence
 
-from . import _native
+from . import _drivers, _native
+from ._inputs import Input, Inputs, Location, Output, table
 from ._native import InvalidSuiteError, NotEvaluatedError
-from ._report import CheckFailedError, Report
-from ._request import Location, encode, paths
+from ._report import Case, CheckFailedError, Failure, Report
+from ._request import Hash, PinPolicy, encode, input_settings, names, require_type, suite_path
 
-__all__ = ["CheckFailedError", "InvalidSuiteError", "NotEvaluatedError", "Report", "check", "pin"]
+__all__ = [
+    "Case",
+    "CheckFailedError",
+    "Failure",
+    "InvalidSuiteError",
+    "NotEvaluatedError",
+    "Report",
+    "check",
+    "diff",
+    "init",
+    "pin",
+]
+
+_drivers.offer()
 
 
 def check(
     suite: Location,
-    output: Location | Sequence[Location],
-    baseline: Location | None = None,
-    sources: Mapping[str, Location] | None = None,
+    output: Output,
+    baseline: Input | None = None,
+    sources: Mapping[str, Input] | None = None,
     params: Mapping[str, object] | None = None,
     run_id: str | None = None,
-    **settings: object,
+    *,
+    only: str | Sequence[str] | None = None,
+    pin: PinPolicy | None = None,
+    hash: Hash | None = None,
+    examples: int | None = None,
+    violations: Location | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    timeout: float | None = None,
 ) -> Report:
     """Judge an output. The report is truthy only if it passed.
 
-    `settings` are `only`, `pin` ("require" or "ignore"), `hash` ("blake3" or "sha256"), `examples`, `violations`,
-    `threads`, `memory` (bytes) and `timeout` (seconds). An invalid suite raises `InvalidSuiteError`, and wrong usage
-    raises `ValueError`.
+    Each input is a path, a URL, the address of a database, a DataFrame, any Arrow stream, or a list of dicts. The
+    settings are the command's, with `memory` in bytes and `timeout` in seconds. An invalid suite raises
+    `InvalidSuiteError`, an argument of a wrong type `TypeError`, and other wrong usage `ValueError`.
     """
-    outputs = paths(output)
-    request = encode(outputs, baseline, sources, params, run_id, settings)
-    return Report.of(lambda: _native.check(os.fspath(suite), request), outputs)
+    path = suite_path(suite)
+    inputs = Inputs.of(output, baseline, sources)
+    request = encode(
+        inputs,
+        params=params,
+        run_id=run_id,
+        only=only,
+        pin=pin,
+        hash=hash,
+        examples=examples,
+        violations=violations,
+        threads=threads,
+        memory=memory,
+        timeout=timeout,
+    )
+    return Report.of(lambda: _native.check(path, request, inputs.convert(table)), inputs.outputs)
+
+
+def diff(
+    baseline: Input,
+    output: Output,
+    *,
+    key: str | Sequence[str] | None = None,
+    within: Mapping[str, float | str] | None = None,
+    except_: str | Sequence[str] | None = None,
+    input: Mapping[str, object] | None = None,
+    examples: int | None = None,
+    violations: Location | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    timeout: float | None = None,
+) -> Report:
+    """Compare an output with an earlier one, with no suite. The report is truthy only if nothing changed.
+
+    Records pair by `key`, or else by position. `within` gives fields a tolerance, such as `{"score": 0.01}` or
+    `{"*": "1%"}`, and `except_` leaves fields out. `input` takes the keys of a suite's `input`.
+    """
+    if baseline is None:
+        raise TypeError("the baseline is a path or a table, not None")
+    if within is not None:
+        require_type("within", within)
+    settings = {
+        "key": names("key", key),
+        "within": {field: str(tolerance) for field, tolerance in (within or {}).items()},
+        "except": names("except_", except_),
+        "input": input_settings(input),
+    }
+    inputs = Inputs.of(output, baseline)
+    limits = {"threads": threads, "memory": memory, "timeout": timeout}
+    request = encode(inputs, pin="bytes_only", examples=examples, violations=violations, **limits)
+    return Report.of(lambda: _native.diff(json.dumps(settings), request, inputs.convert(table)), inputs.outputs)
+
+
+def init(output: Output, *, input: Mapping[str, object] | None = None) -> str:
+    """Draft a suite for an output, as YAML to review. `input` takes the keys of a suite's `input`.
+
+    An output that is missing, empty or incomplete raises `NotEvaluatedError`.
+    """
+    inputs = Inputs.of(output)
+    return _native.init(json.dumps(input_settings(input)), encode(inputs), inputs.convert(table))
 
 
 def pin(
@@ -42,12 +121,13 @@ def pin(
     run_id: str | None = None,
     *,
     force: bool = False,
-    hash: str | None = None,
+    hash: Hash | None = None,
     timeout: float | None = None,
 ) -> str:
     """Pin the suite to the output's bytes, and return where the pin is.
 
     An output that is missing or incomplete raises `NotEvaluatedError`.
     """
-    request = encode(output, baseline, sources, params, run_id, {"hash": hash, "timeout": timeout})
-    return _native.pin(os.fspath(suite), request, force)
+    inputs = Inputs.of(output, baseline, sources)
+    request = encode(inputs, params=params, run_id=run_id, hash=hash, timeout=timeout)
+    return _native.pin(suite_path(suite), request, inputs.convert(table), force)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from . import _native
 
@@ -16,6 +16,52 @@ class CheckFailedError(AssertionError):
     def __init__(self, report: Report) -> None:
         super().__init__(report)
         self.report = report
+
+
+class _Entry(dict[str, Any]):
+    """A part of the JSON report. Its members can be indexed, or read as the attributes that its class declares."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in type(self).__annotations__:
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        # The report leaves out what is empty.
+        return self.get(name, {"tags": [], "incidental": False, "skipped_nulls": 0}.get(name))
+
+
+class Failure(_Entry):
+    """An expectation that was not met."""
+
+    case: str
+    title: str | None
+    section: str | None
+    severity: str | None
+    tags: list[str]
+    incidental: bool
+    suite_file: str
+    suite_line: int
+    expected: str
+    violations: int
+    changes: dict[str, Any] | None
+    spread: dict[str, Any] | None
+    examples: list[dict[str, Any]]
+
+
+class Case(_Entry):
+    """What became of a case."""
+
+    id: str
+    title: str | None
+    section: str | None
+    severity: str | None
+    tags: list[str]
+    incidental: bool
+    outcome: Literal["passed", "failed", "blocked", "not_applicable"]
+    examined: int
+    violations: int
+    allow: str | None
+    skipped_nulls: int
+    note: str | None
+    expectations: list[dict[str, Any]]
 
 
 class Report:
@@ -44,14 +90,14 @@ class Report:
         return str(self._fields["verdict"])
 
     @property
-    def failures(self) -> list[dict[str, Any]]:
+    def failures(self) -> list[Failure]:
         """The unmet expectations. The empty result has none either, so test the report and not this list."""
-        return list(self._fields.get("failures", []))
+        return [Failure(failure) for failure in self._fields.get("failures", [])]
 
     @property
-    def cases(self) -> list[dict[str, Any]]:
+    def cases(self) -> list[Case]:
         """Each case's outcome and counts."""
-        return list(self._fields.get("cases", []))
+        return [Case(case) for case in self._fields.get("cases", [])]
 
     @property
     def reason(self) -> dict[str, str] | None:

@@ -3,43 +3,87 @@
 from __future__ import annotations
 
 import json
+import math
+import numbers
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Union
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
-Location = Union[str, "os.PathLike[str]"]
+from ._inputs import Inputs
+
+PinPolicy = Literal["honour", "require", "ignore"]
+Hash = Literal["blake3", "sha256"]
+
+# The types that each setting takes, and how to say them.
+TYPES: dict[str, tuple[Any, str]] = {
+    "params": (Mapping, "a dict"),
+    "run_id": (str, "a str"),
+    "pin": (str, "a str"),
+    "hash": (str, "a str"),
+    "examples": (numbers.Integral, "an int"),
+    "threads": (numbers.Integral, "an int"),
+    "memory": (numbers.Integral, "an int, in bytes"),
+    "timeout": (numbers.Real, "a number of seconds"),
+    "violations": ((str, os.PathLike), "a path"),
+    "input": (Mapping, "a dict"),
+    "within": (Mapping, "a dict"),
+}
+CHOICES = {"pin": ("honour", "require", "ignore", "bytes_only"), "hash": ("blake3", "sha256")}
 
 
-def encode(
-    output: Location | Sequence[Location],
-    baseline: Location | None,
-    sources: Mapping[str, Location] | None,
-    params: Mapping[str, object] | None,
-    run_id: str | None,
-    settings: Mapping[str, Any],
-) -> str:
-    """The request as JSON. The engine refuses a setting that it does not know."""
-    request = {
-        **{name: value for name, value in settings.items() if value is not None},
-        "outputs": paths(output),
-        "baseline": baseline,
-        "sources": dict(sources or {}),
-        "params": {name: _as_text(value) for name, value in (params or {}).items() if value is not None},
-        "run_id": run_id,
-    }
-    if isinstance(request.get("only"), str):
-        request["only"] = [request["only"]]
+def encode(inputs: Inputs, **settings: Any) -> str:
+    """The request as JSON. A setting that is `None` is left out."""
+    request = {name: value for name, value in settings.items() if value is not None}
+    for name, value in request.items():
+        if name != "only":
+            require_type(name, value)
+    params = request.get("params", {})
+    request["params"] = {name: _as_text(value) for name, value in params.items() if value is not None}
+    request["only"] = names("only", request.get("only"))
     if "timeout" in request:
         seconds, nanos = divmod(round(request["timeout"] * 10**9), 10**9)
         request["timeout"] = {"secs": seconds, "nanos": nanos}
-    return json.dumps(request, default=os.fspath)
+    request.update(outputs=inputs.outputs, baseline=inputs.baseline, sources=inputs.sources)
+    return json.dumps(request, default=_as_json)
 
 
-def paths(output: Location | Sequence[Location]) -> list[str]:
-    """One output or several, as a list."""
-    outputs = [output] if isinstance(output, (str, os.PathLike)) else output
-    return [os.fspath(path) for path in outputs]
+def require_type(name: str, value: Any) -> None:
+    wanted, words = TYPES[name]
+    if not isinstance(value, wanted) or isinstance(value, bool):
+        raise TypeError(f"{name} is {words}, not {type(value).__name__}")
+    if isinstance(value, numbers.Real) and not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} cannot be {value}")
+    if name in CHOICES and value not in CHOICES[name]:
+        raise ValueError(f"{name} is one of {', '.join(CHOICES[name][:3])}, not {value!r}")
+
+
+def names(argument: str, given: object) -> list[str]:
+    """None, one or several names, as a list."""
+    if given is None:
+        return []
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in listed):
+        raise TypeError(f"{argument} is a str or a list of them")
+    return listed
+
+
+def suite_path(suite: object) -> str:
+    if not isinstance(suite, (str, os.PathLike)):
+        raise TypeError(f"the suite is the path of a file, not {type(suite).__name__}")
+    return os.fspath(suite)
+
+
+def input_settings(given: Mapping[str, object] | None) -> list[tuple[str, str]]:
+    """Each key of `input`, and its value as JSON, which is YAML too."""
+    if given is None:
+        return []
+    require_type("input", given)
+    return [(key, json.dumps(value, ensure_ascii=False)) for key, value in given.items()]
 
 
 def _as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _as_json(value: Any) -> object:
+    return int(value) if isinstance(value, numbers.Integral) else os.fspath(value)

@@ -1,5 +1,9 @@
+import os
+import shutil
 import socket
+import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -50,3 +54,28 @@ def start_spark():
         patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         yield start
+
+
+@pytest.fixture(scope="session")
+def postgresql(free_port):
+    """The address of a server on the loopback address. Its password is in the environment."""
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs = Path(shutil.which("initdb") or installed[-1]).parent
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        # The server refuses to run as root.
+        user = "nobody" if os.geteuid() == 0 else None
+        if user:
+            shutil.chown(folder, user)
+        Path(folder, "password").write_text("s3cret")
+        patch.setenv("PGPASSWORD", "s3cret")
+
+        def run(program, *arguments):
+            subprocess.run([programs / program, "-D", "data", *arguments], cwd=folder, user=user, check=True)
+
+        run("initdb", "-U", "tester", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "--no-sync")
+        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        try:
+            yield f"postgresql://tester@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")

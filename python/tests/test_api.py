@@ -38,7 +38,7 @@ def test_mistakes_raise(suite):
         regcheck.check(suite("- {id: a, eahc: x > 0}"), GOOD)
     with pytest.raises(ValueError, match="unknown param"):
         regcheck.check(SUITE, GOOD, params={"typo": 1})
-    with pytest.raises(ValueError, match="thraeds"):
+    with pytest.raises(TypeError, match="thraeds"):
         regcheck.check(SUITE, GOOD, thraeds=1)
 
 

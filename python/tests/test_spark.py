@@ -1,4 +1,8 @@
+import functools
+import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -54,14 +58,14 @@ def test_a_task_that_fails_and_is_retried_counts_once(spark, suite, outputs, tmp
     witness = str(tmp_path / "failed-once")
 
     def scan_and_fail_once(run, file):
-        from regcheck.spark import _scan
+        from regcheck.spark._steps import scan
 
-        yield from _scan(run, file)
+        yield from scan(run, file)
         if file == 1 and not os.path.exists(witness):
             Path(witness).touch()
             raise OSError("the executor is lost")
 
-    monkeypatch.setattr(regcheck.spark, "_scan", scan_and_fail_once)
+    monkeypatch.setattr(regcheck.spark._steps, "scan", scan_and_fail_once)
     rules = suite(EVERY_KIND, "input: {name: me, key: id}")
     assert regcheck.spark.check(spark, rules, *outputs).to_json() == regcheck.check(rules, *outputs).to_json()
     assert os.path.exists(witness)
@@ -72,3 +76,61 @@ def test_the_empty_result_hides_a_redacted_partition(spark, suite, tmp_path):
     (folder / "a.csv").write_text("id,x\n1")
     report = regcheck.spark.check(spark, suite("- {id: a, unique: id}", "input: {redact: [owner]}"), folder.parent)
     assert report.reason["code"] == "incomplete" and "hush" not in report.to_json()
+
+
+def findings(report):
+    assert report.cases, str(report)
+    return [(case.id, case.outcome, case.examined, case.violations) for case in report.cases]
+
+
+def check_frames(spark, suite, outputs, key):
+    """DataFrames, with an empty partition among theirs, against the files that they are read from."""
+    rules = suite(EVERY_KIND, f"input: {{name: me, {key}}}")
+
+    def frame(folder):
+        parts = [spark.read.csv(str(part), "id long, g string, x int", header=True) for part in sorted(folder.iterdir())]
+        return functools.reduce(lambda left, right: left.union(left.where("x < 0")).union(right), parts)
+
+    new, old = (frame(folder) for folder in outputs)
+    expected = findings(regcheck.check(rules, *outputs))
+    report = regcheck.spark.check(spark, rules, new, old, tasks=2)
+    assert findings(report) == expected and not new.storageLevel.useDisk
+    return report, new
+
+
+@pytest.mark.parametrize("key", ["key: id", ""])
+def test_dataframes_give_the_findings_of_their_files(spark, suite, outputs, key):
+    report, new = check_frames(spark, suite, outputs, key)
+    local = regcheck.check(suite("- {id: a, each: id >= 0}"), new.toArrow())
+    digests = [json.loads(one.to_json())["inputs"][0]["values_digest"] for one in (report, local)]
+    assert digests[0] == digests[1]
+
+
+def test_a_dataframe_beside_files_and_with_nothing_to_judge(spark, suite, outputs):
+    frame = spark.range(900, 1100).selectExpr("id")
+    rules = suite("- {id: a, each: id in known.values(id)}", "sources: {known: }")
+    assert regcheck.spark.check(spark, rules, frame, sources={"known": outputs[1]}, tasks=2).failures[0].violations == 100
+    assert regcheck.spark.check(spark, suite("- {id: a, each: id < 1000}"), frame).failures[0].violations == 100
+    assert regcheck.spark.check(spark, suite("- {id: a, each: id < 1000}"), frame.where("id < 0")).reason["code"] == "empty"
+    assert regcheck.spark.check(spark, suite("- {id: a, unchanged: true}"), frame, frame, tasks=2).verdict == "inconclusive"
+
+
+def test_spark_connect(suite, outputs, free_port):
+    program = f"""
+import sys
+from pyspark.sql import SparkSession
+import regcheck, regcheck.spark
+builder = SparkSession.builder.remote("local[2]").config("spark.ui.enabled", "false")
+builder = builder.config("spark.connect.grpc.binding.address", "127.0.0.1")
+spark = builder.config("spark.connect.grpc.binding.port", "{free_port()}").getOrCreate()
+rules, new, old = sys.argv[1:]
+frame = spark.read.csv(new, "id long, g string, x int", header=True)
+reports = regcheck.spark.check(spark, rules, frame, old, tasks=2), regcheck.check(rules, new, old)
+spark.stop()
+assert ".connect." in type(spark).__module__
+counts = [[(case.examined, case.violations) for case in report.cases] for report in reports]
+assert counts[0] == counts[1] and counts[0][0][1] > 0, str(reports[0])
+"""
+    rules = suite("- {id: a, unchanged: true}\n- {id: b, unique: x, by: g}", "input: {key: id}")
+    settings = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    subprocess.run([sys.executable, "-c", program, rules, *outputs], env={**os.environ, **settings}, check=True)

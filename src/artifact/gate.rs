@@ -49,9 +49,15 @@ fn table_format(path: &str) -> Option<&'static str> {
 }
 
 pub fn is_table(folder: &Location, format: &str) -> Error {
-    let article = if format.starts_with('I') { "an" } else { "a" };
-    Code::Unreadable
-        .because(format!("{folder}: this is {article} {format} table; export one snapshot of it as plain files"))
+    let cause = match format {
+        "Delta" => "this holds, or is part of, a Delta table; name the table's own folder, and nothing else".to_owned(),
+        "Iceberg" => {
+            "this is an Iceberg table; check it from Python with PyIceberg, as `regcheck.check(suite, table.scan())`"
+                .to_owned()
+        }
+        _ => format!("this is a {format} table; check a Spark DataFrame of it, or export one snapshot as plain files"),
+    };
+    Code::Unreadable.because(format!("{folder}: {cause}"))
 }
 
 pub fn in_progress(folder: &Location, path: &str, writer: &str) -> Error {

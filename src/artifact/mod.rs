@@ -2,6 +2,7 @@
 
 mod commit_lists;
 mod commits;
+pub mod delta;
 mod gate;
 mod layout;
 mod marker;
@@ -39,7 +40,8 @@ pub struct DataFile {
     /// Its path within its output.
     pub name: String,
     pub stamp: Stamp,
-    folders: partition::Folders,
+    /// `None` if a table's log says what its folders stand for.
+    folders: Option<partition::Folders>,
     /// Whether its writer's commit log lists it.
     is_committed: bool,
     /// The newest marker that applies to it.
@@ -47,6 +49,11 @@ pub struct DataFile {
 }
 
 impl DataFile {
+    /// A file that a table's log lists.
+    pub fn of_table(location: Location, name: String, stamp: Stamp) -> DataFile {
+        DataFile { location, name, stamp, folders: None, is_committed: true, marker: None }
+    }
+
     pub fn confirm_unchanged(&self) -> Result<()> {
         match self.location.stat()? {
             Some(Entry::File(stamp)) if stamp == self.stamp => Ok(()),
@@ -65,6 +72,8 @@ pub struct Artifact {
     /// The file, or the folder that holds the parts.
     pub location: Location,
     pub is_folder: bool,
+    /// The version that was named, if it is a Delta table.
+    pub version: Option<u64>,
     /// The parts that were named one by one, by their paths within the folder.
     named_parts: Option<Vec<String>>,
     /// Shared by the artifacts that were named together. One that was named alone has none.
@@ -79,6 +88,7 @@ impl Artifact {
         let artifact = |location, is_folder| Artifact {
             location,
             is_folder,
+            version: None,
             named_parts: None,
             surroundings: surroundings.clone(),
         };
@@ -86,7 +96,12 @@ impl Artifact {
         let mut index_by_folder = HashMap::new();
         for location in given {
             let missing = || Code::OutputMissing.because(format!("{location}: the {what} does not exist"));
-            let is_folder = location.stat()?.ok_or_else(missing)? == Entry::Folder;
+            let Some(entry) = location.stat()? else {
+                let (root, version) = delta::versioned(location).ok_or_else(missing)?;
+                artifacts.push(Artifact { version: Some(version), ..artifact(root, true) });
+                continue;
+            };
+            let is_folder = entry == Entry::Folder;
             let has_own_pin = || pin::beside(location).stat().map(|pin| pin.is_some());
             if is_folder || !is_part(&location.name()) || is_alone && has_own_pin()? {
                 artifacts.push(artifact(location.clone(), is_folder));
@@ -100,6 +115,10 @@ impl Artifact {
             artifacts[index].named_parts.get_or_insert_default().push(name);
         }
         Ok(artifacts)
+    }
+
+    pub fn is_delta_table(&self) -> bool {
+        self.is_folder && self.named_parts.is_none() && delta::has_log(&self.location)
     }
 
     /// The folder, if only some of its parts were named.
@@ -237,7 +256,7 @@ impl Artifact {
                 location: if self.is_folder { self.location.join(name) } else { self.location.clone() },
                 name: name.clone(),
                 stamp: stamp.clone(),
-                folders: partition::Folders::new(name, &outer),
+                folders: Some(partition::Folders::new(name, &outer)),
                 is_committed: false,
                 marker: None,
             });

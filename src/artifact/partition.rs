@@ -41,12 +41,13 @@ impl Folders {
 impl DataFile {
     pub fn partitions(&self) -> Vec<Partition> {
         let mut partitions = Vec::new();
+        let Some(folders) = &self.folders else { return partitions };
         // Where an input is named piece by piece, `name` is the whole path, and its folders tell the pieces apart.
         for folder in folders_in(&self.name) {
-            let is_binding = is_partition(folder) && self.folders.contains(folder);
+            let is_binding = is_partition(folder) && folders.contains(folder);
             partitions.extend(parse(folder).map(|(key, text)| Partition { key, text, is_in_record: true, is_binding }));
         }
-        for (key, text) in self.folders.outer.iter().filter_map(|folder| parse(folder)) {
+        for (key, text) in folders.outer.iter().filter_map(|folder| parse(folder)) {
             if partitions.iter().all(|nearer| nearer.key != key) {
                 partitions.push(Partition { key, text, is_in_record: false, is_binding: true });
             }

@@ -21,6 +21,9 @@ pub struct Pin {
     format: u32,
     #[serde(deserialize_with = "Option::deserialize")]
     pub run_id: Option<String>,
+    /// The version of a Delta table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table_version: Option<u64>,
     pub suites: Vec<PinnedSuite>,
 }
 
@@ -63,7 +66,7 @@ pub fn mismatch(pin: &Location, what: impl std::fmt::Display) -> Error {
 
 impl Artifact {
     pub fn at(location: Location, is_folder: bool) -> Artifact {
-        Artifact { location, is_folder, named_parts: None, surroundings: None }
+        Artifact { location, is_folder, version: None, named_parts: None, surroundings: None }
     }
 
     pub fn pin_location(&self) -> Location {
@@ -76,8 +79,8 @@ impl Artifact {
 }
 
 impl Pin {
-    pub fn new(run_id: Option<String>, suite: PinnedSuite) -> Pin {
-        Pin { format: FORMAT, run_id, suites: vec![suite] }
+    pub fn new(run_id: Option<String>, table_version: Option<u64>, suite: PinnedSuite) -> Pin {
+        Pin { format: FORMAT, run_id, table_version, suites: vec![suite] }
     }
 
     pub fn read(location: &Location) -> Result<Option<Pin>> {
@@ -129,6 +132,9 @@ impl Pin {
         if self.run_id.is_some() && new.run_id.is_some() && self.run_id != new.run_id {
             return Some("it has another run id".into());
         }
+        if self.table_version != new.table_version {
+            return Some("it is for another version of the table".into());
+        }
         let pairs = self.suites.iter().flat_map(|old| new.suites.iter().map(move |new| (old, new)));
         pairs.into_iter().find_map(|(old, new)| match old.name == new.name {
             _ if old.contradicts(new) => Some("it lists other bytes".into()),
@@ -144,6 +150,9 @@ impl Pin {
 
     /// `new`, along with whatever this pin says that still holds.
     pub fn merge(mut self, new: Pin) -> Pin {
+        if self.table_version != new.table_version {
+            return new;
+        }
         for suite in new.suites {
             let has_other_files = |old: &PinnedSuite| {
                 old.contradicts(&suite) || old.name == suite.name && !are_same_files(&suite.files, &old.files)
@@ -155,7 +164,7 @@ impl Pin {
             self.suites.push(suite);
         }
         self.suites.sort_by(|left, right| left.name.cmp(&right.name));
-        Pin { format: FORMAT, run_id: new.run_id.or(self.run_id), suites: self.suites }
+        Pin { format: FORMAT, run_id: new.run_id.or(self.run_id), ..self }
     }
 }
 

@@ -47,8 +47,10 @@ pub enum Command {
     Diff(Diff),
     /// Print a draft suite for an output, to be reviewed
     Init {
-        /// A file, folder or URL
+        /// A file, folder, URL or database
         output: PathBuf,
+        #[command(flatten)]
+        input: Input,
     },
     /// Re-verify every pinned output under a folder
     Sweep(Sweep),
@@ -72,9 +74,13 @@ pub enum Command {
 pub struct Check {
     /// A suite file, or a folder from which the output's pin picks one
     pub suite: PathBuf,
-    /// A file, several files, a folder, an s3://, gs://, az:// or abfss:// URL, or - for standard input
+    /// A file, several files, a folder, an s3://, gs://, az:// or abfss:// URL, a Delta table as FOLDER or FOLDER@VERSION,
+    /// postgresql://…, sqlite:FILE, duckdb:FILE, or - for standard input
     #[arg(required = true, value_name = "OUTPUT")]
     pub outputs: Vec<PathBuf>,
+    /// The format of standard input, such as csv [default: the suite's, or else json]
+    #[arg(long, value_name = "FORMAT")]
+    pub stdin_format: Option<String>,
     #[command(flatten)]
     pub context: Context,
     /// Run only this case, section or tag, with its preconditions and what it needs
@@ -123,9 +129,18 @@ pub struct Diff {
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     pub except: Vec<String>,
     #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
     pub reporting: Reporting,
     #[command(flatten)]
     pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// Any key of a suite's `input`, such as delimiter=';' or 'nulls=[NA, NULL]'
+    #[arg(long = "input", value_name = "KEY=VALUE", value_parser = assignment)]
+    pub settings: Vec<(String, String)>,
 }
 
 #[derive(Args, Clone)]

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
-
 use super::args::{Check, Diff, Reporting, by_name};
 use super::terminal::{print, wants_colour, with_progress};
+use crate::ad_hoc::{DiffSettings, InputSettings};
 use crate::destinations::{self, Protected, ReportFile};
 use crate::report::Subject;
 use crate::supervise::{supervise, within_timeout};
-use crate::{Error, Format, Job, PinPolicy, Reason, Request, Result, Suite};
+use crate::{Format, Job, PinPolicy, Reason, Request, Result, Suite};
 
 pub fn check(options: Check) -> Result<u8> {
     let pin = match (options.require_pin, options.ignore_pin) {
@@ -17,7 +16,12 @@ pub fn check(options: Check) -> Result<u8> {
         (_, true) => PinPolicy::Ignore,
         _ => PinPolicy::Honour,
     };
-    let request = Request { only: options.only, pin, ..options.limits.request(options.outputs) };
+    let request = Request {
+        only: options.only,
+        pin,
+        stdin_format: options.stdin_format,
+        ..options.limits.request(options.outputs)
+    };
     let request = options.context.add_to(request);
     let named = [options.context.paths(), vec![options.suite.clone()]].concat();
     let load = move |protected: &mut Protected, request: &Request| {
@@ -39,17 +43,8 @@ pub fn diff(options: Diff) -> Result<u8> {
 
 fn diff_suite(options: &Diff) -> Result<Suite> {
     let within = by_name("--within", &options.within)?;
-    let case = json!({"id": "unchanged", "unchanged": {"within": within}});
-    let mut suite = json!({"suite": "diff", "version": "1", "input": {}, "cases": [case]});
-    if !options.key.is_empty() {
-        suite["input"]["key"] = json!(options.key);
-    }
-    if !options.except.is_empty() {
-        suite["cases"][0]["unchanged"]["except"] = json!(options.except);
-    }
-    // There is no file to quote, so only the first line of a complaint makes sense.
-    Suite::parse(&suite.to_string(), "")
-        .map_err(|error| Error::InvalidSuite(error.to_string().lines().next().unwrap_or_default().to_owned()))
+    let input = InputSettings::from_arguments(&options.input.settings);
+    DiffSettings { key: options.key.clone(), within, except: options.except.clone(), input }.suite()
 }
 
 /// `named` are the paths among the arguments that the request may not hold.

@@ -13,9 +13,10 @@ use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use terminal::{print, with_progress};
 
+use crate::ad_hoc::InputSettings;
 use crate::report::History;
 use crate::report::words::printable;
-use crate::{Error, Result, Suite};
+use crate::{Error, Request, Result, Suite};
 
 /// Runs the command, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
@@ -41,7 +42,10 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Sweep(sweep) => sweep::run(&sweep),
         Command::Pin(options) => pin(options),
         Command::Lint { suites } => Ok(lint_all(&suites)),
-        Command::Init { output } => print(&crate::draft(&output)?).map(|()| 0),
+        Command::Init { output, input } => {
+            let settings = InputSettings::from_arguments(&input.settings);
+            print(&crate::draft::with_settings(&Request::new(output), &settings)?).map(|()| 0)
+        }
         Command::History { reports, format } => {
             let history = History::load(&reports)?;
             let text = history.render(format).ok_or_else(|| Error::Usage("a history is text, json or html".into()))?;

@@ -7,6 +7,7 @@
 mod decimals;
 mod dictionary;
 mod floats;
+mod hash;
 mod identical;
 mod nested;
 mod nulls;
@@ -21,6 +22,7 @@ use std::ops::Range;
 pub use decimals::Decimals;
 pub use dictionary::Dictionary;
 pub use floats::{Floats, Precision};
+pub use hash::mix;
 pub use nested::{Lists, Structs};
 pub use nulls::Nulls;
 pub use texts::{TextArray, Texts};

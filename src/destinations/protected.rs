@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use crate::artifact::pin;
 use crate::artifact::pin_search::nearest_pin;
-use crate::artifact::{Artifact, Layout, Marker, is_numbered_part};
+use crate::artifact::{Artifact, Layout, Marker, delta, is_numbered_part};
 use crate::catalog::{self, Catalog};
 use crate::engine::Request;
 use crate::error::{Error, Result};
-use crate::store::{Location, real, with_slashes};
+use crate::store::{DatabaseAddress, Location, real, with_slashes};
 use crate::suite::Suite;
 
 /// What a run reads, or would read next time. It is gathered as far as can be, even if the suite is invalid.
@@ -123,7 +123,7 @@ impl Protected {
     }
 
     fn add_place(&mut self, path: &Path, within: &Path, layouts: &[Layout]) {
-        let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
+        let path = &stored_at(path);
         let readings = layouts.iter().map(|layout| Reading { layout: layout.clone(), within: within.to_owned() });
         self.places.entry(real(path)).or_default().extend(readings);
         self.identities.extend(identity(path));
@@ -150,6 +150,8 @@ impl Protected {
         let is_input = identity(destination).is_some_and(|identity| self.identities.contains(&identity));
         if paths.iter().any(is_pin) {
             Some("this is the name of a pin")
+        } else if paths.iter().any(|path| path.iter().any(|name| name == delta::LOG_FOLDER)) {
+            Some("it lies in the log of a Delta table")
         } else if is_input || paths.iter().any(|path| self.is_read(path)) {
             Some("it is, or would next time be read as, an input or a file of the suite, or it is named twice")
         } else if is_pinned(destination) {
@@ -191,6 +193,16 @@ fn is_pinned(path: &Path) -> bool {
     }
     let file = Artifact::at(Location::Local(path.to_owned()), false);
     nearest_pin(&file).is_ok_and(|pin| pin.is_some())
+}
+
+/// The file or folder of this machine that an input's name leads to.
+fn stored_at(given: &Path) -> PathBuf {
+    if given == Path::new("-") {
+        return "/dev/stdin".into();
+    }
+    let database = DatabaseAddress::parse(given).and_then(|address| address.file().map(Path::to_owned));
+    let table = || delta::versioned(&Location::Local(given.to_owned())).map(|(root, _)| root.to_path());
+    database.or_else(table).unwrap_or_else(|| given.to_owned())
 }
 
 fn identity(path: &Path) -> Option<String> {

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::context::RunContext;
 use super::exec::{Executor, Runs};
 use super::job::{self, Job};
 use super::state::State;
@@ -91,11 +92,13 @@ impl Job {
 
     /// Equal on two machines only if both see the same release, suite, params and files.
     pub fn digest(&self) -> String {
-        let run = &self.run;
-        let splits: Vec<_> = run.inputs.splits().map(|split| (&split.name, split.size, &split.version)).collect();
-        let settings = (&run.inputs.params, &run.request.only, &run.hashes);
-        let facts = (env!("CARGO_PKG_VERSION"), run.suite.identity(), settings, splits);
-        hex::encode(Sha256::digest(serde_json::to_vec(&facts).unwrap_or_default()))
+        self.digest.get_or_init(|| digest_of(&self.run)).clone()
+    }
+
+    #[cfg(feature = "python")]
+    pub(crate) fn first_file_of(&self, table: &super::GivenTable) -> Option<usize> {
+        let mut inputs = self.run.inputs.tables.iter().flatten();
+        Some(inputs.find(|input| std::sync::Arc::ptr_eq(&input.table, &table.0))?.splits.start)
     }
 
     /// Reads one file.
@@ -194,6 +197,14 @@ impl Job {
             (0..parts).map(move |part| Step { round, part })
         })
     }
+}
+
+fn digest_of(run: &RunContext) -> String {
+    let splits: Vec<_> = run.inputs.splits().map(|split| (&split.name, split.size, &split.version)).collect();
+    let versions: Vec<_> = run.inputs.tables.iter().flatten().map(|input| input.table.version()).collect();
+    let settings = (&run.inputs.params, &run.request.only, &run.hashes);
+    let facts = (env!("CARGO_PKG_VERSION"), run.suite.identity(), settings, splits, versions);
+    hex::encode(Sha256::digest(serde_json::to_vec(&facts).unwrap_or_default()))
 }
 
 impl Sealed {

@@ -19,6 +19,9 @@ mod verdict;
 mod violations;
 
 pub use distributed::{Block, Partial};
+pub(crate) use inputs::{Inputs, OUTPUT, find as find_inputs};
 pub use job::Job;
 pub use pinning::pin;
 pub use request::{Control, PinPolicy, Request};
+#[cfg(feature = "python")]
+pub(crate) use request::{GivenTable, GivenTables};

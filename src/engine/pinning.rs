@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::context::RunContext;
-use super::inputs::{self, BASELINE, FIRST_SOURCE, Found, OUTPUT};
+use super::inputs::{self, BASELINE, FIRST_SOURCE, Found, NO_STORED_BYTES, OUTPUT};
 use super::plan::Plan;
 use super::request::Request;
 use super::state::State;
@@ -14,18 +14,22 @@ use crate::artifact::pin::{Pin, PinnedInput, PinnedSuite};
 use crate::digest::{FileDigest, Hash};
 use crate::error::{Error, Result};
 use crate::report::SuiteIdentity;
-use crate::store::Location;
+use crate::store::{DatabaseAddress, Location};
 use crate::suite::{Origin, Suite};
 
 pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
     let request = Request { violations: None, ..request.start() };
+    let unpinnable = || Error::Usage(format!("{NO_STORED_BYTES}; write it to a file, and pin that"));
+    let mut named = request.outputs.iter().chain(&request.baseline).chain(request.sources.values());
+    if named.any(|path| DatabaseAddress::parse(path).is_some()) {
+        return Err(unpinnable());
+    }
     let Found { inputs, outputs, locations } = inputs::find_to_pin(&suite.0, &request, force).map_err(with_advice)?;
     let has_stream = locations.values().flatten().any(|location| matches!(location, Location::Spooled { .. }));
-    let has_only_files = !has_stream && locations.len() == inputs.tables.iter().flatten().count();
-    let ([output], true) = (outputs.as_slice(), has_only_files) else {
-        let rule = "a pin is for one file or folder, and none of its inputs can be a stream or lie in memory";
-        return Err(Error::Usage(rule.into()));
-    };
+    if has_stream || locations.len() < inputs.tables.iter().flatten().count() {
+        return Err(unpinnable());
+    }
+    let [output] = outputs.as_slice() else { return Err(Error::Usage("a pin is for one file or folder".into())) };
 
     // To be compared with the pin that is there, the files are hashed by its functions too.
     let old = output.read_pin().ok().flatten();
@@ -41,7 +45,7 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
 
     let folder = output.folder();
     let paths = locations.iter().map(|(table, locations)| (*table, locations[0].relative_to(&folder))).collect();
-    let new = Pin::new(request.run_id.clone(), entry(&run, &state, &paths));
+    let new = Pin::new(request.run_id.clone(), output.version, entry(&run, &state, &paths));
     let location = output.pin_location();
     let written = location.update(|old| {
         let mut pin = combine(&location, old, new.clone(), force)?;

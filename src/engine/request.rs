@@ -1,6 +1,7 @@
 //! What the caller asks for.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -10,19 +11,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Hash;
 use crate::error::{Code, Result};
-use crate::table::ArrowTable;
+use crate::read::Format;
+use crate::syntax::unknown;
+use crate::table::{ArrowTable, Table};
 
 /// The inputs and settings of one run. Start from [`Request::new`], and set the fields that you need.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Request {
-    /// Files, a folder, an object-store URL, or `-` for standard input.
+    /// Files, a folder, an object-store URL, the address of a database, or `-` for standard input.
     pub outputs: Vec<PathBuf>,
     /// An earlier output. It wins over the pin's and the suite's.
     pub baseline: Option<PathBuf>,
     /// Where each source is that the suite leaves open.
     pub sources: BTreeMap<String, PathBuf>,
+    /// The format of the input that is named as `-`, such as `csv`. It wins over the suite's.
+    pub stdin_format: Option<String>,
     /// Values for the suite's params.
     pub params: BTreeMap<String, String>,
     /// Names the job's run in the report and the pin.
@@ -58,9 +63,18 @@ pub struct Request {
 /// The inputs that are given as tables, and not by their paths.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GivenTables {
-    pub output: Option<ArrowTable>,
-    pub baseline: Option<ArrowTable>,
-    pub sources: BTreeMap<String, ArrowTable>,
+    pub output: Option<GivenTable>,
+    pub baseline: Option<GivenTable>,
+    pub sources: BTreeMap<String, GivenTable>,
+}
+
+#[derive(Clone)]
+pub(crate) struct GivenTable(pub Arc<dyn Table>);
+
+impl fmt::Debug for GivenTable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Table").field(&self.0.locations()).finish()
+    }
 }
 
 impl Default for Request {
@@ -69,6 +83,7 @@ impl Default for Request {
             outputs: Vec::new(),
             baseline: None,
             sources: BTreeMap::new(),
+            stdin_format: None,
             params: BTreeMap::new(),
             run_id: None,
             only: Vec::new(),
@@ -95,18 +110,21 @@ impl Request {
 
     /// A request to judge a table in memory, with every default.
     pub fn of_table(output: ArrowTable) -> Request {
-        Request { tables: GivenTables { output: Some(output), ..GivenTables::default() }, ..Request::default() }
+        Request {
+            tables: GivenTables { output: Some(GivenTable(Arc::new(output))), ..GivenTables::default() },
+            ..Request::default()
+        }
     }
 
     /// The same request, with a table in memory as its baseline.
     pub fn with_baseline_table(mut self, baseline: ArrowTable) -> Request {
-        self.tables.baseline = Some(baseline);
+        self.tables.baseline = Some(GivenTable(Arc::new(baseline)));
         self
     }
 
     /// The same request, with a table in memory as the source of this name.
     pub fn with_source_table(mut self, name: &str, source: ArrowTable) -> Request {
-        self.tables.sources.insert(name.to_owned(), source);
+        self.tables.sources.insert(name.to_owned(), GivenTable(Arc::new(source)));
         self
     }
 }
@@ -163,6 +181,14 @@ impl Request {
         let mut params = self.params.clone();
         params.retain(|_, value| !value.trim().is_empty());
         params
+    }
+
+    pub(super) fn format_of_stdin(&self) -> Result<Option<Format>> {
+        let Some(name) = &self.stdin_format else { return Ok(None) };
+        match Format::NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+            Some((_, format)) => Ok(Some(*format)),
+            None => Err(crate::Error::Usage(unknown("format", name, &Format::NAMED.map(|(known, _)| known)))),
+        }
     }
 
     pub(crate) fn named_paths(&self) -> Vec<String> {

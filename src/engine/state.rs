@@ -13,6 +13,7 @@ use super::plan::{CasePlan, Plan};
 use crate::batch::{Header, Position};
 use crate::cases::unchanged;
 use crate::digest::FileDigest;
+use crate::read::ValuesDigest;
 use crate::report::{Example, Redactor};
 
 #[derive(Serialize, Deserialize)]
@@ -30,6 +31,7 @@ pub struct State {
 pub struct SplitState {
     pub records: u64,
     pub digest: Option<FileDigest>,
+    pub values: Option<ValuesDigest>,
     /// Its index in `State::headers`.
     pub header: Option<usize>,
     /// The probes of its table that found nothing in it.

@@ -1,6 +1,8 @@
 //! The extension module under the Python package. Requests and states cross as JSON, and no rule lives here.
 
 mod advice;
+mod records;
+mod tables;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -10,8 +12,11 @@ use clap::ValueEnum;
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use tables::{Table, Tables};
 
+use crate::ad_hoc::DiffSettings;
 use crate::report::Subject;
+use crate::store::{DatabaseAddress, Vendor};
 use crate::supervise::supervise;
 use crate::{Code, Error, Format, Reason, Request};
 
@@ -44,13 +49,16 @@ fn format_named(name: &str) -> PyResult<Format> {
     Format::from_str(name, true).map_err(PyValueError::new_err)
 }
 
+fn request_of(json: &str, tables: Tables) -> PyResult<Request> {
+    Ok(Request { tables: tables::given(tables), ..from_json(json)? })
+}
+
 /// Runs `work` without the GIL, and stops it on Ctrl-C.
 fn interruptibly<T: Send + 'static>(
     py: Python<'_>,
-    request: &str,
+    request: Request,
     work: impl FnOnce(&Request) -> crate::Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let request: Request = from_json(request)?;
     let mut interruption = None;
     let check_signals = || {
         if let Err(error) = Python::attach(|py| py.check_signals()) {
@@ -64,16 +72,44 @@ fn interruptibly<T: Send + 'static>(
 
 /// Judges an output, and returns the JSON report.
 #[pyfunction]
-fn check(py: Python<'_>, suite: PathBuf, request: &str) -> PyResult<String> {
-    interruptibly(py, request, move |request| {
+fn check(py: Python<'_>, suite: PathBuf, request: &str, tables: Tables) -> PyResult<String> {
+    interruptibly(py, request_of(request, tables)?, move |request| {
         let suite = crate::suite_for(suite, request)?;
         Ok(crate::check(&suite, request)?.render(Format::Json))
     })
 }
 
 #[pyfunction]
-fn pin(py: Python<'_>, suite: PathBuf, request: &str, force: bool) -> PyResult<OsString> {
-    interruptibly(py, request, move |request| Ok(crate::pin(&crate::Suite::load(suite)?, request, force)?.into()))
+fn diff(py: Python<'_>, settings: &str, request: &str, tables: Tables) -> PyResult<String> {
+    let suite = from_json::<DiffSettings>(settings)?.suite()?;
+    interruptibly(py, request_of(request, tables)?, move |request| {
+        Ok(crate::check(&suite, request)?.render(Format::Json))
+    })
+}
+
+#[pyfunction]
+fn init(py: Python<'_>, settings: &str, request: &str, tables: Tables) -> PyResult<String> {
+    let settings = from_json(settings)?;
+    interruptibly(py, request_of(request, tables)?, move |request| crate::draft::with_settings(request, &settings))
+}
+
+#[pyfunction]
+fn pin(py: Python<'_>, suite: PathBuf, request: &str, tables: Tables, force: bool) -> PyResult<OsString> {
+    let pin = move |request: &Request| Ok(crate::pin(&crate::Suite::load(suite)?, request, force)?.into());
+    interruptibly(py, request_of(request, tables)?, pin)
+}
+
+/// Says where an installed Python package keeps the ADBC driver of this database.
+#[pyfunction]
+fn offer_driver(vendor: &str, library: PathBuf) {
+    if let Some(vendor) = Vendor::ALL.into_iter().find(|known| known.name() == vendor) {
+        crate::table::offer_driver(vendor, library);
+    }
+}
+
+#[pyfunction]
+fn is_database(path: PathBuf) -> bool {
+    DatabaseAddress::parse(&path).is_some()
 }
 
 /// Renders a JSON report in another format.
@@ -107,8 +143,8 @@ impl Job {
     const PARTITIONS: usize = crate::Job::PARTITIONS;
 
     #[new]
-    fn new(py: Python<'_>, suite: PathBuf, request: &str) -> PyResult<Job> {
-        let request: Request = from_json(request)?;
+    fn new(py: Python<'_>, suite: PathBuf, request: &str, tables: Tables) -> PyResult<Job> {
+        let request = request_of(request, tables)?;
         Ok(Job(py.detach(|| crate::Job::new(&crate::suite_for(suite, &request)?, &request))?))
     }
 
@@ -118,6 +154,11 @@ impl Job {
 
     fn file_count(&self) -> usize {
         self.0.file_count()
+    }
+
+    /// The number of the first file that is a partition of this table.
+    fn first_file_of(&self, table: &Table) -> Option<usize> {
+        self.0.first_file_of(&table.given)
     }
 
     fn rounds(&self) -> usize {
@@ -179,5 +220,8 @@ mod _native {
     #[pymodule_export]
     use super::advice::reword;
     #[pymodule_export]
-    use super::{InvalidSuiteError, Job, NotEvaluatedError, Partial, check, pin, render, render_empty, run_command};
+    use super::{
+        InvalidSuiteError, Job, NotEvaluatedError, Partial, Table, check, diff, init, is_database, offer_driver, pin,
+        render, render_empty, run_command,
+    };
 }

@@ -48,6 +48,16 @@ impl<'r> Context<'r> {
         }
     }
 
+    /// For a split of a table, which has no format to be held against the settings.
+    pub fn refuse_records_path(&self) -> Result<()> {
+        match self.request.options.records {
+            Some(_) => {
+                Err(self.error(Code::Unreadable, 0, "`input.records` picks records from JSON, and this is a table"))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// An error at a line of the split, or at the split if `line` is 0.
     pub fn error(&self, code: Code, line: u64, cause: impl Display) -> Error {
         let line = if line > 0 { format!(":{line}") } else { String::new() };

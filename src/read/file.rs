@@ -1,17 +1,22 @@
 //! Reads a file in any format. A first reading checks and hashes every byte.
 
+use std::sync::Arc;
+
 use super::ahead::ReadAhead;
+use super::arrow::SequentialDecoder;
+use super::binary::BinaryFile;
 use super::bytes::{self, Compression, Decoded, Stream};
 use super::chunks::Preamble;
 use super::excerpts::ExcerptReader;
-use super::hashing::Hashed;
-use super::parquet::ParquetReader;
+use super::hashing::{Hashed, HashingPass};
+use super::parquet::{Overlay, ParquetReader};
 use super::text::{self, TextReader};
-use super::{Context, Format, Reader, Request, Scratch, Seekable, Sink, Totals};
+use super::{Context, Format, Reader, Request, Scratch, Seekable, Sink, Totals, ipc};
 use crate::artifact::DataFile;
 use crate::batch::Header;
 use crate::digest::Hash;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
+use crate::store::Bytes;
 
 pub struct FileReader<'r> {
     file: &'r DataFile,
@@ -24,17 +29,48 @@ enum Decoder<'r> {
     Text(Box<TextReader>),
     Excerpts(Box<ExcerptReader<'r>>),
     Parquet(Box<ParquetReader>),
+    Batches(Box<SequentialDecoder<'static>>, HashingPass),
+    #[cfg(feature = "xlsx")]
+    Sheet(Box<super::xlsx::SheetReader>, HashingPass),
 }
 
 impl<'r> FileReader<'r> {
-    /// `number` is the file's number in the positions of its rows.
-    pub fn open(file: &'r DataFile, number: u32, hashes: &[Hash], request: &'r Request<'r>) -> Result<FileReader<'r>> {
-        let (format, compression) = request.options.format_of(file)?;
-        let mut context =
-            Context::new(request, file.location.to_string(), number, file.partitions(), format.has_cells());
+    /// `number` is the file's number in the positions of its rows. A file with an `overlay` is Parquet.
+    pub fn open(
+        file: &'r DataFile,
+        overlay: Option<Arc<dyn Overlay>>,
+        number: u32,
+        hashes: &[Hash],
+        request: &'r Request<'r>,
+    ) -> Result<FileReader<'r>> {
+        let (format, compression) = match overlay {
+            Some(_) => (Format::Parquet, Compression::None),
+            None => request.options.format_of(file)?,
+        };
+        let has_cells = format.has_cells() || format == Format::Xlsx;
+        let mut context = Context::new(request, file.location.to_string(), number, file.partitions(), has_cells);
+        if overlay.is_some() {
+            context.refuse_records_path()?;
+        }
         let hashed = Hashed::new(hashes);
-        let decoder = unless_changed(file, Decoder::open(&mut context, file, format, compression, &hashed))?;
+        let open = |stored| {
+            if format.is_text() {
+                return Decoder::open_text(&mut context, stored, format, compression, &hashed);
+            }
+            Decoder::open_binary(
+                &mut context,
+                binary_file(file, stored, format, compression)?,
+                format,
+                overlay,
+                &hashed,
+            )
+        };
+        let decoder = unless_changed(file, file.location.open(&file.stamp).and_then(open))?;
         Ok(FileReader { file, context, hashed, decoder })
+    }
+
+    fn hash(&self, hashing: &HashingPass, scratch: &mut Scratch) -> Result<()> {
+        hashing.join(&mut scratch.buffer).map_err(|cause| self.context.error(Code::Unreadable, 0, cause))
     }
 }
 
@@ -44,17 +80,13 @@ fn unless_changed<T>(file: &DataFile, outcome: Result<T>) -> Result<T> {
 }
 
 impl<'r> Decoder<'r> {
-    fn open(
+    fn open_text(
         context: &mut Context<'r>,
-        file: &DataFile,
+        stored: Bytes,
         format: Format,
         compression: Compression,
         hashed: &Hashed,
     ) -> Result<Decoder<'r>> {
-        let stored = file.location.open(&file.stamp)?;
-        if format == Format::Parquet {
-            return Ok(Decoder::Parquet(Box::new(ParquetReader::open(context, stored, compression, hashed)?)));
-        }
         let decode = |stream: Stream| -> Result<Decoded> {
             let decoded = bytes::decoded(stream, compression, context.request.options.encoding);
             decoded.map_err(|cause| bytes::describe(context, &cause))
@@ -77,6 +109,40 @@ impl<'r> Decoder<'r> {
         context.watch_partitions(reader.syntax.header().as_ref());
         Ok(Decoder::Text(Box::new(reader)))
     }
+
+    fn open_binary(
+        context: &mut Context<'r>,
+        file: BinaryFile,
+        format: Format,
+        overlay: Option<Arc<dyn Overlay>>,
+        hashed: &Hashed,
+    ) -> Result<Decoder<'r>> {
+        let hashing = HashingPass::new(file.bytes.clone(), hashed);
+        Ok(match format {
+            Format::Parquet => Decoder::Parquet(Box::new(ParquetReader::open(context, file, hashing, overlay)?)),
+            Format::Arrow => Decoder::Batches(Box::new(ipc::open(context, &file)?), hashing),
+            #[cfg(feature = "avro")]
+            Format::Avro => Decoder::Batches(Box::new(super::avro::open(context, &file)?), hashing),
+            #[cfg(feature = "xlsx")]
+            Format::Xlsx => Decoder::Sheet(Box::new(super::xlsx::SheetReader::open(context, &file)?), hashing),
+            _ => return Err(Error::not_built(&file.place, if format == Format::Avro { "avro" } else { "xlsx" })),
+        })
+    }
+}
+
+fn binary_file(file: &DataFile, bytes: Bytes, format: Format, compression: Compression) -> Result<BinaryFile> {
+    let place = file.location.to_string();
+    let format = match format {
+        Format::Arrow => "Arrow",
+        Format::Avro => "Avro",
+        Format::Xlsx => "xlsx",
+        _ => "Parquet",
+    };
+    if compression != Compression::None {
+        let cause = format!("{format} inside a compressed file cannot be read in place; unpack it first");
+        return Err(Code::Unreadable.because(format!("{place}: {cause}")));
+    }
+    Ok(BinaryFile { bytes, place, format })
 }
 
 impl Reader for FileReader<'_> {
@@ -85,6 +151,15 @@ impl Reader for FileReader<'_> {
             Decoder::Text(reader) => reader.drain(&self.context, scratch, sink),
             Decoder::Excerpts(reader) => unless_changed(self.file, reader.drain(&self.context, scratch, sink)),
             Decoder::Parquet(reader) => reader.drain(&self.context, scratch, sink),
+            Decoder::Batches(decoder, hashing) => {
+                decoder.drain(&self.context, scratch, sink);
+                self.hash(hashing, scratch)
+            }
+            #[cfg(feature = "xlsx")]
+            Decoder::Sheet(reader, hashing) => {
+                unless_changed(self.file, reader.drain(&self.context, scratch, sink))?;
+                self.hash(hashing, scratch)
+            }
         }
     }
 
@@ -94,8 +169,11 @@ impl Reader for FileReader<'_> {
             Decoder::Text(reader) => reader.finish()?,
             Decoder::Excerpts(_) => 0,
             Decoder::Parquet(reader) => reader.finish()?,
+            Decoder::Batches(decoder, _) => decoder.finish()?,
+            #[cfg(feature = "xlsx")]
+            Decoder::Sheet(reader, _) => reader.records(),
         };
-        Ok(Totals { records, digest: Some(self.hashed.digest(&self.file.name)) })
+        Ok(Totals { records, digest: Some(self.hashed.digest(&self.file.name)), values: None })
     }
 
     fn header(&self) -> Option<Header> {
@@ -103,6 +181,9 @@ impl Reader for FileReader<'_> {
             Decoder::Text(reader) => reader.syntax.header()?,
             Decoder::Excerpts(_) => return None,
             Decoder::Parquet(reader) => reader.header(),
+            Decoder::Batches(decoder, _) => decoder.header(),
+            #[cfg(feature = "xlsx")]
+            Decoder::Sheet(reader, _) => reader.header()?,
         };
         Some(self.context.restated(header))
     }
@@ -112,9 +193,7 @@ impl Reader for FileReader<'_> {
     }
 
     fn seekable(&self) -> Option<Box<dyn Seekable + '_>> {
-        match &self.decoder {
-            Decoder::Parquet(reader) => Some(reader.seekable(&self.context)),
-            Decoder::Text(_) | Decoder::Excerpts(_) => None,
-        }
+        let Decoder::Parquet(reader) = &self.decoder else { return None };
+        Some(reader.seekable(&self.context))
     }
 }

@@ -38,11 +38,6 @@ impl Hashed {
         self.0.count.store(0, Ordering::Relaxed);
     }
 
-    /// Whether several threads hash faster than one.
-    pub fn is_parallel(&self) -> bool {
-        !self.0.hashes.contains(&Hash::Sha256)
-    }
-
     /// Does the part of the work on a block that needs no turn.
     pub fn prepare<'b>(&self, offset: u64, block: &'b [u8]) -> PreparedBlock<'b> {
         PreparedBlock { prepared: Prepared::new(&self.0.hashes, offset, block), length: block.len() as u64 }
@@ -94,6 +89,11 @@ pub struct HashingPass {
 impl HashingPass {
     pub fn new(file: Bytes, hashed: &Hashed) -> HashingPass {
         HashingPass { file, hashed: hashed.clone(), next_block: AtomicU64::new(0), has_gap: Turns::new(false) }
+    }
+
+    /// Whether several threads hash faster than one.
+    pub fn is_parallel(&self) -> bool {
+        !self.hashed.0.hashes.contains(&Hash::Sha256)
     }
 
     /// Hashes blocks until none is left.

@@ -2,6 +2,9 @@
 
 mod ahead;
 mod arrow;
+#[cfg(feature = "avro")]
+mod avro;
+mod binary;
 mod bytes;
 mod cells;
 mod chunks;
@@ -12,26 +15,37 @@ mod excerpts;
 mod file;
 mod guard;
 mod hashing;
+mod ipc;
 mod json;
 mod lines;
 mod numbers;
 mod options;
 mod parquet;
 mod partitions;
+#[cfg(feature = "python")]
+mod records;
 mod rows;
 mod syntax;
 mod text;
 mod typing;
+mod values_digest;
+#[cfg(feature = "xlsx")]
+mod xlsx;
 
 use std::ops::Range;
 
-pub use arrow::{BatchReader, Cursor};
+pub use arrow::{BatchReader, BatchSource, BatchStream, Cursor, Meaning};
 pub use cells::{CellRules, CellType};
 use context::Context;
 pub use file::FileReader;
+pub use guard::catch_quietly;
 pub use numbers::Marks;
 pub use options::{Family, Format, ReadOptions};
+pub use parquet::Overlay;
+#[cfg(feature = "python")]
+pub use records::{PackedRecords, RecordReader};
 pub use rows::Rows;
+pub use values_digest::ValuesDigest;
 
 use crate::batch::{Header, Locator, Projection};
 use crate::digest::{FileDigest, Hash};
@@ -112,4 +126,6 @@ pub struct Totals {
     pub records: u64,
     /// Only a file has one.
     pub digest: Option<FileDigest>,
+    /// What is no file has this in its place.
+    pub values: Option<ValuesDigest>,
 }

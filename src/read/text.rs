@@ -222,7 +222,9 @@ pub fn read_start(context: &Context<'_>, format: Format, preamble: &mut Preamble
         Format::Json => Syntax::Document,
         Format::Csv | Format::Tsv => Syntax::Csv(csv::read_header(context, format, preamble, &mut lines)?),
         Format::Text => Syntax::Lines,
-        Format::Parquet | Format::Arrow | Format::Avro | Format::Xlsx => unreachable!("these have readers of their own"),
+        Format::Parquet | Format::Arrow | Format::Avro | Format::Xlsx => {
+            unreachable!("these have readers of their own")
+        }
     };
     Ok((syntax, lines))
 }

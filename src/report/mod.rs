@@ -24,7 +24,7 @@ pub use model::{
     CaseResult, ExpectationResult, Failure, Input, Labels, Outcome, PinStatus, Report, Run, Spread, SuiteIdentity,
     Summary, Verdict,
 };
-pub(crate) use redactor::{Clearance, Redactor};
+pub(crate) use redactor::{Clearance, QUOTED_CAUSE, Redactor};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub(crate) use subject::Subject;

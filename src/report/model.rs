@@ -112,6 +112,12 @@ pub struct Input {
     pub records: u64,
     /// Its files, in reading order.
     pub files: Vec<FileDigest>,
+    /// The version of a Delta table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u64>,
+    /// For what has no files: a digest of its records' values, in any order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub values_digest: Option<String>,
 }
 
 /// The number of cases with each outcome.

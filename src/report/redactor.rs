@@ -39,6 +39,9 @@ impl Clearance {
     }
 }
 
+/// In a message, what follows this is another program's own words, which may quote data.
+pub const QUOTED_CAUSE: &str = "; the cause is: ";
+
 fn normal(name: &str) -> String {
     name.trim().to_lowercase()
 }
@@ -199,7 +202,7 @@ impl Redactor {
         path.split('/').map(hide).collect::<Vec<_>>().join("/").into()
     }
 
-    /// The error without the redacted values in its paths. No message holds any other data.
+    /// The error without the redacted values in its paths, and without what it quotes. No message holds any other data.
     ///
     /// A message does not show where a path ends. The `named` paths are known, and any other goes on to a file.
     pub fn error(&self, error: Error, named: &[String]) -> Error {
@@ -215,6 +218,9 @@ impl Redactor {
     }
 
     fn message(&self, mut message: String, named: &[String]) -> String {
+        if let Some(start) = message.find(QUOTED_CAUSE) {
+            message.replace_range(start.., "; the cause is not shown, since the suite has `redact`");
+        }
         // The longest comes first, since one folder's name may be the start of another's.
         let mut folders: Vec<&str> = named.iter().flat_map(|path| path.split('/')).collect();
         folders.sort_by_key(|folder| std::cmp::Reverse(folder.len()));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Redactor;
+use crate::store::DatabaseAddress;
 
 /// It tells one run's Prometheus series from another's. Either part may be unknown.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,7 +17,7 @@ pub struct Subject {
 impl Subject {
     pub fn new(suite: Option<&str>, outputs: &[PathBuf], redactor: &Redactor) -> Subject {
         let names: Vec<String> =
-            outputs.iter().map(|path| redactor.file(&path.to_string_lossy()).into_owned()).collect();
+            outputs.iter().map(|path| redactor.file(&DatabaseAddress::shown(path)).into_owned()).collect();
         Subject { suite: suite.map(str::to_owned), output: Some(names.join(" ")) }
     }
 

@@ -250,7 +250,8 @@ pub fn identity(report: &Report) -> String {
 pub fn inputs(report: &Report) -> String {
     let each = report.inputs.iter().enumerate().map(|(number, input)| {
         let name = if number == 0 { String::new() } else { format!("{} ", input.name) };
-        format!("{name}{} ({})", input.location, counted(input.records, "record"))
+        let version = input.version.map(|version| format!("version {version}, ")).unwrap_or_default();
+        format!("{name}{} ({version}{})", input.location, counted(input.records, "record"))
     });
     join(each, " · ")
 }

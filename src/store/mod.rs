@@ -1,6 +1,7 @@
 //! Where bytes lie: the file system, an object store, or a stream that was spooled.
 
 mod bytes;
+mod database;
 mod local;
 pub mod open_writers;
 mod remote;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use bytes::{Bytes, read_at};
+pub use database::{DatabaseAddress, Vendor};
 pub use local::{is_pipe, link_chain, real, with_slashes};
 use remote::Remote;
 pub use replace::{discard, write_atomically};
@@ -66,7 +68,11 @@ impl Location {
     /// Reads a path, an `s3://`, `gs://` or `az://` URL, or `-`.
     pub fn parse(given: &Path) -> Result<Location> {
         let name = given.to_string_lossy().into_owned();
-        if name == "-" {
+        if let Some(database) = DatabaseAddress::parse(given) {
+            Err(Error::Usage(format!(
+                "{database} is a database, which has no stored bytes, no pin and no folder; name it alone"
+            )))
+        } else if name == "-" {
             local::standard_input(name)
         } else if Location::is_url(given) {
             Remote::parse(&name).map(Location::Remote)

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use case::Case;
 use files::Files;
-pub use input::{InputSpec, Origin, Source};
+pub use input::{InputSpec, Origin, Selection, Source};
 
 use crate::error::{Code, Result};
 use crate::expr::Scope;

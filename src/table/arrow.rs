@@ -1,14 +1,18 @@
-//! A table of Arrow record batches in memory.
+//! A table of Arrow record batches, in memory or from a stream.
 
 use std::fmt;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 
+use super::stream::{Producer, Stream};
 use super::{Split, Table};
 use crate::error::{Error, Result};
-use crate::read::{self, BatchReader, Family, Reader};
+use crate::read::{self, BatchReader, BatchSource, Family, Reader};
+
+/// The size of a stream is not known. This is enough to give it every thread.
+const STREAM_SIZE: u64 = 64 << 20;
 
 /// Record batches to judge, or to use as a baseline or a source. Their arrays are read in place, and clones share them.
 ///
@@ -32,8 +36,13 @@ pub struct ArrowTable(Arc<Batches>);
 
 struct Batches {
     schema: SchemaRef,
-    batches: Vec<RecordBatch>,
+    content: Content,
     splits: [Split; 1],
+}
+
+enum Content {
+    Resident(Vec<RecordBatch>),
+    Stream(Stream),
 }
 
 impl ArrowTable {
@@ -43,18 +52,21 @@ impl ArrowTable {
             return Err(Error::Usage(format!("{name}: the batch at index {index} has other fields than the schema")));
         }
         let bytes: usize = batches.iter().map(RecordBatch::get_array_memory_size).sum();
-        let records: usize = batches.iter().map(RecordBatch::num_rows).sum();
-        let split = Split {
-            name: name.to_owned(),
-            place: name.to_owned(),
-            // Even with no batch it has a header.
-            size: bytes.max(1) as u64,
-            version: records.to_string(),
-            family: Some(Family::Arrow),
-            partitions: Vec::new(),
-            is_cheap_to_reread: true,
-        };
-        Ok(ArrowTable(Arc::new(Batches { schema, batches, splits: [split] })))
+        let split = Split { is_cheap_to_reread: true, ..Split::in_memory(name, Family::Arrow, bytes as u64) };
+        Ok(ArrowTable(Arc::new(Batches { schema, content: Content::Resident(batches), splits: [split] })))
+    }
+
+    /// A table whose batches are fetched while they are judged, and not kept. It serves one run.
+    pub fn of_stream(name: &str, batches: impl RecordBatchReader + Send + 'static) -> ArrowTable {
+        ArrowTable::of_stream_at(name, name, Box::new(batches))
+    }
+
+    /// The same, where messages call it `place`.
+    pub(super) fn of_stream_at(name: &str, place: &str, batches: Producer) -> ArrowTable {
+        let schema = batches.schema();
+        let content = Content::Stream(Stream::new(place, batches));
+        let splits = [Split { place: place.to_owned(), ..Split::in_memory(name, Family::Arrow, STREAM_SIZE) }];
+        ArrowTable(Arc::new(Batches { schema, content, splits }))
     }
 }
 
@@ -74,14 +86,19 @@ impl Table for ArrowTable {
     }
 
     fn open<'r>(&'r self, index: usize, number: u32, request: &'r read::Request<'r>) -> Result<Box<dyn Reader + 'r>> {
-        let Batches { schema, batches, splits } = &*self.0;
+        let Batches { schema, content, splits } = &*self.0;
         let split = &splits[index];
-        Ok(Box::new(BatchReader::open(&split.name, schema.fields(), batches, split.size, number, request)?))
+        let source = match content {
+            Content::Resident(batches) => BatchSource::Resident(batches, split.size),
+            Content::Stream(stream) => BatchSource::Stream(stream.batches()),
+        };
+        Ok(Box::new(BatchReader::open(&split.place, schema.fields(), source, number, request)?))
     }
 
     /// Two tables are one if they share all of their arrays.
     fn identity(&self, _: usize) -> Option<String> {
-        let arrays = self.0.batches.iter().flat_map(RecordBatch::columns);
+        let Content::Resident(batches) = &self.0.content else { return None };
+        let arrays = batches.iter().flat_map(RecordBatch::columns);
         Some(arrays.map(|array| format!("{:p}", Arc::as_ptr(array).cast::<()>())).collect())
     }
 

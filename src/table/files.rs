@@ -1,13 +1,14 @@
 //! A table of files that have passed the gate, and that are held against their pins as they are read.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::{Split, Table};
 use crate::artifact::{Artifact, DataFile, Layout, pin};
 use crate::batch::Header;
 use crate::digest::{FileDigest, Hash};
 use crate::error::{Code, Result};
-use crate::read::{self, FileReader, ReadOptions, Reader, Scratch, Seekable, Sink, Totals};
+use crate::read::{self, Family, FileReader, Overlay, ReadOptions, Reader, Scratch, Seekable, Sink, Totals};
 use crate::store::{Location, Stamp};
 
 pub struct FileTable {
@@ -33,25 +34,38 @@ impl FileTable {
         layout: &Layout,
         options: &ReadOptions,
     ) -> FileTable {
-        let splits = files.iter().map(|file| split_of(&file.data, options)).collect();
+        let splits = files.iter().map(|file| split_of(&file.data, options.family(&file.data))).collect();
         FileTable { locations, files, splits, folders, layout: layout.clone() }
     }
 }
 
-fn split_of(file: &DataFile, options: &ReadOptions) -> Split {
+pub(super) fn split_of(file: &DataFile, family: Option<Family>) -> Split {
     let (size, version) = file.stamp.portable();
     Split {
         name: file.name.clone(),
         place: file.location.to_string(),
         size,
         version: version.to_owned(),
-        family: options.family(file),
+        family,
         partitions: file.partitions(),
-        is_cheap_to_reread: !matches!(file.location, Location::Remote(_)),
+        is_cheap_to_reread: !matches!(file.location, Location::Remote(_)) && family != Some(Family::Sheet),
     }
 }
 
 impl ListedFile {
+    pub(super) fn open<'r>(
+        &'r self,
+        overlay: Option<Arc<dyn Overlay>>,
+        number: u32,
+        request: &'r read::Request<'r>,
+    ) -> Result<Box<dyn Reader + 'r>> {
+        let Some(asked_for) = request.hashes else {
+            return Ok(Box::new(FileReader::open(&self.data, overlay, number, &[], request)?));
+        };
+        let reader = FileReader::open(&self.data, overlay, number, &self.hashes(asked_for), request)?;
+        Ok(Box::new(PinnedReader { reader, file: self }))
+    }
+
     /// The functions of its pins, and those that were asked for.
     fn hashes(&self, asked_for: &[Hash]) -> Vec<Hash> {
         let pinned = self.pinned.iter().flat_map(|(_, digest)| digest.all()).map(|(hash, _)| hash);
@@ -70,12 +84,7 @@ impl Table for FileTable {
     }
 
     fn open<'r>(&'r self, index: usize, number: u32, request: &'r read::Request<'r>) -> Result<Box<dyn Reader + 'r>> {
-        let file = &self.files[index];
-        let Some(asked_for) = request.hashes else {
-            return Ok(Box::new(FileReader::open(&file.data, number, &[], request)?));
-        };
-        let reader = FileReader::open(&file.data, number, &file.hashes(asked_for), request)?;
-        Ok(Box::new(PinnedReader { reader, file }))
+        self.files[index].open(None, number, request)
     }
 
     fn identity(&self, index: usize) -> Option<String> {

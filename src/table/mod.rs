@@ -1,10 +1,27 @@
 //! The engine's only view of an input: some splits, each of which can be read under a projection.
 
 mod arrow;
+#[cfg(feature = "databases")]
+mod database;
+#[cfg(feature = "delta")]
+mod delta;
 mod files;
+#[cfg(feature = "python")]
+mod partitioned;
+#[cfg(feature = "python")]
+mod records;
+mod stream;
 
 pub use arrow::ArrowTable;
+#[cfg(all(feature = "databases", feature = "python"))]
+pub use database::offer_driver;
+#[cfg(feature = "databases")]
+pub use database::{DatabaseTable, Param, Query};
+#[cfg(feature = "delta")]
+pub use delta::DeltaTable;
 pub use files::{FileTable, ListedFile};
+#[cfg(feature = "python")]
+pub use {partitioned::PartitionedTable, records::RecordTable};
 
 use crate::artifact::Partition;
 use crate::error::Result;
@@ -13,6 +30,11 @@ use crate::read::{self, Family, Reader};
 pub trait Table: Send + Sync {
     /// Where it is, as the user named it.
     fn locations(&self) -> Vec<String>;
+
+    /// Which state of it this is, if its states are numbered.
+    fn version(&self) -> Option<u64> {
+        None
+    }
 
     /// In the order of their records.
     fn splits(&self) -> &[Split];
@@ -43,4 +65,19 @@ pub struct Split {
     pub partitions: Vec<Partition>,
     /// Whether it costs little to read a few of its records a second time.
     pub is_cheap_to_reread: bool,
+}
+
+impl Split {
+    /// The split of a table that no file holds. Even with no records it has a header, so its size is not 0.
+    fn in_memory(name: &str, family: Family, size: u64) -> Split {
+        Split {
+            name: name.to_owned(),
+            place: name.to_owned(),
+            size: size.max(1),
+            version: String::new(),
+            family: Some(family),
+            partitions: Vec::new(),
+            is_cheap_to_reread: false,
+        }
+    }
 }

@@ -28,6 +28,8 @@ pub enum Fault {
     DifferentTypes,
     #[error("these values have no order")]
     Unordered,
+    #[error("a cell holds a spreadsheet's error; if it means null, list it under `input.nulls`, as in ['#N/A']")]
+    ErrorCell,
     #[error("a value is NaN")]
     NaN,
     #[error("division by zero")]

@@ -59,6 +59,7 @@ impl Path {
         match (steps, value) {
             (_, Value::Missing) => false,
             ([], _) => true,
+            (_, Value::Error(..)) => false,
             ([Step::Name(name), rest @ ..], _) => Path::exists_in(rest, value.member(name)),
             ([Step::All], Value::List(_)) => true,
             ([Step::Index(index), rest @ ..], _) => Path::exists_in(rest, element(value, *index)),

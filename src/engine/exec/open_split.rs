@@ -69,7 +69,7 @@ impl<'s> OpenSplit<'s> {
     }
 
     pub fn conclude(&self, flows: &mut TableFlows<'_>, results: &mut Results<'_>) -> Result<()> {
-        let Totals { records, digest } = self.reader.finish()?;
+        let Totals { records, digest, values } = self.reader.finish()?;
         if !self.is_first_reading {
             return Ok(());
         }
@@ -86,7 +86,10 @@ impl<'s> OpenSplit<'s> {
         let has_content = records > 0 || header.is_some();
         let unmatched_redaction = has_content.then(|| self.unmatched_redaction(&unseen, header.as_ref())).flatten();
         let header = header.map(|header| results.state.headers.insert_full(header).0);
-        results.state.splits.insert(self.number, SplitState { records, digest, header, unseen, unmatched_redaction });
+        results
+            .state
+            .splits
+            .insert(self.number, SplitState { records, digest, values, header, unseen, unmatched_redaction });
         Ok(())
     }
 

@@ -45,7 +45,15 @@ impl<'r> Agreement<'r> {
             return Ok(None);
         }
         let Some(pin) = output.read_pin()? else { return Ok(None) };
-        self.entry(output, &pin).map(Some)
+        match (pin.table_version, output.version) {
+            (pinned, judged) if pinned == judged => self.entry(output, &pin).map(Some),
+            // Another version of a table is another output.
+            (Some(_), Some(_)) if !self.requires_pin() => Ok(None),
+            (Some(pinned), _) => {
+                Err(pin::mismatch(&output.pin_location(), format!("it is for version {pinned} of a Delta table")))
+            }
+            (None, _) => Err(pin::mismatch(&output.pin_location(), "it is not for a Delta table")),
+        }
     }
 
     /// The entries in the pins that were found elsewhere, each with the number of files that it vouches for.

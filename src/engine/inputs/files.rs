@@ -1,14 +1,15 @@
 //! Takes the files of one table through the gate, and finds what the pins say of each.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use crate::artifact::pin_search::{FoundPin, PinSearch};
-use crate::artifact::{Artifact, pin, refuse_unfinished};
+use crate::artifact::{Artifact, DataFile, pin, refuse_unfinished};
 use crate::digest::FileDigest;
 use crate::error::{Error, Result};
 use crate::store::Location;
 use crate::suite::InputSpec;
-use crate::table::{FileTable, ListedFile};
+use crate::table::{FileTable, ListedFile, Table};
 
 /// A file or folder of the table, and what its own pins list.
 pub struct Part<'p> {
@@ -36,8 +37,16 @@ pub fn gate(
     parts: &[Part<'_>],
     spec: &InputSpec,
     pins_for: Option<&str>,
-) -> Result<(FileTable, Search)> {
-    let mut files = parts.iter().map(|part| files_of(part, spec)).collect::<Result<Vec<_>>>()?;
+) -> Result<(Arc<dyn Table>, Search)> {
+    if let [part] = parts
+        && part.artifact.is_delta_table()
+    {
+        return Ok((delta_table(part, spec)?, Search::default()));
+    }
+    let mut files = parts
+        .iter()
+        .map(|part| with_pins(part, spec, part.artifact.files(&spec.layout)?))
+        .collect::<Result<Vec<_>>>()?;
     let search = match pins_for {
         Some(suite_name) => search_pins(suite_name, spec, parts, &mut files)?,
         None => Search::default(),
@@ -50,12 +59,28 @@ pub fn gate(
     }
     let artifacts = parts.iter().map(|part| &part.artifact);
     let folders = artifacts.filter(|artifact| artifact.is_folder).cloned().collect();
-    Ok((FileTable::new(locations, files, folders, &spec.layout, &spec.read), search))
+    Ok((Arc::new(FileTable::new(locations, files, folders, &spec.layout, &spec.read)), search))
+}
+
+/// Its log is its gate.
+#[cfg(feature = "delta")]
+fn delta_table(part: &Part<'_>, spec: &InputSpec) -> Result<Arc<dyn Table>> {
+    let Artifact { location, version, .. } = &part.artifact;
+    if spec.layout.pattern.is_some() {
+        return Err(Error::Usage(format!(
+            "{location}: the log of a Delta table picks its files, so `path` cannot; select with `when`"
+        )));
+    }
+    Ok(Arc::new(crate::table::DeltaTable::open(location, *version, |files| with_pins(part, spec, files))?))
+}
+
+#[cfg(not(feature = "delta"))]
+fn delta_table(part: &Part<'_>, _: &InputSpec) -> Result<Arc<dyn Table>> {
+    Err(Error::not_built(&part.artifact.location, "delta"))
 }
 
 /// A part's files, each with the digests that its own pins ask of it.
-fn files_of(part: &Part<'_>, spec: &InputSpec) -> Result<Vec<ListedFile>> {
-    let files = part.artifact.files(&spec.layout)?;
+fn with_pins(part: &Part<'_>, spec: &InputSpec, files: Vec<DataFile>) -> Result<Vec<ListedFile>> {
     let mut pinned = vec![Vec::new(); files.len()];
     for listing in &part.listings {
         let digests = pin::expected_digests(listing.pin, listing.files, &part.artifact, &files)?;

@@ -1,20 +1,21 @@
 //! Finds the output, the baseline and the sources, from the request, the pin and the suite.
 
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 use super::agreement::{self, Agreement, Entry};
 use super::files::{self, Listing, Part, Search};
 use super::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT};
 use crate::artifact::Artifact;
-use crate::artifact::pin::PinnedInput;
-use crate::engine::request::{PinPolicy, Request};
+use crate::artifact::pin::{Pin, PinnedInput};
+use crate::engine::request::{GivenTable, PinPolicy, Request};
 use crate::error::{Code, Error, Result};
 use crate::report::{PinStatus, Redactor};
-use crate::store::Location;
+use crate::store::{DatabaseAddress, Location};
 use crate::suite::{Definition, InputSpec, Origin, Source};
 use crate::syntax::unknown;
+
+pub const NO_STORED_BYTES: &str = "a stream, a database or a table in memory has no stored bytes to pin";
 
 /// The inputs, and where those lie that are files.
 pub struct Found {
@@ -50,6 +51,7 @@ fn find_heeding(suite: &Definition, request: &Request, heeds_other_pins: bool) -
     let inputs = Inputs {
         tables: Vec::new(),
         owners: Vec::new(),
+        size: 0,
         run_id: request.run_id.clone(),
         params: request.given_params(),
         pin: if request.pin == PinPolicy::Ignore { PinStatus::Ignored } else { PinStatus::None },
@@ -80,15 +82,21 @@ impl Finder<'_> {
     fn add_output(&mut self) -> Result<Option<Entry>> {
         let name = self.suite.input.name.as_deref().unwrap_or("output");
         let mut agreement = Agreement::new(self.suite, self.request);
-        if let Some(table) = &self.request.tables.output {
+        let paths = &self.request.outputs;
+        let alone = paths.first().filter(|_| paths.len() == 1).map(PathBuf::as_path);
+        if self.add_unstored(name, &self.suite.output_spec(), self.request.tables.output.as_ref(), alone)? {
             if agreement.requires_pin() {
-                return Err(Code::PinMissing.because("a pin is required, and a table in memory has none"));
+                return Err(Code::PinMissing.because(format!("a pin is required, and {NO_STORED_BYTES}")));
             }
-            self.found.inputs.add(name, self.suite.output_spec(), Arc::new(table.clone()));
             return Ok(None);
         }
-        let given = self.request.outputs.iter().map(|path| Location::parse(path)).collect::<Result<Vec<_>>>()?;
-        let outputs = Artifact::find(&given, "output")?;
+        let given = paths.iter().map(|path| Location::parse(path)).collect::<Result<Vec<_>>>()?;
+        let mut outputs = Artifact::find(&given, "output")?;
+        if let [table] = &mut outputs[..]
+            && table.is_delta_table()
+        {
+            table.version = self.version_to_judge(table, &agreement)?;
+        }
         let own = outputs.iter().map(|output| agreement.own_entry(output)).collect::<Result<Vec<_>>>()?;
         let mut parts = Vec::new();
         for (output, entry) in outputs.iter().zip(&own) {
@@ -120,18 +128,21 @@ impl Finder<'_> {
 
     fn add_baseline(&mut self, entry: Option<&Entry>) -> Result<()> {
         let spec = self.suite.output_spec();
-        if let Some(table) = &self.request.tables.baseline {
-            self.found.inputs.add("baseline", spec, Arc::new(table.clone()));
-            return Ok(());
-        }
         let given = self.request.baseline.as_deref();
         let pinned = entry.filter(|_| given.is_none()).and_then(|entry| Some((entry, entry.suite.baseline.as_ref()?)));
-        let Some(location) = locate(given, pinned, self.suite.baseline.as_deref())? else {
+        let default = self.suite.baseline.as_deref();
+        let named = given.or(default.filter(|_| pinned.is_none()));
+        if self.add_unstored("baseline", &spec, self.request.tables.baseline.as_ref(), named)? {
+            return Ok(());
+        }
+        let Some(location) = locate(given, pinned, default)? else {
             self.found.inputs.tables.push(None);
             return Ok(());
         };
-        let artifact = Artifact::find(std::slice::from_ref(&location), "baseline")?.remove(0);
+        let mut artifact = Artifact::find(std::slice::from_ref(&location), "baseline")?.remove(0);
+        artifact.version = version_of(&artifact)?;
         let own_pin = if self.request.pin == PinPolicy::Ignore { None } else { artifact.read_pin()? };
+        let own_pin = own_pin.filter(|pin| pin.table_version == artifact.version);
         let own_location = artifact.pin_location();
         let own = own_pin.as_ref().and_then(|pin| pin.suite_named(&self.suite.identity.name).or(pin.suites.first()));
         let own_listing = own.map(|own| Listing { pin: &own_location, files: &own.files });
@@ -141,12 +152,11 @@ impl Finder<'_> {
 
     fn add_source(&mut self, source: &Source, entry: Option<&Entry>) -> Result<()> {
         let mut spec = source.spec.clone();
-        if let Some(table) = self.request.tables.sources.get(&source.name) {
-            self.found.inputs.add(&source.name, spec, Arc::new(table.clone()));
+        let given = self.request.sources.get(&source.name).map(Path::new);
+        if self.add_unstored(&source.name, &spec, self.request.tables.sources.get(&source.name), given)? {
             return Ok(());
         }
         let pinned = entry.and_then(|entry| Some((entry, entry.suite.sources.get(&source.name)?)));
-        let given = self.request.sources.get(&source.name).map(Path::new);
         let location = match &source.origin {
             Origin::Fixture(path) => Some(Location::Local(path.clone())),
             _ => locate(given, pinned, None)?,
@@ -173,20 +183,69 @@ impl Finder<'_> {
         self.add_files(&source.name, locations, spec, &parts).map(drop)
     }
 
+    /// Adds a table that was given as such, or a database, and says whether there was one.
+    fn add_unstored(
+        &mut self,
+        name: &str,
+        spec: &InputSpec,
+        table: Option<&GivenTable>,
+        path: Option<&Path>,
+    ) -> Result<bool> {
+        let table = match (table, path.and_then(DatabaseAddress::parse)) {
+            (Some(GivenTable(table)), _) => table.clone(),
+            #[cfg(feature = "databases")]
+            (None, Some(address)) => super::database::open(&address, spec, self.suite, &self.found.inputs.params)?,
+            #[cfg(not(feature = "databases"))]
+            (None, Some(address)) => return Err(Error::not_built(address, "databases")),
+            (None, None) => return Ok(false),
+        };
+        self.found.inputs.add(name, spec.clone(), table);
+        Ok(true)
+    }
+
+    /// A pin picks the version only for a run that asks for the pinned output. Any other must not miss later commits.
+    fn version_to_judge(&self, table: &Artifact, agreement: &Agreement<'_>) -> Result<Option<u64>> {
+        let is_asked_for =
+            |pin: &Pin| agreement.requires_pin() || pin.run_id.is_some() && pin.run_id == self.request.run_id;
+        let pin = if self.request.pin == PinPolicy::Ignore { None } else { table.read_pin()? };
+        match pin.filter(|pin| table.version.is_none() && is_asked_for(pin)) {
+            Some(Pin { table_version: Some(version), .. }) => Ok(Some(version)),
+            _ => version_of(table),
+        }
+    }
+
     fn add_files(
         &mut self,
         name: &str,
         locations: Vec<Location>,
-        spec: InputSpec,
+        mut spec: InputSpec,
         parts: &[Part<'_>],
     ) -> Result<Search> {
+        if let [Location::Spooled { name, .. }] = &locations[..]
+            && name == "-"
+        {
+            spec.read.format = self.request.format_of_stdin()?.or(spec.read.format);
+        }
         let searches = self.request.pin != PinPolicy::Ignore || self.heeds_other_pins;
         let pins_for = searches.then_some(self.suite.identity.name.as_str());
         let (table, search) = files::gate(locations.clone(), parts, &spec, pins_for)?;
-        self.found.locations.insert(self.found.inputs.tables.len(), locations);
-        self.found.inputs.add(name, spec, Arc::new(table));
+        let named = match (table.version(), parts) {
+            (Some(version), [part]) => vec![part.artifact.location.with_ending(&format!("@{version}"))],
+            _ => locations,
+        };
+        self.found.locations.insert(self.found.inputs.tables.len(), named);
+        self.found.inputs.add(name, spec, table);
         Ok(search)
     }
+}
+
+/// The version that is named or else the latest, if this is a Delta table.
+fn version_of(artifact: &Artifact) -> Result<Option<u64>> {
+    #[cfg(feature = "delta")]
+    if artifact.version.is_none() && artifact.is_delta_table() {
+        return crate::table::DeltaTable::latest_version(&artifact.location).map(Some);
+    }
+    Ok(artifact.version)
 }
 
 /// A view's paths start elsewhere in the output's documents, so neither can tell the other's redacted fields.
@@ -222,6 +281,12 @@ fn refuse_undeclared(suite: &Definition, request: &Request) -> Result<()> {
         || tables.sources.keys().any(|name| request.sources.contains_key(name));
     if is_given_twice {
         return Err(Error::Usage("an input is given both as a path and as a table".into()));
+    }
+    let is_stdin = |path: &PathBuf| path.as_os_str() == "-";
+    let others = request.baseline.iter().chain(request.sources.values());
+    let reads_stdin = matches!(&request.outputs[..], [only] if is_stdin(only)) || others.into_iter().any(is_stdin);
+    if request.format_of_stdin()?.is_some() && !reads_stdin {
+        return Err(Error::Usage("--stdin-format is for an input that is named as -, and none is".into()));
     }
     let params: Vec<&str> = suite.params.iter().map(|param| param.name.as_str()).collect();
     if let Some(name) = request.params.keys().find(|name| !params.contains(&name.as_str())) {

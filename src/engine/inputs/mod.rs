@@ -1,6 +1,8 @@
 //! The tables of a run: the output, the baseline and the sources.
 
 mod agreement;
+#[cfg(feature = "databases")]
+mod database;
 mod files;
 mod find;
 pub mod sample;
@@ -9,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use find::{Found, find, find_to_pin};
+pub use find::{Found, NO_STORED_BYTES, find, find_to_pin};
 use indexmap::IndexMap;
 
 use crate::error::{Error, Result};
@@ -27,6 +29,8 @@ pub struct Inputs {
     pub tables: Vec<Option<Input>>,
     /// For each split of all tables, the number of its table.
     owners: Vec<usize>,
+    /// The bytes of all splits.
+    size: u64,
     pub run_id: Option<String>,
     /// The params that were given or pinned.
     pub params: BTreeMap<String, String>,
@@ -56,6 +60,7 @@ impl Input {
 impl Inputs {
     fn add(&mut self, name: &str, spec: InputSpec, table: Arc<dyn Table>) {
         let first = self.owners.len();
+        self.size += table.splits().iter().map(|split| split.size).sum::<u64>();
         self.owners.resize(first + table.splits().len(), self.tables.len());
         self.tables.push(Some(Input { name: name.to_owned(), spec, splits: first..self.owners.len(), table }));
     }
@@ -85,7 +90,7 @@ impl Inputs {
     }
 
     pub fn size(&self) -> u64 {
-        self.splits().map(|split| split.size).sum()
+        self.size
     }
 
     pub fn open<'r>(&'r self, split: usize, request: &'r read::Request<'r>) -> Result<Box<dyn Reader + 'r>> {

@@ -101,7 +101,7 @@ pub fn paths(inputs: &Inputs, splits: Range<usize>) -> IndexMap<Path, bool> {
 fn headers(inputs: &Inputs, table: usize) -> impl Iterator<Item = Option<Header>> {
     let input = inputs.table(table);
     input.splits.clone().filter(|split| inputs.split(*split).size > 0).map(|split| {
-        if !matches!(inputs.split(split).family, Some(Family::Delimited | Family::Arrow)) {
+        if !matches!(inputs.split(split).family, Some(Family::Delimited | Family::Arrow | Family::Sheet)) {
             return None;
         }
         let projection = Projection::default();
@@ -151,7 +151,7 @@ pub fn survey(inputs: &Inputs) -> Survey {
     let sides = inputs.tables[..=BASELINE].iter().flatten();
     let mut splits = sides.flat_map(|input| input.table.splits());
     let families: Vec<Family> = splits.clone().filter_map(|split| split.family).collect();
-    let has_cells = families.contains(&Family::Delimited);
+    let has_cells = families.contains(&Family::Delimited) || families.contains(&Family::Sheet);
     let mixes_formats = families.iter().any(|family| *family != families[0]);
     let has_plain_records = output.spec.read.records.is_none() && !families.contains(&Family::Lines);
 

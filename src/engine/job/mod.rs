@@ -1,7 +1,7 @@
 //! A run from its request to its report, on this machine's threads.
 
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::context::RunContext;
 use super::exec::{self, Executor};
@@ -20,6 +20,8 @@ use crate::suite::Suite;
 /// A run that is ready to start: its inputs are found, gated and held against the pin, and its plan is made.
 pub struct Job {
     pub(super) run: RunContext,
+    /// It covers every file, and a cluster asks for it at every step.
+    pub(super) digest: OnceLock<String>,
 }
 
 impl Job {
@@ -30,7 +32,7 @@ impl Job {
         let cases = plan::select_cases(&suite.0, &request.only)?;
         let inputs = Arc::new(inputs::find(&suite.0, &request)?.inputs);
         let plan = Plan::new(&suite.0, &inputs, &cases)?;
-        Ok(Job { run: RunContext::new(suite, &request, inputs, plan)? })
+        Ok(Job { run: RunContext::new(suite, &request, inputs, plan)?, digest: OnceLock::new() })
     }
 
     /// Reads everything, and gives the report.

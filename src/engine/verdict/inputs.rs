@@ -2,6 +2,7 @@
 
 use super::judge::Judge;
 use crate::digest::FileDigest;
+use crate::read::ValuesDigest;
 use crate::report::{Input, words};
 
 /// One entry for each table that was given.
@@ -14,6 +15,8 @@ pub fn list(judge: &Judge<'_>) -> Vec<Input> {
             location: table.location(judge.masking.for_table(number)),
             records: judge.records_in(number),
             files: digests(judge, number),
+            version: table.table.version(),
+            values_digest: values_digest(judge, number).map(|digest| digest.to_string()),
         });
     }
     inputs
@@ -27,6 +30,13 @@ fn digests(judge: &Judge<'_>, table: usize) -> Vec<FileDigest> {
         }
     }
     digests
+}
+
+fn values_digest(judge: &Judge<'_>, table: usize) -> Option<ValuesDigest> {
+    let mut digests = judge.state.splits_in(judge.splits_of(table)).filter_map(|(_, split)| split.values);
+    let mut whole = digests.next()?;
+    digests.for_each(|digest| whole.merge(digest));
+    Some(whole)
 }
 
 pub fn notes(judge: &Judge<'_>) -> Vec<String> {

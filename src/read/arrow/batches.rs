@@ -1,145 +1,131 @@
-//! Reads record batches that lie in memory.
+//! Reads record batches that no file holds: those in memory, and those of a stream.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 
-use super::{BATCH_ROWS, Conversion, Converter, Cursor, Slices, header_of, placed, refuse_repeated_names, wanted};
+use super::sequential::{BatchStream, SequentialDecoder, without_index};
+use super::{BATCH_ROWS, Cursor};
 use crate::batch::Header;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::read::{Context, Reader, Request, Scratch, Seekable, Sink, Totals};
 
-/// So many slices are a part for `Seekable`.
-const SLICES_IN_PART: usize = 64;
+/// So many records are a part for `Seekable`.
+const PART_ROWS: usize = 64 * BATCH_ROWS;
+
+pub enum BatchSource<'r> {
+    /// With the bytes that they take, for the progress bar.
+    Resident(&'r [RecordBatch], u64),
+    Stream(BatchStream<'r>),
+}
 
 pub struct BatchReader<'r> {
     context: Context<'r>,
-    fields: &'r Fields,
-    converter: Converter,
-    /// The batches in slices of at most `BATCH_ROWS`, which the threads take one by one.
-    slices: Vec<Slice<'r>>,
-    next: AtomicUsize,
-    records: u64,
+    decoder: SequentialDecoder<'r>,
+    resident: Option<Resident<'r>>,
+}
+
+struct Resident<'r> {
+    batches: &'r [RecordBatch],
+    /// How many records come before each batch, and last how many there are in all.
+    records_before: Vec<u64>,
     size: u64,
 }
 
-struct Slice<'r> {
-    batch: &'r RecordBatch,
-    start: usize,
-    length: usize,
-    records_before: u64,
+impl<'r> Resident<'r> {
+    fn new(batches: &'r [RecordBatch], size: u64) -> Self {
+        let mut records_before = vec![0];
+        for (index, batch) in batches.iter().enumerate() {
+            records_before.push(records_before[index] + batch.num_rows() as u64);
+        }
+        Resident { batches, records_before, size }
+    }
+
+    fn records(&self) -> u64 {
+        self.records_before[self.batches.len()]
+    }
+
+    /// Takes the first rows off `records`.
+    fn take_slice(&self, records: &mut Range<u64>) -> Option<RecordBatch> {
+        if records.is_empty() {
+            return None;
+        }
+        let index = self.records_before.partition_point(|before| *before <= records.start) - 1;
+        let end = records.end.min(self.records_before[index + 1]).min(records.start + BATCH_ROWS as u64);
+        let offset = records.start - self.records_before[index];
+        let slice = self.batches[index].slice(offset as usize, (end - records.start) as usize);
+        records.start = end;
+        Some(without_index(slice))
+    }
 }
 
 impl<'r> BatchReader<'r> {
-    /// Every batch has to have these fields. `size` is their bytes, for the progress bar.
+    /// Every batch has to have these fields.
     pub fn open(
         name: &str,
-        fields: &'r Fields,
-        batches: &'r [RecordBatch],
-        size: u64,
+        fields: &Fields,
+        source: BatchSource<'r>,
         number: u32,
         request: &'r Request<'r>,
-    ) -> Result<BatchReader<'r>> {
-        let context = Context::new(request, name.to_owned(), number, Vec::new(), false);
-        if request.options.records.is_some() {
-            return Err(context.error(
-                Code::Unreadable,
-                0,
-                "`input.records` picks records from JSON, and this is a table",
-            ));
-        }
-        refuse_repeated_names(&context, fields)?;
-        let mut slices = Vec::new();
-        let mut records = 0;
-        for batch in batches {
-            for start in (0..batch.num_rows()).step_by(BATCH_ROWS) {
-                let length = BATCH_ROWS.min(batch.num_rows() - start);
-                slices.push(Slice { batch, start, length, records_before: records });
-                records += length as u64;
+    ) -> Result<Self> {
+        let mut context = Context::new(request, name.to_owned(), number, Vec::new(), false);
+        context.refuse_records_path()?;
+        let (batches, resident): (BatchStream<'r>, _) = match source {
+            BatchSource::Resident(batches, size) => {
+                (Box::new(batches.iter().cloned().map(Ok)), Some(Resident::new(batches, size)))
             }
-        }
-        let converter =
-            Converter::new(&context, fields, records > 0).map_err(|cause| context.error(Code::Unreadable, 0, cause))?;
-        Ok(BatchReader { context, fields, converter, slices, next: AtomicUsize::new(0), records, size })
-    }
-
-    /// The slice's rows that are asked for, and their record numbers.
-    fn rows_of(&self, slice: &Slice<'_>) -> Result<(RecordBatch, Vec<u64>), String> {
-        let batch = slice.batch.slice(slice.start, slice.length);
-        let Some(only) = self.context.only() else {
-            return Ok((batch, (1..=slice.length as u64).map(|row| slice.records_before + row).collect()));
+            BatchSource::Stream(batches) => (batches, None),
         };
-        let records: Vec<u64> = wanted(only, slice.records_before, slice.length as u64).collect();
-        let rows =
-            arrow_array::UInt64Array::from_iter_values(records.iter().map(|record| record - slice.records_before - 1));
-        let taken = arrow_select::take::take_record_batch(&batch, &rows).map_err(|cause| cause.to_string())?;
-        Ok((taken, records))
+        let decoder = SequentialDecoder::new(&mut context, fields, batches, request.hashes.is_some())?;
+        Ok(BatchReader { context, decoder, resident })
     }
 }
 
 impl Reader for BatchReader<'_> {
     fn drain(&self, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
-        let unreadable = |cause: String| self.context.error(Code::Unreadable, 0, cause);
-        while let Some(slice) = self.slices.get(self.next.fetch_add(1, Ordering::Relaxed)) {
-            let (batch, records) = self.rows_of(slice).map_err(unreadable)?;
-            if records.is_empty() {
-                continue;
-            }
-            scratch.arena.reset();
-            let conversion = Conversion { arena: &scratch.arena, slices: &Slices::new() };
-            let rows = self.converter.convert(&self.context, &batch, conversion).map_err(unreadable)?;
-            if !sink(&placed(&self.context, rows, records.into_iter())?)? {
-                break;
-            }
-        }
+        self.decoder.drain(&self.context, scratch, sink);
         Ok(())
     }
 
     fn finish(&self) -> Result<Totals> {
-        Ok(Totals { records: self.records, digest: None })
+        Ok(Totals { records: self.decoder.finish()?, digest: None, values: self.decoder.digest() })
     }
 
     fn header(&self) -> Option<Header> {
-        Some(self.context.restated(header_of(self.fields)))
+        Some(self.context.restated(self.decoder.header()))
     }
 
     fn bytes_read(&self) -> u64 {
-        let taken = self.next.load(Ordering::Relaxed).min(self.slices.len());
-        self.size * taken as u64 / self.slices.len().max(1) as u64
+        self.resident.as_ref().map_or(0, |resident| resident.size / resident.records().max(1) * self.decoder.records())
     }
 
     fn seekable(&self) -> Option<Box<dyn Seekable + '_>> {
-        let starts = self.slices.iter().step_by(SLICES_IN_PART).map(|slice| slice.records_before);
-        Some(Box::new(Seeker { reader: self, boundaries: starts.chain([self.records]).collect() }))
+        let resident = self.resident.as_ref()?;
+        let boundaries = (0..resident.records()).step_by(PART_ROWS).chain([resident.records()]).collect();
+        Some(Box::new(Seeker { reader: self, resident, boundaries }))
     }
 }
 
-struct Seeker<'s> {
-    reader: &'s BatchReader<'s>,
+struct Seeker<'s, 'r> {
+    reader: &'s BatchReader<'r>,
+    resident: &'s Resident<'r>,
     boundaries: Vec<u64>,
 }
 
-impl Seekable for Seeker<'_> {
+impl Seekable for Seeker<'_, '_> {
     fn boundaries(&self) -> &[u64] {
         &self.boundaries
     }
 
     fn cursor(&self, records: Range<u64>) -> Cursor<'_> {
-        let BatchReader { context, converter, slices, .. } = self.reader;
-        let Range { start, end } = records;
-        let first = slices.partition_point(|slice| slice.records_before + slice.length as u64 <= start);
-        let wanted_part = move |slice: &Slice<'_>| {
-            let skipped = start.saturating_sub(slice.records_before) as usize;
-            let kept = slice.length.min((end - slice.records_before) as usize);
-            Ok(slice.batch.slice(slice.start + skipped, kept - skipped))
-        };
-        let batches = slices[first..].iter().take_while(move |slice| slice.records_before < end).map(wanted_part);
-        Cursor::new(context, converter, Box::new(batches), records)
+        let mut left = records.clone();
+        let batches = std::iter::from_fn(move || self.resident.take_slice(&mut left).map(Ok));
+        Cursor::new(&self.reader.context, &self.reader.decoder.converter, Box::new(batches), records)
     }
 
-    fn hash(&self, _: &mut Scratch) -> Result<()> {
+    fn hash(&self, scratch: &mut Scratch) -> Result<()> {
+        self.reader.decoder.pass_over(scratch);
         Ok(())
     }
 }

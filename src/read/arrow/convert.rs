@@ -32,6 +32,11 @@ impl<'a> Conversion<'a> {
         let texts = |array| Column::Texts(arena.alloc(Texts::new(array, nulls)));
         let floats = |values| Column::Floats(arena.alloc(Floats { values, nulls }));
         Ok(match array.data_type() {
+            DataType::Utf8 if let Some(meaning @ (Meaning::Numeric | Meaning::SqlLiteral)) = Meaning::of(field) => {
+                let values = scalars::spelled(meaning, array.as_string(), arena);
+                nulls.overwrite(values, Value::Null);
+                Column::new(values)
+            }
             DataType::Utf8 => texts(TextArray::Offsets(array.as_string())),
             DataType::LargeUtf8 => texts(TextArray::LargeOffsets(array.as_string())),
             DataType::Utf8View => texts(TextArray::Views(array.as_string_view())),

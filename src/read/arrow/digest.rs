@@ -52,7 +52,7 @@ impl Digester {
 fn type_name(field: &Field) -> String {
     match field.data_type() {
         DataType::Dictionary(_, entries) if entries.is_string() => "text".into(),
-        text if text.is_string() => "text".into(),
+        text if text.is_string() && Meaning::of(field).is_none() => "text".into(),
         other => format!("{other} {:?}", Meaning::of(field).map(|meaning| meaning as u8)),
     }
 }

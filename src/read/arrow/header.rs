@@ -29,7 +29,10 @@ fn add_leaves(path: Path, field: &Field, header: &mut Header) {
             return add_leaves(path, &field.clone().with_data_type(*entries.clone()), header);
         }
         _ if Meaning::of(field) == Some(Meaning::Bool8) => Some(StatedType::Boolean),
-        _ if matches!(Meaning::of(field), Some(Meaning::Int128 | Meaning::UInt128)) => Some(StatedType::Number),
+        _ if matches!(Meaning::of(field), Some(Meaning::Int128 | Meaning::UInt128 | Meaning::Numeric)) => {
+            Some(StatedType::Number)
+        }
+        _ if Meaning::of(field) == Some(Meaning::SqlLiteral) => None,
         DataType::Null => None,
         DataType::Boolean => Some(StatedType::Boolean),
         DataType::Date32 | DataType::Date64 => Some(StatedType::Date),

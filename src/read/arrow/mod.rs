@@ -7,15 +7,17 @@ mod digest;
 mod header;
 mod meaning;
 mod scalars;
+mod sequential;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
-pub use batches::BatchReader;
+pub use batches::{BatchReader, BatchSource};
 pub use convert::{Conversion, Slices};
 pub use cursor::{Batches, Cursor};
 use digest::Digester;
 pub use header::of_fields as header_of;
 pub use meaning::Meaning;
+pub use sequential::{BatchStream, SequentialDecoder};
 
 use super::partitions::Contradiction;
 use super::{Context, Rows};
@@ -78,6 +80,12 @@ pub fn wanted(only: &[Locator], before: u64, count: u64) -> impl ExactSizeIterat
     let start = only.partition_point(|only| only.position.record <= before);
     let end = only.partition_point(|only| only.position.record <= before + count);
     only[start..end].iter().map(|only| only.position.record)
+}
+
+/// pandas stores a frame's row numbers under such a name. They say only how the frame was sorted or filtered.
+pub fn is_data(name: &str) -> bool {
+    let level = name.strip_prefix("__index_level_").and_then(|rest| rest.strip_suffix("__"));
+    level.is_none_or(|level| level.parse::<u32>().is_err())
 }
 
 pub fn refuse_repeated_names(context: &Context<'_>, fields: &Fields) -> Result<()> {

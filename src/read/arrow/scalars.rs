@@ -4,7 +4,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Date32Type, Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, Float16Type, Int8Type, UInt64Type,
 };
-use arrow_array::{Array, ArrowPrimitiveType};
+use arrow_array::{Array, ArrowPrimitiveType, StringArray};
 use arrow_schema::{DataType, Field, TimeUnit};
 
 use super::Meaning;
@@ -32,6 +32,26 @@ pub fn values<'a>(field: &Field, array: &'a dyn Array, arena: &'a Arena) -> Opti
             each::<Int8Type>(array, arena, |byte| Value::Bool(byte != 0))
         }
         _ => return numbers(array, arena).or_else(|| times(array, arena)),
+    })
+}
+
+/// The values that texts spell.
+pub fn spelled<'a>(meaning: Meaning, texts: &'a StringArray, arena: &'a Arena) -> Values<'a> {
+    let number = |text: &'a str| Number::parse(text).map_or(Value::Error(Fault::NotANumber, text), Value::Number);
+    arena.alloc_slice_fill_with(texts.len(), |row| match (meaning, texts.value(row)) {
+        (Meaning::SqlLiteral, "NULL") => Value::Null,
+        (Meaning::SqlLiteral, text) if let Some(text) = text.strip_prefix('\'') => Value::Text(text),
+        (Meaning::SqlLiteral, blob) if let Some(digits) = blob.strip_prefix("X'") => {
+            binary(arena.alloc_slice_copy(&hex::decode(digits.trim_end_matches('\'')).unwrap_or_default()), arena)
+        }
+        // SQLite may write more digits than the float needs.
+        (Meaning::SqlLiteral, real)
+            if real.contains(['.', 'I'])
+                && let Ok(float) = real.parse() =>
+        {
+            Value::Number(Number::from_f64(float))
+        }
+        (_, digits) => number(digits),
     })
 }
 

@@ -73,6 +73,18 @@ impl Remote {
         }
     }
 
+    /// The client and the key, for a library that reads the bucket itself.
+    #[cfg(feature = "delta")]
+    pub fn client(&self) -> (Arc<dyn object_store::ObjectStore>, &str) {
+        (self.bucket.store.clone(), &self.key)
+    }
+
+    /// An error of that client, in words that hold no credential.
+    #[cfg(feature = "delta")]
+    pub fn describe(&self, error: &object_store::Error) -> io::Error {
+        errors::describe(error, &self.bucket.address)
+    }
+
     fn path(&self) -> io::Result<Path> {
         Path::parse(&self.key).map_err(|_| io::Error::other("a key with a control character cannot be read; rename it"))
     }

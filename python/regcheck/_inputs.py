@@ -1,0 +1,133 @@
+"""Tells paths from tables, and hands the tables to the engine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Union
+
+from . import _native
+
+Location = Union[str, "os.PathLike[str]"]
+
+
+class ArrowStream(Protocol):
+    """A pandas or Polars DataFrame, a pyarrow table or reader, a DuckDB relation, and the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+class ArrowScan(Protocol):
+    """A PyIceberg scan."""
+
+    def to_arrow_batch_reader(self) -> Any: ...
+
+
+Input = Union[Location, ArrowStream, ArrowScan, Sequence[Mapping[str, Any]]]
+Output = Union[Input, Iterable[Location]]
+
+# What to do with an object that is near a table, by the name of its class.
+ADVICE = {
+    "LazyFrame": "call its collect()",
+    "Series": "call its to_frame()",
+    "DeltaTable": "give the path of the table",
+    "Table": "give its scan()",
+    "dict": "give a list of dicts, or a DataFrame of these columns",
+}
+
+
+@dataclass
+class Inputs:
+    """Each input is among the paths or among the other objects."""
+
+    outputs: list[str] = field(default_factory=list)
+    baseline: str | None = None
+    sources: dict[str, str] = field(default_factory=dict)
+    output_object: object = None
+    baseline_object: object = None
+    source_objects: dict[str, object] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, output: object, baseline: object = None, sources: object = None) -> Inputs:
+        inputs = cls()
+        outputs = _paths(output)
+        if outputs is None:
+            inputs.output_object = output
+        inputs.outputs = outputs or []
+        if isinstance(baseline, (str, os.PathLike)):
+            inputs.baseline = os.fspath(baseline)
+        else:
+            inputs.baseline_object = baseline
+        if sources is not None and not isinstance(sources, Mapping):
+            raise TypeError(f"sources is a dict from names to inputs, not {type(sources).__name__}")
+        for name, source in (sources or {}).items():
+            if isinstance(source, (str, os.PathLike)):
+                inputs.sources[name] = os.fspath(source)
+            else:
+                inputs.source_objects[name] = source
+        return inputs
+
+    def paths(self) -> list[str]:
+        return [*self.outputs, *filter(None, [self.baseline]), *self.sources.values()]
+
+    def convert(self, convert: Callable[[str, Any], Any]) -> tuple[Any, Any, dict[str, Any]]:
+        """What `convert` makes of the output, the baseline and the sources that are no paths, given a name for each."""
+        output = None if self.output_object is None else convert("<output>", self.output_object)
+        baseline = None
+        if self.baseline_object is not None:
+            # The engine has to see that they are one, since a table proves nothing about itself.
+            is_output = self.baseline_object is self.output_object
+            baseline = output if is_output else convert("<baseline>", self.baseline_object)
+        return output, baseline, {name: convert(f"<{name}>", source) for name, source in self.source_objects.items()}
+
+
+def _paths(output: object) -> list[str] | None:
+    """One path or several, or `None` for any other object."""
+    if output is None:
+        raise TypeError("the output is a path, a list of paths or a table, not None")
+    if isinstance(output, (str, os.PathLike)):
+        return [os.fspath(output)]
+    is_near_table = hasattr(output, "__arrow_c_stream__") or type(output).__name__ in (*ADVICE, "DataFrame")
+    if is_near_table or isinstance(output, (Mapping, bytes)) or not isinstance(output, Iterable):
+        return None
+    if isinstance(output, Sequence) and output and isinstance(output[0], Mapping):
+        return None
+    items = list(output)
+    if strangers := [type(item).__name__ for item in items if not isinstance(item, (str, os.PathLike))]:
+        raise TypeError(f"the output has an item of the type {strangers[0]}; give paths, a list of dicts or one table")
+    return [os.fspath(item) for item in items]
+
+
+def table(name: str, given: Any) -> _native.Table:
+    """The object as a table of the engine."""
+    kind = type(given).__name__
+    package = type(given).__module__.partition(".")[0]
+    if package == "pyspark":
+        raise TypeError(f"{name} is a Spark {kind}; check a DataFrame with regcheck.spark.check")
+    if isinstance(given, (list, tuple)):
+        return _native.Table.of_records(name, given)
+    if hasattr(given, "to_arrow_batch_reader"):
+        return _native.Table.of_stream(name, given.to_arrow_batch_reader())
+    if not hasattr(given, "__arrow_c_stream__") or kind == "Series":
+        advice = ADVICE.get(kind, "give a path, a DataFrame, an Arrow stream or a list of dicts")
+        raise TypeError(f"{name} is of the type {kind}, which is no table; {advice}")
+    packages = {base.__module__.partition(".")[0] for base in type(given).__mro__}
+    if "pandas" in packages:
+        return _of_pandas(name, given)
+    is_in_memory = kind in ("DataFrame", "Table", "RecordBatch") and packages & {"polars", "pyarrow"}
+    return (_native.Table.of_frame if is_in_memory else _native.Table.of_stream)(name, given)
+
+
+def _of_pandas(name: str, frame: Any) -> _native.Table:
+    if not frame.columns.is_unique:
+        raise ValueError(f"{name} has a repeated column name")
+    if any(frame.index.names):
+        # Arrow would leave out an index that counts from 0, though it has a name.
+        frame = frame.reset_index([level for level in frame.index.names if level and level not in frame.columns])
+    try:
+        return _native.Table.of_frame(name, frame)
+    except (ImportError, TypeError, ValueError, OverflowError, NotImplementedError):
+        # pandas exports Arrow only through pyarrow, and only columns whose values are of one type.
+        with_nulls = frame.astype(object).where(frame.notna(), None)
+        return _native.Table.of_records(name, with_nulls.rename(columns=str).to_dict("records"))
