@@ -47,7 +47,8 @@ def main() -> None:
             suite.write_text((HERE / suite.name).read_text().replace("usage.", ""))
             report = regcheck.spark.check(spark, suite, new, baseline)
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            job = _native.Job(str(suite), json.dumps({"outputs": [new], "baseline": baseline, "memory": 1}))
+            request = json.dumps({"outputs": [new], "baseline": baseline, "memory": 1})
+            job = _native.Job(str(suite), request, (None, None, {}))
             shuffled = sum(len(rows) for file in range(job.file_count()) for _, _, rows in job.scan(file))
             print(f"{name}: {report.verdict}, {shuffled / records:.0f} bytes a record, Python driver {peak:.0f} MiB")
     spark.stop()

@@ -37,7 +37,7 @@ def duckdb_scan(path: str) -> str:
 
 
 def duckdb_row(sql: str) -> dict[str, Any]:
-    result = duckdb.sql(sql)
+    result: Any = duckdb.sql(sql)
     return dict(zip(result.columns, result.fetchall()[0]))
 
 
@@ -69,7 +69,7 @@ def polars_scan(path: str) -> "pl.LazyFrame":
     kind = Path(path).suffix
     if kind == ".parquet":
         return pl.scan_parquet(path)
-    schema = {
+    schema: dict[str, Any] = {
         name: {"VARCHAR": pl.String, "BIGINT": pl.Int64, "DOUBLE": pl.Float64}[sql] for name, sql in TYPES.items()
     }
     if kind == ".csv":

@@ -61,7 +61,7 @@ def names(argument: str, given: object) -> list[str]:
     """None, one or several names, as a list."""
     if given is None:
         return []
-    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    listed: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not all(isinstance(name, str) for name in listed):
         raise TypeError(f"{argument} is a str or a list of them")
     return listed

@@ -14,7 +14,8 @@ import regcheck
 
 ORDERS = """
 CREATE TABLE orders (id INTEGER, day DATE, who TEXT, amount NUMERIC(9, 2));
-INSERT INTO orders VALUES (1, '2031-01-01', 'ann', 0.10), (2, '2031-01-02', 'o''hara', 0.20), (3, '2031-01-02', NULL, -1)
+INSERT INTO orders VALUES
+    (1, '2031-01-01', 'ann', 0.10), (2, '2031-01-02', 'o''hara', 0.20), (3, '2031-01-02', NULL, -1)
 """
 
 
@@ -27,7 +28,10 @@ def execute(address, script):
         with duckdb.connect(path) as connection:
             connection.execute(script)
     else:
-        with adbc_driver_postgresql.dbapi.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
+        with (
+            adbc_driver_postgresql.dbapi.connect(address, autocommit=True) as connection,
+            connection.cursor() as cursor,
+        ):
             for statement in script.split(";"):
                 cursor.execute(statement)
 
@@ -51,14 +55,18 @@ def query(text):
 
 
 def test_a_table_is_an_output_a_baseline_and_a_source(database, suite, tmp_path):
-    (tmp_path / "orders.csv").write_text("id,day,who,amount\n1,2031-01-01,ann,0.1\n2,2031-01-02,o'hara,0.2\n3,2031-01-02,,-1")
-    cases = "- {id: a, unchanged: true}\n- {id: b, overall: sum(amount) = -0.7}\n- {id: c, each: id in known.values(id)}"
+    (tmp_path / "orders.csv").write_text(
+        "id,day,who,amount\n1,2031-01-01,ann,0.1\n2,2031-01-02,o'hara,0.2\n3,2031-01-02,,-1"
+    )
+    cases = (
+        "- {id: a, unchanged: true}\n- {id: b, overall: sum(amount) = -0.7}\n- {id: c, each: id in known.values(id)}"
+    )
     rules = suite(cases, "input: {key: id, table: orders}\nsources: {known: {table: orders}}")
     for output, baseline in (database, tmp_path / "orders.csv"), (tmp_path / "orders.csv", database):
         report = regcheck.check(rules, output, baseline, {"known": database})
         assert report, str(report)
     assert regcheck.check(rules, database, database, {"known": database}).cases[0].outcome == "blocked"
-    assert "table: \"orders\"" in regcheck.init(database, input={"table": "orders"})
+    assert 'table: "orders"' in regcheck.init(database, input={"table": "orders"})
 
 
 def test_two_tables_of_one_database(database):

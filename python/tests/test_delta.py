@@ -92,7 +92,9 @@ def delete_by_vector(table, rows):
 def test_deletion_vectors_are_applied(tmp_path, suite):
     table = tmp_path / "t"
     settings = {"delta.enableDeletionVectors": "true"}
-    write_deltalake(table, orders(range(3000)), configuration=settings, writer_properties=WriterProperties(max_row_group_size=700))
+    write_deltalake(
+        table, orders(range(3000)), configuration=settings, writer_properties=WriterProperties(max_row_group_size=700)
+    )
     deleted = [0, 5, *range(690, 1410), 2999]
     vector = delete_by_vector(table, deleted)
     assert_same(table)

@@ -69,7 +69,9 @@ def every_input(rows, folder, postgresql):
     addresses = [f"duckdb:{folder}/duck.db#t", f"sqlite:{folder}/lite.db#t", f"{postgresql}#{folder.name}"]
     inputs = {str(given): (lambda given=given: given) for given in [*places, *addresses]}
     inputs.update(dicts=lambda: list(rows), polars=frame.clone, pandas=table.to_pandas, pyarrow=lambda: table.slice(0))
-    inputs.update(stream=lambda: table.to_reader(max_chunksize=300), relation=lambda: duckdb.connect().from_arrow(table))
+    inputs.update(
+        stream=lambda: table.to_reader(max_chunksize=300), relation=lambda: duckdb.connect().from_arrow(table)
+    )
     return inputs
 
 

@@ -64,7 +64,9 @@ def test_diff_and_init(tmp_path):
     (tmp_path / "old.csv").write_text("a title\n" + old.write_csv(separator=";"))
     assert regcheck.diff(tmp_path / "old.csv", old, input={"skip_lines": 1})
     (tmp_path / "draft.yaml").write_text(regcheck.init(old))
-    assert regcheck.check(tmp_path / "draft.yaml", old) and not regcheck.check(tmp_path / "draft.yaml", old.drop("kind"))
+    assert regcheck.check(tmp_path / "draft.yaml", old) and not regcheck.check(
+        tmp_path / "draft.yaml", old.drop("kind")
+    )
 
 
 def test_pandas_as_it_is_used(suite):

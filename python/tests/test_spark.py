@@ -88,7 +88,9 @@ def check_frames(spark, suite, outputs, key):
     rules = suite(EVERY_KIND, f"input: {{name: me, {key}}}")
 
     def frame(folder):
-        parts = [spark.read.csv(str(part), "id long, g string, x int", header=True) for part in sorted(folder.iterdir())]
+        parts = [
+            spark.read.csv(str(part), "id long, g string, x int", header=True) for part in sorted(folder.iterdir())
+        ]
         return functools.reduce(lambda left, right: left.union(left.where("x < 0")).union(right), parts)
 
     new, old = (frame(folder) for folder in outputs)
@@ -109,10 +111,18 @@ def test_dataframes_give_the_findings_of_their_files(spark, suite, outputs, key)
 def test_a_dataframe_beside_files_and_with_nothing_to_judge(spark, suite, outputs):
     frame = spark.range(900, 1100).selectExpr("id")
     rules = suite("- {id: a, each: id in known.values(id)}", "sources: {known: }")
-    assert regcheck.spark.check(spark, rules, frame, sources={"known": outputs[1]}, tasks=2).failures[0].violations == 100
+    assert (
+        regcheck.spark.check(spark, rules, frame, sources={"known": outputs[1]}, tasks=2).failures[0].violations == 100
+    )
     assert regcheck.spark.check(spark, suite("- {id: a, each: id < 1000}"), frame).failures[0].violations == 100
-    assert regcheck.spark.check(spark, suite("- {id: a, each: id < 1000}"), frame.where("id < 0")).reason["code"] == "empty"
-    assert regcheck.spark.check(spark, suite("- {id: a, unchanged: true}"), frame, frame, tasks=2).verdict == "inconclusive"
+    assert (
+        regcheck.spark.check(spark, suite("- {id: a, each: id < 1000}"), frame.where("id < 0")).reason["code"]
+        == "empty"
+    )
+    assert (
+        regcheck.spark.check(spark, suite("- {id: a, unchanged: true}"), frame, frame, tasks=2).verdict
+        == "inconclusive"
+    )
 
 
 def test_spark_connect(suite, outputs, free_port):

@@ -34,7 +34,9 @@ mod xlsx;
 
 use std::ops::Range;
 
-pub use arrow::{BatchReader, BatchSource, BatchStream, Cursor, Meaning};
+pub use arrow::{BatchReader, BatchSource, BatchStream, Cursor};
+#[cfg(feature = "databases")]
+pub use arrow::{Meaning, POSTGRESQL_TYPE};
 pub use cells::{CellRules, CellType};
 use context::Context;
 pub use file::FileReader;

@@ -13,7 +13,9 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from ._steps import PARTITIONS, REMINDER, Item, Outline
 
 ITEMS = "partition int, round int, payload binary"
-ARROW_ITEMS = pyarrow.schema([("partition", pyarrow.int32()), ("round", pyarrow.int32()), ("payload", pyarrow.binary())])
+ARROW_ITEMS = pyarrow.schema(
+    [("partition", pyarrow.int32()), ("round", pyarrow.int32()), ("payload", pyarrow.binary())]
+)
 PARTITION_COLUMN = "__regcheck_partition"
 SAMPLE_RECORDS = 1024
 BATCH_BYTES = 4 << 20

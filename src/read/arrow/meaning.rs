@@ -3,7 +3,7 @@
 use arrow_schema::Field;
 
 /// Where its ADBC driver names a type that Arrow lacks.
-const POSTGRESQL_TYPE: &str = "ADBC:postgresql:typname";
+pub const POSTGRESQL_TYPE: &str = "ADBC:postgresql:typname";
 
 /// What values stand for, where Arrow has no type to say it.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -17,6 +17,8 @@ pub use cursor::{Batches, Cursor};
 use digest::Digester;
 pub use header::of_fields as header_of;
 pub use meaning::Meaning;
+#[cfg(feature = "databases")]
+pub use meaning::POSTGRESQL_TYPE;
 pub use sequential::{BatchStream, SequentialDecoder};
 
 use super::partitions::Contradiction;

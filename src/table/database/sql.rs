@@ -10,7 +10,7 @@ use arrow_schema::{DataType, Field, Fields};
 use regex::{Captures, Regex};
 
 use crate::error::{Error, Result};
-use crate::read::Meaning;
+use crate::read::{Meaning, POSTGRESQL_TYPE};
 use crate::store::Vendor;
 use crate::value::compare::cell_number;
 use crate::value::{Time, TimeKind, Value};
@@ -99,7 +99,7 @@ impl Query {
 
 /// Whether the driver gives the bytes of PostgreSQL's own binary form, as for a UUID, an enum or an address.
 fn is_opaque(field: &Field) -> bool {
-    field.data_type() == &DataType::Binary && !field.metadata().is_empty()
+    field.data_type() == &DataType::Binary && field.metadata().get(POSTGRESQL_TYPE).is_some_and(|name| name != "bytea")
 }
 
 fn is_list_of_opaque(field: &Field) -> bool {
