@@ -79,8 +79,12 @@ def polars_scan(path: str) -> "pl.LazyFrame":
 
 
 def polars_rules(run: str) -> dict[str, Any]:
+    return polars_rules_of(polars_scan(run))
+
+
+def polars_rules_of(frame: pl.LazyFrame) -> dict[str, Any]:
     col = pl.col
-    return polars_scan(run).select(
+    return frame.select(
         records=pl.len(),
         required=(col("customer_id").is_null() | col("label").is_null()).sum(),
         id_format=(~col("id").str.contains(ID_PATTERN)).sum(),

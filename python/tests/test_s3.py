@@ -118,3 +118,15 @@ def test_a_denied_or_unreachable_store_is_unreadable(put, suite, monkeypatch, fr
     for report in (denied, unreachable):
         assert code(report) == "unreadable"
         assert KEY not in report.to_json() and "secret-value" not in report.to_json()
+
+
+def test_a_delta_table_in_a_bucket(put, suite):
+    table = Path("tests/cases/files/orders-delta")
+    for path in table.rglob("*.*"):
+        put(f"my lake/orders/{path.relative_to(table)}", path.read_bytes())
+    address = "s3://runs/my lake/orders"
+    assert regcheck.diff(table, address, key="id")
+    assert regcheck.diff(f"{address}@0", address, key="id").failures[0].changes["new"] == 2
+    rules = suite("- {id: a, overall: count() = 1}")
+    regcheck.pin(rules, f"{address}@0")
+    assert regcheck.check(rules, address, pin="require") and not regcheck.check(rules, address)

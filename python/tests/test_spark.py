@@ -25,8 +25,13 @@ EVERY_KIND = """
 
 
 @pytest.fixture(scope="module")
-def spark(start_spark):
-    return start_spark("local-cluster[2,1,1024]", {})
+def spark(start_spark, free_port):
+    connect = {
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": str(free_port()),
+    }
+    return start_spark("local-cluster[2,1,1024]", connect)
 
 
 @pytest.fixture
@@ -125,22 +130,20 @@ def test_a_dataframe_beside_files_and_with_nothing_to_judge(spark, suite, output
     )
 
 
-def test_spark_connect(suite, outputs, free_port):
-    program = f"""
+def test_spark_connect(spark, suite, outputs):
+    # A process is the client of one kind of session.
+    program = """
 import sys
 from pyspark.sql import SparkSession
 import regcheck, regcheck.spark
-builder = SparkSession.builder.remote("local[2]").config("spark.ui.enabled", "false")
-builder = builder.config("spark.connect.grpc.binding.address", "127.0.0.1")
-spark = builder.config("spark.connect.grpc.binding.port", "{free_port()}").getOrCreate()
-rules, new, old = sys.argv[1:]
+address, rules, new, old = sys.argv[1:]
+spark = SparkSession.builder.remote(address).getOrCreate()
+assert ".connect." in type(spark).__module__
 frame = spark.read.csv(new, "id long, g string, x int", header=True)
 reports = regcheck.spark.check(spark, rules, frame, old, tasks=2), regcheck.check(rules, new, old)
-spark.stop()
-assert ".connect." in type(spark).__module__
 counts = [[(case.examined, case.violations) for case in report.cases] for report in reports]
 assert counts[0] == counts[1] and counts[0][0][1] > 0, str(reports[0])
 """
+    address = f"sc://127.0.0.1:{spark.conf.get('spark.connect.grpc.binding.port')}"
     rules = suite("- {id: a, unchanged: true}\n- {id: b, unique: x, by: g}", "input: {key: id}")
-    settings = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
-    subprocess.run([sys.executable, "-c", program, rules, *outputs], env={**os.environ, **settings}, check=True)
+    subprocess.run([sys.executable, "-c", program, address, rules, *outputs], check=True, timeout=200)

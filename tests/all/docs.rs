@@ -50,7 +50,7 @@ fn console_examples_print_what_they_show() {
         {
             let (command, expected) = example.split_once('\n').unwrap_or((example, ""));
             let done =
-                folder.shell(&format!("exec 2>&1; {}", command.replace("cargo run --release -q --", "regcheck")));
+                folder.shell(&format!("exec 2>&1; {}", command.replace("cargo run --release -q --no-default-features --", "regcheck")));
             let actual = String::from_utf8(done.stdout).unwrap();
             let expected = expected.lines().flat_map(|line| [line, "\n"]).collect::<String>();
             assert!(fits(&expected, &actual), "{path}: {command}\n{actual}");
