@@ -71,7 +71,7 @@ impl<'r> ExcerptReader<'r> {
 }
 
 impl<'r> Source<'r> {
-    /// Fills `buffer` with the next wanted records, each ending in a line feed, up to about `size` bytes.
+    /// Fills `buffer` with the next wanted records, each ending in a CRLF, up to about `size` bytes.
     fn take(&mut self, buffer: &mut Vec<u8>, size: usize) -> io::Result<&'r [Locator]> {
         let wanted = std::mem::take(&mut self.wanted);
         let mut count = 0;
@@ -79,7 +79,9 @@ impl<'r> Source<'r> {
         while let Some(Locator { stretch, .. }) = wanted.get(count).filter(|_| buffer.len() < size) {
             let start = buffer.len();
             let end = start + stretch.length as usize;
-            buffer.resize(end + 1, b'\n');
+            buffer.resize(end, 0);
+            // A mere LF would join a CR at the end of a dump's last cell.
+            buffer.extend(b"\r\n");
             self.text.read_after(stretch.start - self.at, &mut buffer[start..end])?;
             self.at = stretch.start + u64::from(stretch.length);
             count += 1;

@@ -10,6 +10,7 @@ mod csv;
 mod document;
 mod excerpts;
 mod file;
+mod footer;
 mod guard;
 mod hashing;
 mod json;
@@ -30,7 +31,7 @@ pub use cells::{CellRules, CellType};
 use context::Context;
 pub use file::FileReader;
 pub use numbers::Marks;
-pub use options::{Family, Format, ReadOptions};
+pub use options::{Escape, Family, Format, Quote, ReadOptions};
 pub use rows::Rows;
 
 use crate::batch::{Header, Locator, Projection};

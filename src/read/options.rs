@@ -65,12 +65,33 @@ impl Format {
     }
 }
 
+/// What encloses a cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quote {
+    Double,
+    None,
+}
+
+/// How a cell holds a character that would end it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Escape {
+    /// A quote is written twice.
+    #[default]
+    Double,
+    Backslash,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     pub format: Option<Format>,
     pub records: Option<Query>,
     pub encoding: Option<&'static encoding_rs::Encoding>,
     pub delimiter: Option<u8>,
+    /// Undeclared, quotes enclose cells but may not span whole rows of a TSV.
+    pub quote: Option<Quote>,
+    pub escape: Escape,
+    /// Whether a row may leave out empty cells at its end.
+    pub pads_short_rows: bool,
     /// The column names of a file that has no header line.
     pub header: Option<Vec<String>>,
     pub skip_lines: u64,

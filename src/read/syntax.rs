@@ -3,7 +3,7 @@
 use super::bytes::ENCODING_ADVICE;
 use super::document::{Cutter, Piece};
 use super::rows::{Flaw, Rows};
-use super::{Request, csv, json, lines};
+use super::{Request, csv, footer, json, lines};
 use crate::batch::Header;
 use crate::json::Shapes;
 use crate::value::Arena;
@@ -30,8 +30,17 @@ pub struct Parsers {
 }
 
 impl Syntax {
-    /// Where the whole records in `bytes` end, if there are any.
-    pub fn cut(&self, bytes: &[u8], at_end: bool, cutter: &mut Cutter) -> Option<(usize, Vec<Piece>)> {
+    /// Where the whole records in `bytes` end, if there are any. The last chunk gets all of the footer.
+    pub fn cut(&self, bytes: &[u8], at_end: bool, footer: u64, cutter: &mut Cutter) -> Option<(usize, Vec<Piece>)> {
+        if !at_end {
+            return self.cut_records(footer::settled(bytes, footer), false, cutter);
+        }
+        let body = &bytes[..footer::start(bytes, footer).unwrap_or(0)];
+        let (end, pieces) = self.cut_records(body, true, cutter)?;
+        Some((if end == body.len() { bytes.len() } else { end }, pieces))
+    }
+
+    fn cut_records(&self, bytes: &[u8], at_end: bool, cutter: &mut Cutter) -> Option<(usize, Vec<Piece>)> {
         let end = match self {
             Syntax::Document => return cutter.cut(bytes, at_end),
             _ if at_end => bytes.len(),
@@ -49,7 +58,10 @@ impl Syntax {
         rows: &mut Rows<'a>,
         arena: &'a Arena,
     ) -> Result<(), Flaw> {
-        let text = as_text(chunk.bytes, chunk.is_last)?;
+        let mut text = as_text(chunk.bytes, chunk.is_last)?;
+        if chunk.is_last && request.options.skip_footer > 0 {
+            text = footer::strip(text, self, request.options)?;
+        }
         match self {
             Syntax::JsonLines => json::parse_lines(text, request, &mut parsers.shapes, rows, arena),
             Syntax::Document => json::parse_pieces(text, &chunk.pieces, request, &mut parsers.shapes, rows, arena),

@@ -17,6 +17,7 @@ use crate::sync::{Turns, lock, lock_soon};
 
 pub struct TextReader {
     pub syntax: Syntax,
+    skip_footer: u64,
     source: Source,
     next_block: AtomicU64,
     /// Once it is set, no thread takes another block.
@@ -83,6 +84,7 @@ impl TextReader {
         let cutter = Cutter::new(context.request.options.records.as_ref());
         Ok(TextReader {
             syntax,
+            skip_footer: context.request.options.skip_footer,
             source,
             next_block: AtomicU64::new(0),
             is_done: AtomicBool::new(false),
@@ -157,7 +159,7 @@ impl TextReader {
             Some(end) => block = Block { range: 0..0, end: Some(end.clone()) },
             None => cutting.end.clone_from(&block.end),
         }
-        let find_end = |bytes: &[u8], at_end| self.syntax.cut(bytes, at_end, &mut cutting.cutter);
+        let find_end = |bytes: &[u8], at_end| self.syntax.cut(bytes, at_end, self.skip_footer, &mut cutting.cutter);
         let cut = cutting.remainder.cut(buffer, block, find_end);
         if !matches!(cut, Cut::Chunk { is_last: false, .. } | Cut::NeedsMore) {
             cutting.is_over = true;
@@ -222,7 +224,9 @@ pub fn read_start(context: &Context<'_>, format: Format, preamble: &mut Preamble
         Format::Json => Syntax::Document,
         Format::Csv | Format::Tsv => Syntax::Csv(csv::read_header(context, format, preamble, &mut lines)?),
         Format::Text => Syntax::Lines,
-        Format::Parquet | Format::Arrow | Format::Avro | Format::Xlsx => unreachable!("these have readers of their own"),
+        Format::Parquet | Format::Arrow | Format::Avro | Format::Xlsx => {
+            unreachable!("these have readers of their own")
+        }
     };
     Ok((syntax, lines))
 }

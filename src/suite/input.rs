@@ -7,21 +7,21 @@ use crate::artifact::{Layout, Marker, Pattern};
 use crate::error::Result;
 use crate::expr::parse_path;
 use crate::json::Query;
-use crate::read::{CellRules, CellType, Format, Marks, ReadOptions};
+use crate::read::{CellRules, CellType, Escape, Format, Marks, Quote, ReadOptions};
 use crate::syntax::{Content, Invalid, Mapping, Node, unknown};
 use crate::value::{Path, Step};
 
 #[rustfmt::skip]
-pub const INPUT_KEYS: [&str; 22] = [
+pub const INPUT_KEYS: [&str; 26] = [
     "name", "format", "path", "records", "key", "optional", "nullable", "types", "redact", "allow_empty", "marker",
     "encoding", "delimiter", "header", "skip_lines", "nulls", "decimal", "thousands", "empty_rows",
+    "quote", "escape", "short_rows", "skip_footer",
     "sheet", "table", "query",
 ];
 /// What a source takes besides the keys of `input`.
 pub const SOURCE_KEYS: [&str; 2] = ["fixture", "joins_on"];
-const CSV_KEYS: [&str; 3] = ["delimiter", "header", "empty_rows"];
-/// Those of them that a workbook takes too.
-const SHEET_KEYS: [&str; 3] = ["header", "empty_rows", "skip_footer"];
+const QUOTES: [(&str, Quote); 2] = [("double", Quote::Double), ("none", Quote::None)];
+const ESCAPES: [(&str, Escape); 2] = [("double", Escape::Double), ("backslash", Escape::Backslash)];
 const RESERVED_NAMES: [&str; 3] = ["baseline", "previous", "it"];
 
 #[derive(Clone, Default)]
@@ -126,26 +126,44 @@ fn selection(keys: &Mapping<'_>) -> Result<Option<Selection>, Invalid> {
     }
 }
 
+/// Whether the key has any effect on a file of this format.
+fn applies_to(key: &str, format: Format) -> bool {
+    let is_workbook = format == Format::Xlsx;
+    match key {
+        "delimiter" | "quote" | "escape" | "short_rows" => format.has_cells(),
+        "header" | "empty_rows" => format.has_cells() || is_workbook,
+        "skip_lines" | "skip_footer" => format.is_text() || is_workbook,
+        "encoding" => format.is_text(),
+        "sheet" => is_workbook,
+        _ => true,
+    }
+}
+
 fn read_options(keys: &Mapping<'_>) -> Result<ReadOptions, Invalid> {
     let format = keys.read("format", |node| choice(node, "format", &Format::NAMED))?;
-    let lacks_cells = format.is_some_and(|format| !format.has_cells());
-    let is_for_sheets = |key: &str| format == Some(Format::Xlsx) && SHEET_KEYS.contains(&key);
-    if lacks_cells && let Some(key) = CSV_KEYS.iter().find(|key| keys.get(key).is_some() && !is_for_sheets(key)) {
+    let is_idle = |key: &&str| keys.get(key).is_some() && format.is_some_and(|format| !applies_to(key, format));
+    if let Some(key) = INPUT_KEYS.into_iter().find(is_idle) {
         return Err(keys.error(key, format!("`{key}` does nothing for this format")));
     }
-    if format.is_some_and(|format| format != Format::Xlsx) && keys.get("sheet").is_some() {
-        return Err(keys.error("sheet", "`sheet` does nothing for this format"));
+    let delimiter = keys.read("delimiter", delimiter)?;
+    let escape = keys.read("escape", |node| choice(node, "escape", &ESCAPES))?.unwrap_or_default();
+    if escape == Escape::Backslash && delimiter == Some(b'\\') {
+        return Err(keys.error("escape", "a backslash cannot be both the delimiter and the escape"));
     }
+    let pads = |node: &Node| choice(node, "setting", &[("pad", true), ("refuse", false)]);
     let cells = cell_rules(keys)?;
     let count = |node: &Node| node.text()?.parse().map_err(|_| node.span.error("expected a number of lines"));
     Ok(ReadOptions {
         format,
         records: keys.read("records", records)?,
         encoding: keys.read("encoding", encoding)?,
-        delimiter: keys.read("delimiter", delimiter)?,
+        delimiter,
+        quote: keys.read("quote", |node| choice(node, "quote", &QUOTES))?,
+        escape,
+        pads_short_rows: keys.read("short_rows", pads)?.unwrap_or(false),
         header: keys.read("header", header)?,
         skip_lines: keys.read("skip_lines", count)?.unwrap_or(0),
-        skip_footer: 0,
+        skip_footer: keys.read("skip_footer", count)?.unwrap_or(0),
         sheet: keys.read("sheet", Node::string)?,
         cells,
     })

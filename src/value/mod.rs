@@ -14,7 +14,7 @@ mod path;
 pub mod render;
 pub mod set;
 mod small;
-mod spelling;
+pub mod spelling;
 #[cfg(test)]
 mod tests;
 mod time;

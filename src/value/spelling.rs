@@ -8,6 +8,11 @@ use super::compare::{cell_number, is_code};
 use super::{Fault, Number};
 
 const NULL_WORDS: [&str; 8] = ["na", "n/a", "#n/a", "null", "none", "nil", "\\n", "-"];
+#[rustfmt::skip]
+const TOTAL_WORDS: [&str; 20] = [
+    "all", "gesamt", "grand total", "razem", "subtotal", "sum", "suma", "summa", "summe", "toplam", "totaal", "total",
+    "totale", "totals", "totalt", "totaux", "итого", "合計", "合计", "합계",
+];
 const MONTHS: &str = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec";
 const MONTH_ENDINGS: &str = "uary|ruary|ch|il|e|y|ust|t|tember|ober|ember";
 const WEEKDAYS: &str = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*";
@@ -64,6 +69,10 @@ fn patterns() -> Vec<(String, Fault)> {
 
 pub fn is_null_word(text: &str) -> bool {
     NULL_WORDS.iter().any(|word| text.trim_ascii().eq_ignore_ascii_case(word))
+}
+
+pub fn is_total_word(text: &str) -> bool {
+    TOTAL_WORDS.contains(&&*text.trim().trim_end_matches(':').to_lowercase())
 }
 
 /// A plain number. Codes such as `007` are left out.

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::Dialect;
+use super::dialect::{Dialect, Quoting};
 use super::quotes::Quotes;
 use crate::read::lines;
 use crate::simd::{self, BLOCK, Simd, widest};
-use crate::value::Arena;
 
 /// One thread keeps one, and fills it anew for each text.
 #[derive(Default)]
@@ -17,11 +16,11 @@ pub struct Grid {
     row_ends: Vec<u32>,
     rows: usize,
     cells: usize,
-    /// The places of the line ends inside quotes.
+    /// The places of the line ends inside cells.
     inner_line_ends: Vec<usize>,
     /// The places where text follows a closing quote.
     text_after_quotes: Vec<usize>,
-    /// Whether the text ends inside quotes.
+    /// Whether the text ends inside quotes, or a dump where its cell has to go on.
     is_open: bool,
 }
 
@@ -29,7 +28,7 @@ pub struct Grid {
 pub enum Ending {
     LineEnd,
     EndOfText,
-    InsideQuote,
+    InsideCell,
 }
 
 pub struct Row {
@@ -38,7 +37,7 @@ pub struct Row {
     pub span: Range<usize>,
     pub ending: Ending,
     pub has_text_after_quote: bool,
-    /// The line ends inside quoted cells.
+    /// The line ends inside cells.
     pub inner_lines: u64,
 }
 
@@ -64,23 +63,6 @@ impl Cells<'_> {
         let next = self.0[cell + 1];
         self.0[cell] as usize..next as usize - 1
     }
-
-    #[inline(always)]
-    pub fn text<'a>(self, cell: usize, text: &'a str, arena: &'a Arena) -> &'a str {
-        content(&text[self.span(cell)], arena)
-    }
-
-    /// The same for a cell that follows a delimiter and, as a rule, one space.
-    #[inline(always)]
-    pub fn text_after_space<'a>(self, cell: usize, text: &'a str, arena: &'a Arena) -> &'a str {
-        let written = &text[self.span(cell)];
-        content(written.strip_prefix(' ').unwrap_or(written), arena)
-    }
-}
-
-#[inline(always)]
-fn content<'a>(written: &'a str, arena: &'a Arena) -> &'a str {
-    if written.as_bytes().first() == Some(&b'"') { unquote(written, arena) } else { written }
 }
 
 /// Room for a block's items after the first `count`.
@@ -102,17 +84,29 @@ impl Grid {
     pub fn fill(&mut self, text: &str, dialect: Dialect) {
         self.inner_line_ends.clear();
         self.text_after_quotes.clear();
-        widest!(simd => self.find_cells(simd, text.as_bytes(), dialect));
+        let bytes = text.as_bytes();
+        if dialect.quoting == Quoting::Doubled {
+            widest!(simd => self.find_cells::<true, _>(simd, bytes, dialect));
+        } else {
+            widest!(simd => self.find_cells::<false, _>(simd, bytes, dialect));
+        }
+        self.is_open |= dialect.quoting == Quoting::Dump && self.ends_inside_an_escape(bytes);
+    }
+
+    /// Whether the text ends with a backslash that has nothing to escape, or with a line end inside a cell.
+    fn ends_inside_an_escape(&self, bytes: &[u8]) -> bool {
+        let backslashes = bytes.iter().rev().take_while(|byte| **byte == b'\\').count();
+        backslashes % 2 == 1 || self.inner_line_ends.last().is_some_and(|at| at + 1 == bytes.len())
     }
 
     #[inline(always)]
-    fn find_cells<S: Simd>(&mut self, simd: S, bytes: &[u8], dialect: Dialect) {
+    fn find_cells<const DOUBLED: bool, S: Simd>(&mut self, simd: S, bytes: &[u8], dialect: Dialect) {
         let mut quotes = Quotes::new(dialect);
         let mut cells = 1;
         let mut rows = 0;
         room(&mut self.starts, 0)[0] = 0;
         for at in (0..bytes.len()).step_by(BLOCK) {
-            let masks = quotes.next(simd, bytes, at);
+            let masks = quotes.next::<DOUBLED, S>(simd, bytes, at);
 
             // The cell after a row's end is numbered by how many cells end ahead of it.
             let mut row_ends = masks.row_ends;
@@ -153,7 +147,7 @@ impl Grid {
             }
             let (after, ending) = match row_ends.next() {
                 Some(after) => (*after as usize, Ending::LineEnd),
-                None => (self.cells, if self.is_open { Ending::InsideQuote } else { Ending::EndOfText }),
+                None => (self.cells, if self.is_open { Ending::InsideCell } else { Ending::EndOfText }),
             };
             let cells = first..after;
             let end = self.starts[after] as usize - 1;
@@ -176,26 +170,9 @@ fn take_before<'p>(places: &mut &'p [usize], end: usize) -> &'p [usize] {
     places.split_off(..count).unwrap_or_default()
 }
 
-#[inline(never)]
-fn unquote<'a>(written: &'a str, arena: &'a Arena) -> &'a str {
-    let mut rest = written[1..].strip_suffix('"').unwrap_or(&written[1..]);
-    let Some(mut quote) = memchr::memchr(b'"', rest.as_bytes()) else { return rest };
-
-    // Each quote is doubled: keep the first, and pass over the second.
-    let mut plain = bumpalo::collections::String::with_capacity_in(rest.len(), arena);
-    loop {
-        plain.push_str(&rest[..=quote]);
-        rest = rest.get(quote + 2..).unwrap_or_default();
-        let Some(next) = memchr::memchr(b'"', rest.as_bytes()) else { break };
-        quote = next;
-    }
-    plain.push_str(rest);
-    plain.into_bump_str()
-}
-
 #[cfg(test)]
 mod tests {
-    use super::{Dialect, Ending, Grid};
+    use super::{Dialect, Ending, Grid, Quoting};
     use crate::read::csv::last_row_end;
     use crate::read::lines;
 
@@ -209,24 +186,41 @@ mod tests {
     }
 
     /// The rules, a byte at a time.
-    fn plain_rows(text: &str, is_spaced: bool) -> (Vec<Row<'_>>, bool) {
+    fn plain_rows(text: &str, dialect: Dialect) -> (Vec<Row<'_>>, bool) {
+        let Dialect { is_spaced, quoting, .. } = dialect;
         let bytes = text.as_bytes();
+        let is_row_end = |at: usize| match bytes[at] {
+            b'\r' => quoting != Quoting::Dump || bytes.get(at + 1) == Some(&b'\n'),
+            byte => byte == b'\n',
+        };
         let mut rows = Vec::new();
         let mut at = 0;
         let mut is_open = false;
         while at < bytes.len() {
             let mut cells = Vec::new();
             let mut has_stray = false;
+            let mut closed_at = None;
             let row_start = at;
             let mut start = at;
-            while at < bytes.len() && (is_open || !b"\r\n".contains(&bytes[at])) {
+            while at < bytes.len() && (is_open || !is_row_end(at)) {
                 match (bytes[at], bytes.get(at + 1)) {
-                    (b'"', Some(b'"')) if is_open => at += 1,
+                    (b'\\', next) if quoting == Quoting::Dump => {
+                        at = lines::after_end(bytes, at + 1) - 1;
+                        is_open = at + 1 == bytes.len() && next.is_none_or(|next| b"\r\n".contains(next));
+                    }
+                    (b'\r', None) if quoting == Quoting::Dump => is_open = true,
+                    (b'\\', Some(_)) if is_open && quoting == Quoting::Backslashed => at += 1,
+                    (b'"', _) if !quoting.has_quotes() => {}
+                    (b'"', Some(b'"')) if is_open && quoting == Quoting::Doubled => at += 1,
                     (b'"', next) if is_open => {
                         is_open = false;
+                        closed_at = Some(at);
                         has_stray |= next.is_some_and(|next| !b",\r\n".contains(next));
                     }
-                    (b'"', _) => is_open = at == start || is_spaced && bytes[..at].ends_with(b", "),
+                    (b'"', _) => {
+                        let follows_space = is_spaced && bytes[..at].ends_with(b", ");
+                        is_open = at == start || follows_space || closed_at.is_some_and(|closed| closed + 1 == at);
+                    }
                     (b',', _) if !is_open => {
                         cells.push(&text[start..at]);
                         start = at + 1;
@@ -243,27 +237,30 @@ mod tests {
         (rows, is_open)
     }
 
+    const ALPHABETS: [&str; 7] =
+        [",\"\r\na", ",,  \"\na", ",,,\"\naaaaaaaaaaaaaa", ",,,,,,,,,,,,\n", "\n\n\r", ",\"\\\r\na", ",,\"\\\\\\\n"];
+
     #[test]
     fn any_text_is_split_as_a_byte_at_a_time() {
         let mut rng = fastrand::Rng::with_seed(1);
         let mut grid = Grid::default();
-        for _ in 0..std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap()) * 3_000 {
-            let letters =
-                rng.choice([",\"\r\na", ",,  \"\na", ",,,\"\naaaaaaaaaaaaaa", ",,,,,,,,,,,,\n", "\n\n\r"]).unwrap();
+        for _ in 0..std::env::var("REGCHECK_FUZZ").map_or(1, |factor| factor.parse().unwrap()) * 12_000 {
+            let letters = rng.choice(ALPHABETS).unwrap();
             let text: String =
                 (0..rng.usize(..200)).filter_map(|_| rng.choice(letters.bytes()).map(char::from)).collect();
-            let dialect = Dialect { delimiter: b',', is_spaced: rng.bool() };
+            let quoting = rng.choice([Quoting::Doubled, Quoting::Backslashed, Quoting::Bare, Quoting::Dump]).unwrap();
+            let dialect = Dialect { delimiter: b',', is_spaced: rng.bool(), quoting };
             grid.fill(&text, dialect);
             let rows = grid.rows(&text).map(|row| {
                 let cells = row.cells.map(|cell| &text[grid.cells().span(cell)]).collect();
                 let next_start = lines::after_end(text.as_bytes(), row.span.end);
                 Row { cells, has_text_after_quote: row.has_text_after_quote, inner_lines: row.inner_lines, next_start }
             });
-            let is_open = grid.rows(&text).any(|row| row.ending == Ending::InsideQuote);
-            assert_eq!((rows.collect(), is_open), plain_rows(&text, dialect.is_spaced), "{text:?}");
+            let is_open = grid.rows(&text).any(|row| row.ending == Ending::InsideCell);
+            assert_eq!((rows.collect(), is_open), plain_rows(&text, dialect), "{quoting:?} {text:?}");
             let is_whole = |end: &usize| *end < text.len() || !is_open && text.ends_with('\n');
-            let last_end = plain_rows(&text, dialect.is_spaced).0.iter().map(|row| row.next_start).rfind(is_whole);
-            assert_eq!(last_row_end(text.as_bytes(), dialect), last_end, "{text:?}");
+            let last_end = plain_rows(&text, dialect).0.iter().map(|row| row.next_start).rfind(is_whole);
+            assert_eq!(last_row_end(text.as_bytes(), dialect), last_end, "{quoting:?} {text:?}");
         }
     }
 }

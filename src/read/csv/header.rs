@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::grid::{Ending, Grid, Row};
+use super::totals::cells_of;
 use super::{Dialect, Table};
 use crate::error::{Code, Result};
 use crate::read::bytes::ENCODING_ADVICE;
 use crate::read::chunks::Preamble;
 use crate::read::rows::Flaw;
 use crate::read::{Context, Format, ReadOptions, lines, syntax};
-use crate::value::Arena;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How many rows below the header have a say in which delimiter it is.
@@ -73,7 +73,10 @@ fn parse_header(text: &str, at_end: bool, declared: Option<u8>, options: &ReadOp
         Err(flaw) => return Some(ParsedHeader { offset: start, table: Err(flaw) }),
     };
     let dialect = dialect(body, delimiter, options);
-    let unpadded = |names| Ok(Table { dialect, names, padded: BTreeSet::new() });
+    let first_cell = |offset: usize| cells_of(&text[offset..], dialect).into_iter().next().unwrap_or_default();
+    let unpadded = |names: Vec<String>| {
+        Ok(Table { dialect, width: names.len(), names, padded: BTreeSet::new(), first_cell: first_cell(0) })
+    };
     if let Some(names) = &options.header {
         return Some(ParsedHeader { offset: 0, table: unpadded(names.clone()) });
     }
@@ -82,17 +85,18 @@ fn parse_header(text: &str, at_end: bool, declared: Option<u8>, options: &ReadOp
     let Some(row) = grid.rows(body).next() else {
         return at_end.then(|| ParsedHeader { offset: start, table: unpadded(Vec::new()) });
     };
-    if !at_end && row.ending == Ending::InsideQuote {
+    if !at_end && row.ending == Ending::InsideCell {
         return None;
     }
 
-    let names = match column_names(body, &grid, &row, dialect) {
+    let names = match column_names(body, &row, dialect) {
         Ok(names) => names,
         Err(flaw) => return Some(ParsedHeader { offset: start, table: Err(flaw) }),
     };
     let padded = padded_names(&names, body, &grid, &row, dialect);
     let offset = start + lines::after_end(body.as_bytes(), row.span.end);
-    Some(ParsedHeader { offset, table: Ok(Table { dialect, names, padded }) })
+    let table = Table { dialect, names, width: row.cells.len(), padded, first_cell: first_cell(offset) };
+    Some(ParsedHeader { offset, table: Ok(table) })
 }
 
 /// Whether the text has all the rows that have a say in the delimiter.
@@ -120,12 +124,12 @@ fn pass_preamble(text: &str) -> (usize, Option<u8>) {
 
 /// The cells have a space after each delimiter if the header line has.
 fn dialect(text: &str, delimiter: u8, options: &ReadOptions) -> Dialect {
-    let is_spaced = options.header.is_none() && has_spaced_header(text, delimiter);
-    Dialect { delimiter, is_spaced }
+    let is_spaced = options.header.is_none() && has_spaced_header(text, delimiter, options);
+    Dialect::new(delimiter, is_spaced, options)
 }
 
-fn has_spaced_header(text: &str, delimiter: u8) -> bool {
-    let grid = Grid::of(text, Dialect { delimiter, is_spaced: true });
+fn has_spaced_header(text: &str, delimiter: u8, options: &ReadOptions) -> bool {
+    let grid = Grid::of(text, Dialect::new(delimiter, true, options));
     let Some(header) = grid.rows(text).next() else { return false };
     let mut names: Vec<&str> = header.cells.skip(1).map(|cell| &text[grid.cells().span(cell)]).collect();
     // A delimiter that ends the line needs no space.
@@ -136,7 +140,7 @@ fn has_spaced_header(text: &str, delimiter: u8) -> bool {
 /// How many cells the first rows have. A row with misplaced quotes counts as none.
 fn cell_counts(text: &str, delimiter: u8, options: &ReadOptions) -> Vec<usize> {
     let grid = Grid::of(text, dialect(text, delimiter, options));
-    let rows = grid.rows(text).filter(|row| row.ending != Ending::InsideQuote && !row.is_blank(text));
+    let rows = grid.rows(text).filter(|row| row.ending != Ending::InsideCell && !row.is_blank(text));
     rows.take(SAMPLE_ROWS + 1).map(|row| if row.has_text_after_quote { 0 } else { row.cells.len() }).collect()
 }
 
@@ -147,8 +151,18 @@ struct Candidate {
 }
 
 impl Candidate {
+    /// How many cells the header has. Where the suite names the columns, the first row stands in for it.
+    fn width(&self, options: &ReadOptions) -> usize {
+        let first = self.counts.first().copied().unwrap_or(0);
+        let is_split = self.counts.iter().any(|count| *count > 1);
+        match &options.header {
+            Some(names) if options.pads_short_rows && is_split => names.len(),
+            _ => first,
+        }
+    }
+
     fn splits_header(&self, options: &ReadOptions) -> bool {
-        let Some(&count) = self.counts.first() else { return false };
+        let count = self.width(options);
         count > 1 && options.header.as_ref().is_none_or(|names| names.len() == count)
     }
 
@@ -157,8 +171,12 @@ impl Candidate {
     }
 
     /// Rows of one width count for most, and then more columns.
-    fn fit(&self) -> (bool, usize) {
-        (all_equal(&self.counts), self.counts[0])
+    fn fit(&self, options: &ReadOptions) -> (bool, usize) {
+        let width = self.width(options);
+        let fits = |count: &usize| *count == width || options.pads_short_rows && (1..width).contains(count);
+        // Any row can be padded, so the rows then have a say in the number of columns too.
+        let columns = if options.pads_short_rows { self.counts.iter().sum() } else { width };
+        (self.counts.iter().all(fits), columns)
     }
 }
 
@@ -169,10 +187,10 @@ fn all_equal(counts: &[usize]) -> bool {
 fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
     let candidates = DELIMITERS.map(|delimiter| Candidate { delimiter, counts: cell_counts(text, delimiter, options) });
     let mut ranked: Vec<&Candidate> = candidates.iter().filter(|one| one.splits_header(options)).collect();
-    ranked.sort_unstable_by_key(|candidate| std::cmp::Reverse(candidate.fit()));
+    ranked.sort_unstable_by_key(|candidate| std::cmp::Reverse(candidate.fit(options)));
 
     match ranked.as_slice() {
-        [best, second, ..] if best.fit() == second.fit() => Err(flaw(format!(
+        [best, second, ..] if best.fit(options) == second.fit(options) => Err(flaw(format!(
             "the delimiter could be {:?} or {:?}; set `input.delimiter`",
             char::from(best.delimiter),
             char::from(second.delimiter)
@@ -188,30 +206,23 @@ fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
 
 fn padded_names(names: &[String], text: &str, grid: &Grid, row: &Row, dialect: Dialect) -> BTreeSet<String> {
     let is_padded = |cell: usize| {
-        let written = &text[grid.cells().span(cell)];
-        let follows_space = dialect.is_spaced && cell > row.cells.start;
-        let own = if follows_space { written.strip_prefix(' ').unwrap_or(written) } else { written };
+        let own = dialect.without_space(&text[grid.cells().span(cell)], cell - row.cells.start);
         own.starts_with(' ') || own.ends_with(' ')
     };
     row.cells.clone().zip(names).filter(|(cell, _)| is_padded(*cell)).map(|(_, name)| name.clone()).collect()
 }
 
-fn column_names(text: &str, grid: &Grid, row: &Row, dialect: Dialect) -> Result<Vec<String>, Flaw> {
-    if row.ending == Ending::InsideQuote {
+/// Nameless columns at the end are left out.
+fn column_names(text: &str, row: &Row, dialect: Dialect) -> Result<Vec<String>, Flaw> {
+    if row.ending == Ending::InsideCell {
         return Err(Flaw { is_cut: true, ..flaw("it ends inside a quoted name") });
     }
     if row.has_text_after_quote {
         return Err(flaw("text follows a closing quote in the header; check `input.delimiter` and `input.skip_lines`"));
     }
-    let arena = Arena::new();
-    let name = |cell: usize| {
-        if dialect.is_spaced && cell > row.cells.start {
-            grid.cells().text_after_space(cell, text, &arena)
-        } else {
-            grid.cells().text(cell, text, &arena)
-        }
-    };
-    let names: Vec<String> = row.cells.clone().map(|cell| name(cell).trim().to_owned()).collect();
+    let mut names: Vec<String> = cells_of(text, dialect).iter().map(|name| name.trim().to_owned()).collect();
+    let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
+    names.truncate(named);
     if names.iter().any(|name| name.contains('\0')) {
         return Err(flaw(format!("the header holds NUL bytes; {ENCODING_ADVICE}")));
     }

@@ -1,47 +1,55 @@
 //! Delimited text.
 
+mod dialect;
 mod grid;
 mod header;
 mod quotes;
+mod records;
+mod totals;
 
 use std::collections::BTreeSet;
 
+use dialect::{Dialect, Quoting};
 pub use grid::Grid;
 use grid::{Cells, Ending, Row};
 pub use header::read_header;
 pub use quotes::last_row_end;
+use records::{Record, Records};
 
 use super::Request;
 use super::cells::CellReader;
 use super::rows::{Flaw, Rows};
 use crate::batch::Digest;
 use crate::column::{Column, Values};
-use crate::value::{Arena, ArenaVec, Small, Value};
+use crate::value::{Arena, ArenaVec, Value};
 
 /// So many records are gone over for each column in turn, while their text is in the nearest cache.
 const TILE: usize = 64;
+
+const TOO_FEW_CELLS: &str = "if rows leave out empty cells at their end, set `input.short_rows: pad`; if a footer starts \
+    here, set `input.skip_footer` to its number of lines";
+const TOO_MANY_CELLS: &str = "if a title stands above the header, set `input.skip_lines` to its number of lines; if the \
+    header lacks a name, set `input.skip_lines: 1` and list all names in `input.header`; if the delimiter is another, set \
+    `input.delimiter`";
+const NAMELESS_VALUE: &str = "a column at the end has no name, and holds a value; to name it, set `input.skip_lines: 1` \
+    and list all names in `input.header`";
+const NOT_DOUBLED: &str = "text follows a closing quote; if a backslash escapes a quote, set `input.escape: backslash`; \
+    if quotes are text, set `input.quote: none`";
+const NOT_BACKSLASHED: &str = "text follows a closing quote; if a quote is written twice, set `input.escape: double`; if \
+    quotes are text, set `input.quote: none`";
+const SWALLOWS_ROWS: &str = "a quoted cell spans lines that look like whole rows; if quotes are text, set \
+    `input.quote: none`; if they enclose cells, set `input.quote: double`";
 
 /// The columns of one file.
 pub struct Table {
     pub dialect: Dialect,
     pub names: Vec<String>,
+    /// How many cells a row has. Those that have no name are at the end, and must be empty.
+    width: usize,
     /// The names that were padded with spaces, as the cells below them then are.
     padded: BTreeSet<String>,
-}
-
-/// What stands between two cells.
-#[derive(Clone, Copy)]
-pub struct Dialect {
-    delimiter: u8,
-    /// Whether a space follows each delimiter, and belongs to no cell.
-    is_spaced: bool,
-}
-
-impl Dialect {
-    #[inline(always)]
-    fn starts_a_spaced_cell(self, bytes: &[u8], at: usize) -> bool {
-        self.is_spaced && bytes[..at].ends_with(&[self.delimiter, b' '])
-    }
+    /// That of the first record, which a footer is held against.
+    first_cell: String,
 }
 
 /// Where a column of the projection comes from.
@@ -51,16 +59,6 @@ enum Origin<'r> {
     Number(usize, CellReader<'r>),
     WholeRow(Vec<CellReader<'r>>),
     Absent,
-}
-
-/// The well-formed records of a chunk.
-struct Records<'a, 'g> {
-    text: &'a str,
-    cells: Cells<'g>,
-    /// The number of each record's first cell.
-    firsts: ArenaVec<'a, usize>,
-    is_spaced: bool,
-    arena: &'a Arena,
 }
 
 impl Table {
@@ -73,21 +71,20 @@ impl Table {
         arena: &'a Arena,
     ) -> Result<(), Flaw> {
         grid.fill(text, self.dialect);
-        let mut records = Records {
-            text,
-            cells: grid.cells(),
-            firsts: ArenaVec::with_capacity_in(rows.positions.capacity(), arena),
-            is_spaced: self.dialect.is_spaced,
-            arena,
-        };
+        let all = ArenaVec::with_capacity_in(rows.positions.capacity(), arena);
+        let mut records = Records { text, cells: grid.cells(), all, dialect: self.dialect, arena };
         for row in grid.rows(text) {
-            if self.is_record(&row, text, request, rows)? {
+            if self.is_record(&row, text, records.cells, request, rows)? {
                 rows.start_record();
-                records.firsts.push(row.cells.start);
+                records.all.push(Record::of(&row));
             }
             rows.lines += 1 + row.inner_lines;
         }
-        self.fill_columns(&records, request, rows);
+        if self.dialect.is_usual() && !request.options.pads_short_rows {
+            self.fill_columns::<true>(&records, request, rows);
+        } else {
+            self.fill_columns::<false>(&records, request, rows);
+        }
         if request.projection.has_digest() {
             self.digest(&records, request, rows);
         }
@@ -95,29 +92,87 @@ impl Table {
     }
 
     #[inline(always)]
-    fn is_record(&self, row: &Row, text: &str, request: &Request<'_>, rows: &mut Rows<'_>) -> Result<bool, Flaw> {
+    fn is_record(
+        &self,
+        row: &Row,
+        text: &str,
+        cells: Cells<'_>,
+        request: &Request<'_>,
+        rows: &mut Rows<'_>,
+    ) -> Result<bool, Flaw> {
+        let is_regular = row.cells.len() == self.names.len()
+            && self.names.len() == self.width
+            && row.ending != Ending::InsideCell
+            && row.inner_lines == 0
+            && !row.has_text_after_quote;
+        if !is_regular && !self.admits(row, text, cells, request, rows)? {
+            return Ok(false);
+        }
+        let is_empty = row.cells.len() > 1
+            && (row.is_only_delimiters() || self.dialect.is_spaced && self.is_only_spaced_delimiters(row, text));
+        let is_kept = !(is_empty && request.options.cells.skips_empty_rows);
+        rows.empty_rows += u64::from(is_empty && is_kept);
+        Ok(is_kept)
+    }
+
+    /// Whether a row that is out of the ordinary is a record all the same.
+    #[inline(never)]
+    fn admits(
+        &self,
+        row: &Row,
+        text: &str,
+        cells: Cells<'_>,
+        request: &Request<'_>,
+        rows: &mut Rows<'_>,
+    ) -> Result<bool, Flaw> {
         let count = row.cells.len();
-        let wanted = self.names.len();
-        if row.ending == Ending::InsideQuote {
-            return Err(rows.flaw("it ends inside a quoted cell", true));
+        let width = self.width;
+        if row.ending == Ending::InsideCell {
+            let cell = if self.dialect.quoting.has_quotes() { "a quoted cell" } else { "a cell" };
+            return Err(rows.flaw(format!("it ends inside {cell}"), true));
+        }
+        // This is never just one malformed record, since there is no telling how many it has swallowed.
+        if self.swallows_rows(row, text, request) {
+            return Err(rows.flaw(SWALLOWS_ROWS, false));
         }
 
         if row.has_text_after_quote {
-            rows.reject("text follows a closing quote; a quote inside a quoted cell is written twice", request)?;
-        } else if count == wanted {
-            let is_empty = count > 1
-                && (row.is_only_delimiters() || self.dialect.is_spaced && self.is_only_spaced_delimiters(row, text));
-            let is_kept = !(is_empty && request.options.cells.skips_empty_rows);
-            rows.empty_rows += u64::from(is_empty && is_kept);
-            return Ok(is_kept);
-        } else if row.is_blank(text) {
+            let cause = if self.dialect.quoting == Quoting::Doubled { NOT_DOUBLED } else { NOT_BACKSLASHED };
+            rows.reject(cause, request)?;
+        } else if count != width && row.is_blank(text) {
             // A blank line is no record.
-        } else if count < wanted && row.ending == Ending::EndOfText {
-            return Err(rows.flaw(format!("it ends inside a row, after {count} of {wanted} cells"), true));
-        } else {
+        } else if count < width && row.ending == Ending::EndOfText {
+            // Padding would hide a cut.
+            return Err(rows.flaw(format!("it ends inside a row, after {count} of {width} cells"), true));
+        } else if count > width || count < width && !request.options.pads_short_rows {
             rows.reject(self.wrong_count(count), request)?;
+        } else if self.has_nameless_value(row, text, cells) {
+            rows.reject(NAMELESS_VALUE, request)?;
+        } else {
+            return Ok(true);
         }
         Ok(false)
+    }
+
+    /// Many writers of TSV never quote, so two quotes in their text would make one cell of all the rows between.
+    fn swallows_rows(&self, row: &Row, text: &str, request: &Request<'_>) -> bool {
+        if row.inner_lines == 0 || self.dialect.delimiter != b'\t' || request.options.quote.is_some() {
+            return false;
+        }
+        let written = &text[row.span.clone()];
+        let cell_count = |line: &str| line.split('\t').count();
+        if request.options.pads_short_rows {
+            return cell_count(written) > row.cells.len() || self.width == 1;
+        }
+        written.split(['\n', '\r']).filter(|line| cell_count(line) >= self.width).count() > 1
+    }
+
+    fn has_nameless_value(&self, row: &Row, text: &str, cells: Cells<'_>) -> bool {
+        let is_empty = |written: &str| match written.trim_matches(' ') {
+            "\"\"" => self.dialect.quoting.has_quotes(),
+            other => other.is_empty(),
+        };
+        !row.cells.clone().skip(self.names.len()).all(|cell| is_empty(&text[cells.span(cell)]))
     }
 
     #[inline(never)]
@@ -126,25 +181,27 @@ impl Table {
         cells.next() == Some("") && cells.all(|cell| matches!(cell, "" | " "))
     }
 
-    fn fill_columns<'a>(&'a self, records: &Records<'a, '_>, request: &Request<'_>, rows: &mut Rows<'a>) {
+    fn fill_columns<'a, const USUAL: bool>(
+        &'a self,
+        records: &Records<'a, '_>,
+        request: &Request<'_>,
+        rows: &mut Rows<'a>,
+    ) {
         let origins = self.origins(request);
-        let count = records.firsts.len();
+        let count = records.all.len();
         let column = |count: usize| records.arena.alloc_slice_fill_with(count, |_| Value::Missing);
         let numeric = |origin: &Origin<'_>| column(if matches!(origin, Origin::Number(..)) { count } else { 0 });
         let mut columns: Vec<_> = origins.iter().map(|origin| (column(count), numeric(origin))).collect();
-        for (start, firsts) in (0..).step_by(TILE).zip(records.firsts.chunks(TILE)) {
+        for (start, tile) in (0..).step_by(TILE).zip(records.all.chunks(TILE)) {
             for (origin, (values, numeric)) in origins.iter().zip(&mut columns) {
                 let values = &mut values[start..];
                 match origin {
-                    Origin::Cell(index, reader) => records.read_cells(firsts, *index, *reader, values),
+                    Origin::Cell(index, reader) => records.read_cells::<USUAL>(tile, *index, *reader, values),
                     Origin::Number(index, reader) => {
-                        records.read_cells(firsts, *index, *reader, values);
-                        records.read_numbers(firsts, *index, *reader, values, &mut numeric[start..]);
+                        records.read_cells::<USUAL>(tile, *index, *reader, values);
+                        records.read_numbers::<USUAL>(tile, *index, *reader, values, &mut numeric[start..]);
                     }
-                    Origin::WholeRow(readers) if records.is_spaced => {
-                        records.read_whole::<true>(firsts, &self.names, readers, values)
-                    }
-                    Origin::WholeRow(readers) => records.read_whole::<false>(firsts, &self.names, readers, values),
+                    Origin::WholeRow(readers) => records.read_whole::<USUAL>(tile, &self.names, readers, values),
                     Origin::Absent => {}
                 }
             }
@@ -174,86 +231,23 @@ impl Table {
 
     fn digest(&self, records: &Records<'_, '_>, request: &Request<'_>, rows: &mut Rows<'_>) {
         let cells = records.cells;
-        let width = self.names.len();
+        let Dialect { delimiter, is_spaced, quoting } = self.dialect;
         // The same bytes are other cells under another header or dialect, so those are digested too.
         let header = Digest::of_texts(self.names.iter().chain(&self.padded).map(String::as_str));
-        let header = header.absorb(&[self.dialect.delimiter, u8::from(self.dialect.is_spaced)]);
-        let left_out: Vec<usize> = (0..width).filter(|at| request.projection.is_undigested(&self.names[*at])).collect();
+        let header = header.absorb(&[delimiter, u8::from(is_spaced), quoting as u8]);
+        let is_left_out = |column: &usize| request.projection.is_undigested(&self.names[*column]);
+        let left_out: Vec<usize> = (0..self.names.len()).filter(is_left_out).collect();
 
-        for first in &records.firsts {
-            let span = cells.span(*first).start..cells.span(first + width - 1).end;
-            let holes = left_out.iter().map(|index| cells.span(first + index));
+        for record in &records.all {
+            let span = record.span(cells);
+            let holes = left_out.iter().map_while(|column| record.cell(*column)).map(|cell| cells.span(cell));
             rows.trace(header.absorb_around(records.text.as_bytes(), span.clone(), holes), span);
         }
     }
 
     fn wrong_count(&self, count: usize) -> String {
-        format!(
-            "the row has {count} cells and the header has {}; if a title stands above the header, set \
-             `input.skip_lines`; \
-             if the delimiter is not {:?}, set `input.delimiter`; if the header itself is wrong, skip it and set `input.header`",
-            self.names.len(),
-            char::from(self.dialect.delimiter)
-        )
-    }
-}
-
-impl<'a> Records<'a, '_> {
-    #[inline(never)]
-    fn read_cells(&self, firsts: &[usize], index: usize, reader: CellReader<'_>, values: &mut [Value<'a>]) {
-        let Records { text, cells, arena, .. } = *self;
-        let places = firsts.iter().zip(values);
-        if self.is_spaced && index > 0 {
-            for (first, place) in places {
-                reader.read_into(cells.text_after_space(first + index, text, arena), place, arena);
-            }
-        } else {
-            for (first, place) in places {
-                reader.read_into(cells.text(first + index, text, arena), place, arena);
-            }
-        }
-    }
-
-    fn read_whole<const SPACED: bool>(
-        &self,
-        firsts: &[usize],
-        names: &'a [String],
-        readers: &[CellReader<'_>],
-        values: &mut [Value<'a>],
-    ) {
-        let Records { text, cells, arena, .. } = *self;
-        for (first, record) in firsts.iter().zip(values) {
-            let members = arena.alloc_slice_fill_iter(names.iter().map(|name| (name.as_str(), Value::Missing)));
-            for (cell, ((_, place), reader)) in (*first..).zip(members.iter_mut().zip(readers)) {
-                let content = if SPACED && cell > *first {
-                    cells.text_after_space(cell, text, arena)
-                } else {
-                    cells.text(cell, text, arena)
-                };
-                reader.read_into(content, place, arena);
-            }
-            *record = Value::Object(members);
-        }
-    }
-
-    /// Fills `numeric` with the `values`, those that are numbers read as such.
-    #[inline(never)]
-    fn read_numbers(
-        &self,
-        firsts: &[usize],
-        index: usize,
-        reader: CellReader<'_>,
-        values: &[Value<'a>],
-        numeric: &mut [Value<'a>],
-    ) {
-        let bytes = self.text.as_bytes();
-        let cells = self.cells;
-        for ((first, value), place) in firsts.iter().zip(values).zip(numeric) {
-            let small = if reader.is_plain() { Small::parse_within(bytes, cells.span(first + index)) } else { None };
-            match small {
-                Some(small) => *place = Value::Number(small.into()),
-                None => *place = value.as_numeric(),
-            }
-        }
+        let cells = if count == 1 { "cell" } else { "cells" };
+        let advice = if count < self.width { TOO_FEW_CELLS } else { TOO_MANY_CELLS };
+        format!("the row has {count} {cells} and the header has {}; {advice}", self.width)
     }
 }
