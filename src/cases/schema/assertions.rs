@@ -3,6 +3,7 @@
 use jsonschema::Draft;
 use serde_json::Value as Json;
 
+use super::formats;
 use super::graph::{Graph, Subschema};
 use super::vocabulary::{self, TYPES};
 
@@ -38,6 +39,7 @@ pub fn asserts<'d>(graph: &Graph<'d>, schema: &Subschema<'d>, keyword: &str) -> 
         "dependencies" | "dependentRequired" => lists_a_name(value) || any_can_fail(keyword),
         "minContains" | "minItems" | "minLength" | "minProperties" => !is_zero(value),
         "required" => !value.as_array().is_some_and(Vec::is_empty),
+        "format" => !value.as_str().is_some_and(formats::is_hint),
         "uniqueItems" => *value != false,
         "pattern" => *value != "" && *value != ".*",
         "type" => !lists_every_type(value),

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::graph::{Documents, Graph};
 use super::instance::Instance;
 use super::source::WrittenSchema;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::json::{self, Shapes};
 use crate::syntax::{self, Document, Node};
 use crate::value::Arena;
@@ -51,7 +51,7 @@ impl Group {
     /// Whether every test gives its result.
     fn holds(&self, metaschema: &str) -> Result<bool> {
         let root = self.root(metaschema);
-        let source = WrittenSchema::new(&root, Path::new("schema.json"), no_file)?;
+        let source = WrittenSchema::new(&root, Path::new("tests/stored/schema.json"), no_file)?;
         let validator = source.compile()?.validators.for_typed_values;
 
         // A suite refuses a schema that cannot fail, so that judgement must be right too.
@@ -67,8 +67,9 @@ impl Group {
     }
 }
 
+/// The test suite refers to no local file.
 fn no_file(path: &Path) -> Result<Node> {
-    panic!("the test suite refers to no local file, such as {}", path.display())
+    Err(Code::SuiteMissing.because(path.display().to_string()))
 }
 
 /// The files of required tests. The optional ones are in a folder below.

@@ -27,7 +27,7 @@ impl<'s> Documents<'s> {
         let invalid = |error: ReferencingError| source.root.span.error(format!("invalid schema: {error}"));
         let base_uri = jsonschema::uri::from_str(&source.base_uri).map_err(invalid)?;
         let draft = Draft::default().detect(&source.json);
-        let files = LocalFiles::new(source.read, ExactNumbers::default());
+        let files = LocalFiles::new(source.read, source.home.clone(), ExactNumbers::default());
         let builder = Registry::new().retriever(files.clone()).draft(draft);
         let builder = builder.add(&source.base_uri, draft.create_resource_ref(&source.json)).map_err(invalid)?;
         let registry = builder.prepare();

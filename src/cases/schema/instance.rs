@@ -54,8 +54,12 @@ impl JsonNumber for Number<'_> {
         self.to_string().into()
     }
 
+    /// The formats of numbers see this, so only an integer becomes one, and what is not finite is out of every range.
     fn to_number(&self) -> Cow<'_, serde_json::Number> {
-        Cow::Owned(self.to_string().parse().unwrap_or_else(|_| 0.into()))
+        let integer = self.as_i64().map(Into::into).or_else(|| self.as_u64().map(Into::into));
+        let float = || serde_json::Number::from_f64(self.to_f64());
+        let largest = || serde_json::Number::from_f64(f64::MAX).expect("it is finite");
+        Cow::Owned(integer.or_else(float).unwrap_or_else(largest))
     }
 
     fn is_integer(&self) -> bool {

@@ -12,7 +12,7 @@ use super::instance::{Instance, Ours};
 use crate::sync::lock;
 use crate::value::{Arena, Number, Small, Value};
 
-type Options<'o> = ValidationOptions<'o, Arc<dyn Retrieve>, Ours>;
+pub type Options<'o> = ValidationOptions<'o, Arc<dyn Retrieve>, Ours>;
 type Holds = Box<dyn Fn(Instance<'_>) -> bool + Send + Sync>;
 
 /// The library holds a schema's numbers as floats. This finds the digits that each float stands for.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use jsonschema::{Retrieve, Uri};
 use serde_json::Value as Json;
 
+use super::by_id::Home;
 use super::document;
 use super::keywords::ExactNumbers;
 use crate::error::Result;
@@ -26,20 +27,30 @@ pub struct Referred {
 #[derive(Clone)]
 pub struct LocalFiles {
     read: ReadFile,
+    home: Option<Home>,
     exact: ExactNumbers,
-    /// Errors are kept too, because the library passes on only their text.
-    found: Arc<Mutex<BTreeMap<PathBuf, Result<Referred>>>>,
+    /// By address, of which one file may have two. Errors are kept too, because the library passes on only their text.
+    found: Arc<Mutex<BTreeMap<String, Result<Referred>>>>,
 }
 
 impl LocalFiles {
-    pub fn new(read: ReadFile, exact: ExactNumbers) -> LocalFiles {
-        LocalFiles { read, exact, found: Arc::default() }
+    pub fn new(read: ReadFile, home: Option<Home>, exact: ExactNumbers) -> LocalFiles {
+        LocalFiles { read, home, exact, found: Arc::default() }
     }
 
     /// The files served so far, or why one could not be.
     pub fn take_referred(&self) -> Result<Vec<Referred>> {
         let found = std::mem::take(&mut *lock(&self.found));
         found.into_values().collect()
+    }
+
+    fn path_of(&self, uri: &Uri<String>) -> Result<PathBuf, String> {
+        let url = url::Url::parse(uri.as_str()).map_err(|cause| cause.to_string())?;
+        match (local_path(&url), &self.home) {
+            (Some(path), _) => Ok(path),
+            (None, Some(home)) => home.find(&url, self.read),
+            (None, None) => Err("`$ref` reaches only local files and the standard metaschemas".to_owned()),
+        }
     }
 
     fn load(&self, path: &Path) -> Result<(Node, Json)> {
@@ -51,24 +62,23 @@ impl LocalFiles {
 
 impl Retrieve for LocalFiles {
     fn retrieve(&self, uri: &Uri<String>) -> Result<Json, Box<dyn std::error::Error + Send + Sync>> {
-        let path = local_path(uri).ok_or("`$ref` reaches only local files and the standard metaschemas")?;
+        let path = self.path_of(uri)?;
         let loaded = self.load(&path);
         let mut found = lock(&self.found);
         match loaded {
             Ok((root, json)) => {
-                found.insert(path.clone(), Ok(Referred { uri: uri.clone(), path, root }));
+                found.insert(uri.to_string(), Ok(Referred { uri: uri.clone(), path, root }));
                 Ok(json)
             }
             Err(error) => {
-                found.insert(path, Err(error.clone()));
+                found.insert(uri.to_string(), Err(error.clone()));
                 Err(error.into())
             }
         }
     }
 }
 
-fn local_path(uri: &Uri<String>) -> Option<PathBuf> {
-    let url = url::Url::parse(uri.as_str()).ok()?;
+fn local_path(url: &url::Url) -> Option<PathBuf> {
     if url.scheme() != "file" || url.host().is_some() {
         return None;
     }

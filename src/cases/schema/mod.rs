@@ -1,10 +1,12 @@
 //! `schema`: every record is valid under a JSON Schema.
 
 mod assertions;
+mod by_id;
 #[cfg(test)]
 mod conformance;
 mod dialects;
 mod document;
+mod formats;
 mod graph;
 mod instance;
 mod keywords;

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use jsonschema::Validator;
 use serde_json::Value as Json;
 
-use super::document;
+use super::by_id::Home;
 use super::instance::Ours;
 use super::keywords::{self, ExactNumbers};
 use super::local_files::{LocalFiles, ReadFile};
+use super::{document, formats};
 use crate::error::Result;
 use crate::syntax::Node;
 
@@ -18,6 +19,7 @@ pub struct WrittenSchema<'n> {
     /// What a relative `$ref` starts from.
     pub base_uri: String,
     pub read: ReadFile,
+    pub home: Option<Home>,
     exact: ExactNumbers,
 }
 
@@ -39,11 +41,11 @@ impl<'n> WrittenSchema<'n> {
         let exact = ExactNumbers::default();
         let json = document::to_json(root, &exact)?;
         let base_uri = file_uri(file).unwrap_or_else(|| "file:///".to_owned());
-        Ok(WrittenSchema { root, json, base_uri, read, exact })
+        Ok(WrittenSchema { root, json, base_uri, read, home: Home::new(file, root), exact })
     }
 
     pub fn compile(&self) -> Result<Compiled> {
-        let files = LocalFiles::new(self.read, self.exact.clone());
+        let files = LocalFiles::new(self.read, self.home.clone(), self.exact.clone());
         let validators = self.validators(&files);
         // A file that cannot be read is the better explanation, so its error comes first.
         let referred = files.take_referred()?;
@@ -64,7 +66,7 @@ impl<'n> WrittenSchema<'n> {
             .should_ignore_unknown_formats(false)
             .with_retriever(files.clone())
             .with_base_uri(self.base_uri.clone());
-        let options = keywords::register(options, &self.exact, for_cells);
+        let options = keywords::register(formats::register(options), &self.exact, for_cells);
         options.build(&self.json).map_err(|error| {
             let place = document::find(self.root, error.instance_path().as_str());
             place.span.error(format!("invalid schema: {error}")).into()
