@@ -63,9 +63,14 @@ impl Test {
 fn iso_kind(value: Value<'_>) -> Option<TimeKind> {
     match value {
         Value::Text(text) | Value::Verbatim(text) if text.trim_ascii() != text => None,
-        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) if text.contains('/') => None,
+        Value::Text(text) | Value::Cell(text) | Value::Verbatim(text) if has_slashes_in_date(text) => None,
         _ => value.time().ok().map(|time| time.kind),
     }
+}
+
+/// The name of a zone may have them.
+fn has_slashes_in_date(text: &str) -> bool {
+    text.bytes().take_while(|byte| *byte != b'[').any(|byte| byte == b'/')
 }
 
 fn is_uuid(text: &str) -> bool {

@@ -78,21 +78,21 @@ impl<'a> Parser<'a, '_> {
     fn code_point(&mut self, at: usize) -> Result<(char, usize), Malformed> {
         const HIGH_SURROGATES: Range<u32> = 0xd800..0xdc00;
         const LOW_SURROGATES: Range<u32> = 0xdc00..0xe000;
+        const LAST_PRIVATE_PLANE: u32 = 0x10_0000;
 
-        let (mut point, mut end) = self.code_unit(at)?;
-        if HIGH_SURROGATES.contains(&point) {
-            let second = self.after(end, b'\\', Malformed::Escape)?;
-            let (low, pair_end) = self.code_unit(second)?;
-            end = pair_end;
-            if !LOW_SURROGATES.contains(&low) {
-                return Err(self.fail(end, Malformed::Escape));
+        let (unit, end) = self.code_unit(at)?;
+        if let Some(letter) = char::from_u32(unit) {
+            return Ok((letter, end));
+        }
+        if HIGH_SURROGATES.contains(&unit) && self.text.as_bytes()[end..].starts_with(b"\\u") {
+            let (low, pair_end) = self.code_unit(end + 1)?;
+            if LOW_SURROGATES.contains(&low) {
+                let point = 0x1_0000 + ((unit - HIGH_SURROGATES.start) << 10) + (low - LOW_SURROGATES.start);
+                return Ok((char::from_u32(point).expect("a pair gives a character"), pair_end));
             }
-            point = 0x1_0000 + ((point - HIGH_SURROGATES.start) << 10) + (low - LOW_SURROGATES.start);
         }
-        match char::from_u32(point) {
-            Some(letter) => Ok((letter, end)),
-            None => Err(self.fail(end, Malformed::Escape)),
-        }
+        // UTF-8 has no room for a lone one. With one replacement character for all, a change would not show.
+        Ok((char::from_u32(LAST_PRIVATE_PLANE + unit).expect("it lies in that plane"), end))
     }
 
     #[inline(always)]

@@ -60,12 +60,28 @@ fn mutated_texts_parse_as_serde_json_parses_them() {
         let arena = Arena::new();
         match (parse(&text, &mut shapes, &arena), serde_json::from_str::<Json>(&text)) {
             (Ok(ours), Ok(theirs)) => assert!(equals(ours, &theirs), "{text}"),
-            (Ok(_), Err(error)) => assert!(error.to_string().contains("out of range"), "{text}"),
+            (Ok(_), Err(error)) => {
+                // The last two are what it says of a lone surrogate.
+                let excuses = ["out of range", "surrogate", "end of hex escape"];
+                assert!(excuses.iter().any(|excuse| error.to_string().contains(excuse)), "{text}");
+            }
             (Err(cause), Ok(_)) => {
                 assert!(matches!(cause, Malformed::RepeatedName | Malformed::NumberTooLong), "{text}")
             }
             (Err(_), Err(_)) => {}
         }
+    }
+}
+
+#[test]
+fn each_lone_surrogate_is_a_character_of_its_own() {
+    let arena = Arena::new();
+    let read = |text| parse(text, &mut Shapes::default(), &arena).map(|value| value.as_str().unwrap());
+    assert_eq!(read(r#""\ud83d""#), Ok("\u{10d83d}"));
+    assert_eq!(read(r#""\ude00\ud83d\n""#), Ok("\u{10de00}\u{10d83d}\n"));
+    assert_eq!(read(r#""\ud83e\ud83d\ude00\ud83d\u0041""#), Ok("\u{10d83e}😀\u{10d83d}A"));
+    for cut in [r#""\ud83d"#, r#""\ud83d\"#, r#""\ud83d\ude0"#] {
+        assert_eq!(read(cut), Err(Malformed::End), "{cut}");
     }
 }
 

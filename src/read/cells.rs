@@ -7,6 +7,8 @@ use crate::value::compare::cell_number;
 use crate::value::{Arena, Fault, Number, Path, Reading, Time, Value, render};
 
 const ONE_PERCENT: Number<'static> = Number::Small { mantissa: 1, scale: 2 };
+/// What a declared boolean may be, besides `true`, `false`, 1 and 0.
+const BOOLEAN_WORDS: [(&str, bool); 4] = [("t", true), ("f", false), ("yes", true), ("no", false)];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CellType {
@@ -139,7 +141,7 @@ impl CellReader<'_> {
             CellType::Number => self.number(text, arena).map(Value::Number),
             CellType::Quantity(unit) => self.quantity(text, unit, arena).map(Value::Number),
             CellType::Percent => self.share(text, arena).map(Value::Number),
-            CellType::Boolean => Value::Cell(text).boolean().map(Value::Bool),
+            CellType::Boolean => boolean(text).map(Value::Bool),
             CellType::Time(None) => Value::Cell(text).time().map(Value::Time),
             CellType::Time(Some(format)) => Time::parse_with(text, format).map(Value::Time).ok_or(None),
         };
@@ -163,11 +165,24 @@ impl CellReader<'_> {
     }
 }
 
+fn boolean(text: &str) -> Reading<bool> {
+    let word = BOOLEAN_WORDS.iter().find(|(word, _)| text.trim_ascii().eq_ignore_ascii_case(word));
+    match word.map(|(_, truth)| *truth).or_else(|| bit(cell_number(text)?)) {
+        Some(truth) => Ok(truth),
+        None => Value::Cell(text).boolean(),
+    }
+}
+
+fn bit(number: Number<'_>) -> Option<bool> {
+    [false, true].into_iter().find(|truth| number.equals(i64::from(*truth).into()))
+}
+
 /// Gives a declared type to a value that is not text.
 fn convert<'a>(value: Value<'a>, fixed: &CellType, arena: &'a Arena) -> Value<'a> {
     match (value, fixed) {
         (Value::Number(_), _) if fixed.is_numeric() => value,
         (Value::Bool(_), CellType::Boolean) | (Value::Time(_), CellType::Time(_)) => value,
+        (Value::Number(number), CellType::Boolean) if let Some(truth) = bit(number) => Value::Bool(truth),
         (Value::Number(_) | Value::Bool(_) | Value::Time(_), CellType::String) => {
             Value::Verbatim(written(value, arena))
         }

@@ -1,6 +1,7 @@
 //! Instants, and their ISO 8601 text.
 
 mod strftime;
+mod zones;
 
 use std::fmt;
 
@@ -46,7 +47,7 @@ impl Time {
         Fixed { mantissa: self.nanos() - earlier.nanos(), scale: 9 }
     }
 
-    /// Reads ISO 8601, and the year-first `2031/02/03`, which can mean only one day.
+    /// Reads ISO 8601, perhaps with a zone in brackets, and the year-first `2031/02/03`, which can mean only one day.
     #[inline]
     pub fn parse(text: &str) -> Option<Time> {
         let bytes = text.trim_ascii().as_bytes();
@@ -59,6 +60,7 @@ impl Time {
         match rest {
             _ if again != mark => None,
             [] => Some(Time { seconds: midnight, subsecond: 0, kind: TimeKind::Date }),
+            [.., b']'] => zones::parse_bracketed(text),
             [b'T' | b't' | b' ', clock @ ..] => parse_clock(midnight, clock),
             _ => None,
         }

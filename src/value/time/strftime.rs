@@ -1,16 +1,12 @@
 //! Times that are written by a strftime format. Each field that is read counts, or the text does not fit.
 
-use std::sync::LazyLock;
-
 use jiff::civil::DateTime;
 use jiff::fmt::strtime::BrokenDownTime;
-use jiff::tz::{Offset, OffsetConflict, TimeZone, TimeZoneDatabase};
+use jiff::tz::{Offset, OffsetConflict, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
+use super::zones::zone;
 use super::{EPOCH, Time, TimeKind};
-
-/// The system's database would let a verdict depend on the machine.
-static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
 
 /// For each field, the directives that set it.
 const FIELDS: [&[u8]; 17] = [
@@ -134,10 +130,6 @@ fn of_calendar(parts: &BrokenDownTime) -> Option<Time> {
     let local = civil.duration_since(DateTime::from(EPOCH));
     let ahead = SignedDuration::from_secs(offset.unwrap_or(Offset::UTC).seconds().into());
     Time::from_nanos((local - ahead).as_nanos(), kind)
-}
-
-fn zone(name: &str) -> Option<TimeZone> {
-    ZONES.get(name).ok().filter(|zone| !zone.is_unknown())
 }
 
 /// `None` for a time that the clocks skip, or that they show twice unless the `stated` offset says which.
