@@ -114,8 +114,8 @@ impl Aggregate {
     /// The value of a settled fold, beside the baseline's if this aggregate needs that.
     pub fn finish<'a>(&self, fold: &mut Fold, baseline: Option<&mut Fold>, finish: &Finish<'a>) -> Result<Value<'a>> {
         let baseline_fault = baseline.as_ref().and_then(|old| old.fault.as_deref());
-        if let Some((_, fault)) = fold.fault.as_deref().or(baseline_fault) {
-            return Ok(Value::from(*fault));
+        if let Some(first) = fold.fault.as_deref().or(baseline_fault) {
+            return Ok(Value::from(first.fault));
         }
         match (&self.finish, baseline) {
             (Always(of), _) => of(fold, finish),

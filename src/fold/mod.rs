@@ -22,7 +22,7 @@ use crate::value::key::Fingerprint;
 use crate::value::order::Ordered;
 use crate::value::ordinal::Ordinal;
 use crate::value::pack::Owned;
-use crate::value::{Arena, Fault, Fixed, Number, Reading, Value, key, set};
+use crate::value::{Arena, Fault, Fixed, Number, Reading, Value, key, pack, set, spelling};
 
 /// What a fold has to remember.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,13 +52,21 @@ enum State {
     Multisets(Box<[Multiset; 2]>),
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FirstFault {
+    pub position: Position,
+    pub fault: Fault,
+    /// The packed value, for the advice on how to read it.
+    pub value: Vec<u8>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Fold {
     /// The values taken, which leaves out nulls and errors.
     count: u64,
     pub nulls: u64,
     /// The first error in file order.
-    pub fault: Option<Box<(Position, Fault)>>,
+    pub fault: Option<Box<FirstFault>>,
     state: State,
 }
 
@@ -198,13 +206,23 @@ impl Fold {
                 return growth;
             }
             Err(None) => self.nulls += 1,
-            Err(Some(fault)) => self.note_fault((*at, fault)),
+            Err(Some(fault)) => self.meet_fault(*at, fault, value),
         }
         0
     }
 
     #[cold]
-    fn note_fault(&mut self, fault: (Position, Fault)) {
+    fn meet_fault(&mut self, position: Position, fault: Fault, value: Value<'_>) {
+        if self.fault.as_ref().is_none_or(|first| position <= first.position) {
+            let is_short = value.as_written().as_str().is_some_and(|text| text.len() <= spelling::MAX_LENGTH);
+            let mut packed = Vec::new();
+            pack::write_value(if is_short { &value } else { &Value::Missing }, &mut packed);
+            self.note_fault(FirstFault { position, fault, value: packed });
+        }
+    }
+
+    #[cold]
+    fn note_fault(&mut self, fault: FirstFault) {
         if self.fault.as_ref().is_none_or(|first| fault < **first) {
             self.fault = Some(Box::new(fault));
         }

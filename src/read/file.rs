@@ -7,7 +7,7 @@ use super::excerpts::ExcerptReader;
 use super::hashing::Hashed;
 use super::parquet::ParquetReader;
 use super::text::{self, TextReader};
-use super::{Context, Format, Reader, Request, Scratch, Seekable, Sink, Totals};
+use super::{Context, Format, Reader, Request, Scratch, Seekable, Sink, Totals, advice};
 use crate::artifact::DataFile;
 use crate::batch::Header;
 use crate::digest::Hash;
@@ -33,7 +33,8 @@ impl<'r> FileReader<'r> {
         let mut context =
             Context::new(request, file.location.to_string(), number, file.partitions(), format.has_cells());
         let hashed = Hashed::new(hashes);
-        let decoder = unless_changed(file, Decoder::open(&mut context, file, format, compression, &hashed))?;
+        let decoder = unless_changed(file, Decoder::open(&mut context, file, format, compression, &hashed));
+        let decoder = decoder.map_err(|error| advice::for_file(error, file, request.options))?;
         Ok(FileReader { file, context, hashed, decoder })
     }
 }
@@ -91,7 +92,9 @@ impl Reader for FileReader<'_> {
     fn finish(&self) -> Result<Totals> {
         self.file.confirm_unchanged()?;
         let records = match &self.decoder {
-            Decoder::Text(reader) => reader.finish()?,
+            Decoder::Text(reader) => {
+                reader.finish().map_err(|error| advice::for_file(error, self.file, self.context.request.options))?
+            }
             Decoder::Excerpts(_) => 0,
             Decoder::Parquet(reader) => reader.finish()?,
         };

@@ -1,5 +1,6 @@
 //! Bytes or Arrow arrays to rows. Any number of threads can drain one reader.
 
+mod advice;
 mod ahead;
 mod arrow;
 mod bytes;
@@ -26,6 +27,7 @@ mod typing;
 
 use std::ops::Range;
 
+pub use advice::for_value as advice_for;
 pub use arrow::{BatchReader, Cursor};
 pub use cells::{CellRules, CellType};
 use context::Context;

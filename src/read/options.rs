@@ -38,8 +38,7 @@ impl Format {
     pub fn of_name(name: &str) -> (Option<Format>, Compression) {
         let name = name.to_lowercase();
         let (name, compression) = match name.rsplit_once('.') {
-            Some((stem, "gz")) => (stem, Compression::Gzip),
-            Some((stem, "zst" | "zstd")) => (stem, Compression::Zstd),
+            Some((stem, ending)) if let Some(compression) = Compression::of_ending(ending) => (stem, compression),
             _ => (name.as_str(), Compression::None),
         };
         (name.rsplit_once('.').and_then(|(_, ending)| Format::of_ending(ending)), compression)
@@ -107,6 +106,12 @@ impl ReadOptions {
         let (by_name, compression) = Format::of_name(&file.location.name());
         let of_stream = || matches!(file.location, Location::Spooled { .. }).then_some(Format::Json);
         let unreadable = |cause: &str| Code::Unreadable.because(format!("{}: {cause}", file.location));
+        if let Some(packing) = unread_packing(&file.location.name()) {
+            return Err(unreadable(&format!(
+                "it is packed with {packing}, which is not read; unpack it first, or have it written as \
+                 .gz, .zst, .bz2 or .xz"
+            )));
+        }
         match self.format.or(by_name).or_else(of_stream) {
             None => Err(unreadable(
                 "its ending names no known format; set `input.format`, or leave the file out with `input.path`",
@@ -128,6 +133,28 @@ impl ReadOptions {
             Format::Parquet | Format::Arrow | Format::Avro => Family::Arrow,
             Format::Xlsx => Family::Sheet,
         })
+    }
+}
+
+/// The compression or archive that a file's name ends in, if it is one that is not read.
+fn unread_packing(name: &str) -> Option<&'static str> {
+    let name = name.to_lowercase();
+    let mut endings = name.split('.').skip(1).collect::<Vec<_>>();
+    endings.pop_if(|ending| Compression::of_ending(ending).is_some());
+    match *endings.last()? {
+        "lz4" => Some("LZ4"),
+        "snappy" | "sz" => Some("Snappy"),
+        "br" => Some("Brotli"),
+        "z" => Some("compress"),
+        "deflate" | "zz" | "zlib" => Some("DEFLATE"),
+        "lzo" | "lzo_deflate" => Some("LZO"),
+        "lzma" => Some("LZMA"),
+        "lz" => Some("lzip"),
+        "zip" => Some("zip"),
+        "7z" => Some("7-Zip"),
+        "rar" => Some("RAR"),
+        "tar" | "tgz" | "tbz2" | "txz" => Some("tar"),
+        _ => None,
     }
 }
 

@@ -25,6 +25,7 @@ pub struct Rows<'a> {
 pub struct Flaw {
     /// Counts from 1 within the chunk.
     pub line: u64,
+    /// What is wrong and, after a semicolon, what may help.
     pub cause: String,
     pub is_cut: bool,
 }

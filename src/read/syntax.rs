@@ -1,6 +1,6 @@
 //! The text formats: where each can be cut, and which parser reads a chunk of it.
 
-use super::bytes::ENCODING_ADVICE;
+use super::bytes::{ENCODING_ADVICE, packing_advice};
 use super::document::{Cutter, Piece};
 use super::rows::{Flaw, Rows};
 use super::{Request, csv, footer, json, lines};
@@ -85,11 +85,7 @@ pub fn as_text(bytes: &[u8], is_last: bool) -> Result<&str, Flaw> {
     simdutf8::compat::from_utf8(bytes).map_err(|error| {
         let line = lines::count_ends(&bytes[..error.valid_up_to()]) + 1;
         match error.error_len() {
-            _ if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"\x28\xb5\x2f\xfd") => Flaw {
-                line,
-                cause: "it is compressed; give it the ending .gz or .zst, or unpack it first".into(),
-                is_cut: false,
-            },
+            _ if let Some(advice) = packing_advice(bytes) => Flaw { line: 1, cause: advice.into(), is_cut: false },
             None if is_last => {
                 Flaw { line, cause: format!("it ends inside a character; {ENCODING_ADVICE}"), is_cut: true }
             }

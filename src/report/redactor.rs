@@ -137,6 +137,11 @@ impl Redactor {
         clearances.into_iter().all(|clearance| clearance.is_some()).then_some(Clearance(()))
     }
 
+    /// Whether a value with this clearance is shown.
+    pub fn shows(&self, clearance: Option<Clearance>) -> bool {
+        clearance.is_some() && !self.hides_everything
+    }
+
     pub fn show(&self, clearance: Option<Clearance>, value: Value<'_>) -> Datum {
         match clearance {
             Some(clearance) if !self.hides_everything => clearance.show(value),

@@ -1,4 +1,6 @@
 //! The errors that an expression can end in. They never quote data, so they need no redaction.
+//!
+//! So they name a setting, but not a value for it. That depends on the data, and comes from `read::advice_for`.
 
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +50,7 @@ pub enum Fault {
     NullInList,
     #[error("the actual and the predicted class are of different types, as true and 1 are; convert one with if()")]
     ClassesOfTwoTypes,
-    #[error("a cell holds a word for null; if it means null, list it under `input.nulls`")]
+    #[error("a cell holds a word for null, which `input.nulls` does not list")]
     NullWord,
     #[error(
         "text spells a number; read it with `input.types: {{x: number}}` or number(x), and write a number in the \
@@ -56,26 +58,20 @@ pub enum Fault {
     )]
     NumberAsText,
     #[error(
-        "a value has separators among its digits; name them in `input.thousands: ','` or `input.decimal: ','`; \
-         an id that goes by code point is declared with `input.types: {{x: string}}`"
+        "a value has separators among its digits; the mark between thousands goes in `input.thousands`, and a decimal \
+         comma in `input.decimal`; an id that goes by code point is a `string` under `input.types`"
     )]
     Separators,
-    #[error("text spells a percentage; read it with `input.types: {{x: percent}}`")]
+    #[error("text spells a percentage; the type `percent` under `input.types` reads one with `%`")]
     Percentage,
     #[error(
-        "text spells an amount; give its field and its one unit, as in `input.types: {{x: 'number $'}}`, with \
-         `input.thousands` if its digits are grouped; an id that goes by code point is declared as `string` there"
+        "text spells an amount; `input.types` gives its field a type with one unit, or `string` for an id that goes \
+         by code point"
     )]
     Unit,
-    #[error(
-        "a date is not ISO 8601; give its format, as in `input.types: {{day: 'date %d/%m/%Y'}}` or \
-         time(day, '%d/%m/%Y'); a zone is read from an offset (%z) or a name such as Europe/Paris (%Q)"
-    )]
+    #[error("a date is not ISO 8601; its strftime format goes in `input.types`, or in time(x, format)")]
     DateSpelling,
-    #[error(
-        "text spells a time of day; give its format, as in `input.types: {{t: 'timestamp %H:%M'}}`; a zone is read \
-         from an offset (%z)"
-    )]
+    #[error("text spells a time of day; its strftime format goes in `input.types`, or in time(x, format)")]
     ClockSpelling,
 }
 

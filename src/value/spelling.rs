@@ -21,7 +21,8 @@ const UNITS: &str = "[nuµμm]?s|secs?|mins?|hrs?|h|d|w|mo|y|yrs?|[kKMGTP]i?[Bb]
     [km]?g|m?[lL]|lbs?|oz|ft|in|mi|px|pt|x|°[CF]?";
 const CURRENCIES: &str = "USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL";
 
-const MAX_LENGTH: usize = 64;
+/// A longer text spells nothing.
+pub const MAX_LENGTH: usize = 64;
 /// From this length on, hex digits are a hash and digits after a `+` are a phone number.
 const ID_LENGTH: usize = 7;
 

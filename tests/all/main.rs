@@ -1,12 +1,15 @@
 //! The tests that use regcheck from outside: as a library and as a command.
 
+mod advice;
 mod cluster;
+mod compression;
 mod corpora;
 mod csv_oracle;
 mod damage;
 mod docs;
 mod evidence;
 mod folder;
+mod footers;
 mod formats;
 mod gate;
 mod parquet;

@@ -8,6 +8,7 @@ use crate::engine::context::RunContext;
 use crate::engine::plan::{Check, Shown, Test};
 use crate::engine::state::Evidence;
 use crate::expr::{Expr, Fact, evaluate};
+use crate::read::advice_for;
 use crate::report::{Datum, Example, Redactor};
 use crate::value::pack::Unpacker;
 use crate::value::{Arena, Truth, Value};
@@ -69,6 +70,16 @@ impl<'a> Explainer<'a, '_> {
         for Shown { label, expr, clearance, remark } in &broken.test.shown {
             let value = self.value(row, expr);
             example.observed.insert(label.clone(), redactor.show(*clearance, value));
+            // Advice tells of a value, so a masked one gets none.
+            let advise = |met: Value<'_>, example: &mut Example| {
+                if let Truth::Error(fault) = broken.truths.get(row)
+                    && redactor.shows(*clearance)
+                    && let Some(advice) = advice_for(fault, met)
+                {
+                    example.add_note(format_args!("for {label}, {advice}"));
+                }
+            };
+            advise(value, example);
             if matches!(value, Value::Missing) {
                 example.add_note(format_args!("{label} is missing"));
                 continue;
@@ -79,7 +90,9 @@ impl<'a> Explainer<'a, '_> {
                     example.add_note(format_args!("{label} skipped {nulls} null{plural}"));
                 }
                 Some(Value::Packed(first)) => {
-                    let place = self.run.place(&Position::unpack(&mut Unpacker(first)), redactor);
+                    let mut first = Unpacker(first);
+                    let place = self.run.place(&Position::unpack(&mut first), redactor);
+                    advise(first.value(self.arena), example);
                     example.add_note(format_args!("{label} met that first at {place}"));
                 }
                 _ => {}

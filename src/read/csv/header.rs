@@ -11,12 +11,14 @@ use crate::read::chunks::Preamble;
 use crate::read::rows::Flaw;
 use crate::read::{Context, Format, ReadOptions, lines, syntax};
 
-const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+pub const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How many rows below the header have a say in which delimiter it is.
 const SAMPLE_ROWS: usize = 2;
+/// A table below a title is looked for in so many rows.
+const TITLE_ROWS: usize = 40;
 /// They are looked for in this many bytes at most.
 const LOOKAHEAD: usize = 1 << 20;
-const TITLE_ADVICE: &str = "if a title stands above the header, set `input.skip_lines`";
+const TITLE_ADVICE: &str = "if a title stands above the header, set `input.skip_lines` to its number of lines";
 
 /// What the start of a text comes to.
 struct ParsedHeader {
@@ -141,7 +143,7 @@ fn has_spaced_header(text: &str, delimiter: u8, options: &ReadOptions) -> bool {
 fn cell_counts(text: &str, delimiter: u8, options: &ReadOptions) -> Vec<usize> {
     let grid = Grid::of(text, dialect(text, delimiter, options));
     let rows = grid.rows(text).filter(|row| row.ending != Ending::InsideCell && !row.is_blank(text));
-    rows.take(SAMPLE_ROWS + 1).map(|row| if row.has_text_after_quote { 0 } else { row.cells.len() }).collect()
+    rows.take(TITLE_ROWS).map(|row| if row.has_text_after_quote { 0 } else { row.cells.len() }).collect()
 }
 
 /// A delimiter, and how many cells it gives each of the first rows.
@@ -151,10 +153,15 @@ struct Candidate {
 }
 
 impl Candidate {
+    /// The counts that have a say in which delimiter it is.
+    fn sample(&self) -> &[usize] {
+        &self.counts[..self.counts.len().min(SAMPLE_ROWS + 1)]
+    }
+
     /// How many cells the header has. Where the suite names the columns, the first row stands in for it.
     fn width(&self, options: &ReadOptions) -> usize {
         let first = self.counts.first().copied().unwrap_or(0);
-        let is_split = self.counts.iter().any(|count| *count > 1);
+        let is_split = self.sample().iter().any(|count| *count > 1);
         match &options.header {
             Some(names) if options.pads_short_rows && is_split => names.len(),
             _ => first,
@@ -167,7 +174,10 @@ impl Candidate {
     }
 
     fn splits_later_rows(&self) -> bool {
-        self.counts.len() > SAMPLE_ROWS && self.counts[1] > 1 && all_equal(&self.counts[1..])
+        let is_table = |counts: &[usize]| counts.len() >= SAMPLE_ROWS && counts[0] > 1 && all_equal(counts);
+        // Further down it takes more, since a few cells of a single column may hold a delimiter.
+        let lower_half = &self.counts[self.counts.len() / 2..];
+        self.sample().get(1..).is_some_and(is_table) || lower_half.len() > SAMPLE_ROWS && is_table(lower_half)
     }
 
     /// Rows of one width count for most, and then more columns.
@@ -175,8 +185,8 @@ impl Candidate {
         let width = self.width(options);
         let fits = |count: &usize| *count == width || options.pads_short_rows && (1..width).contains(count);
         // Any row can be padded, so the rows then have a say in the number of columns too.
-        let columns = if options.pads_short_rows { self.counts.iter().sum() } else { width };
-        (self.counts.iter().all(fits), columns)
+        let columns = if options.pads_short_rows { self.sample().iter().sum() } else { width };
+        (self.sample().iter().all(fits), columns)
     }
 }
 
@@ -191,17 +201,22 @@ fn choose_delimiter(text: &str, options: &ReadOptions) -> Result<u8, Flaw> {
 
     match ranked.as_slice() {
         [best, second, ..] if best.fit(options) == second.fit(options) => Err(flaw(format!(
-            "the delimiter could be {:?} or {:?}; set `input.delimiter`",
-            char::from(best.delimiter),
-            char::from(second.delimiter)
+            "two delimiters fit; set `input.delimiter: {}` or `input.delimiter: {}`",
+            as_setting(best.delimiter),
+            as_setting(second.delimiter)
         ))),
         [best, ..] => Ok(best.delimiter),
         [] if options.header.is_none() && candidates.iter().any(Candidate::splits_later_rows) => Err(flaw(format!(
-            "this line has no delimiter and the next ones do; {TITLE_ADVICE}; if the file has one column, set \
-             `input.delimiter`"
+            "this line has no delimiter and later ones do; {TITLE_ADVICE}; if the file has one column, set \
+             `input.delimiter` to a character that it does not hold"
         ))),
         [] => Ok(b','),
     }
+}
+
+/// A delimiter as a suite names it.
+pub fn as_setting(delimiter: u8) -> String {
+    if delimiter == b'\t' { "tab".to_owned() } else { format!("'{}'", char::from(delimiter)) }
 }
 
 fn padded_names(names: &[String], text: &str, grid: &Grid, row: &Row, dialect: Dialect) -> BTreeSet<String> {
@@ -218,7 +233,9 @@ fn column_names(text: &str, row: &Row, dialect: Dialect) -> Result<Vec<String>, 
         return Err(Flaw { is_cut: true, ..flaw("it ends inside a quoted name") });
     }
     if row.has_text_after_quote {
-        return Err(flaw("text follows a closing quote in the header; check `input.delimiter` and `input.skip_lines`"));
+        return Err(flaw(format!(
+            "text follows a closing quote in the header; {TITLE_ADVICE}; if quotes are text, set `input.quote: none`"
+        )));
     }
     let mut names: Vec<String> = cells_of(text, dialect).iter().map(|name| name.trim().to_owned()).collect();
     let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
@@ -229,10 +246,13 @@ fn column_names(text: &str, row: &Row, dialect: Dialect) -> Result<Vec<String>, 
 
     let mut seen = HashSet::new();
     match names.iter().position(|name| !seen.insert(name)) {
-        Some(at) if names[at].is_empty() => Err(flaw(format!("several columns have no name; {TITLE_ADVICE}"))),
+        Some(at) if names[at].is_empty() => Err(flaw(format!(
+            "several columns have no name; {TITLE_ADVICE}; to name them, add 1 to `input.skip_lines` and list all \
+             names in `input.header`"
+        ))),
         Some(at) => Err(flaw(format!(
-            "column {} repeats the name of an earlier one; if the file has no header line, name its columns in \
-             `input.header`",
+            "column {} repeats the name of an earlier one; if the file has no header line, list its columns in \
+             `input.header`; to rename the column, do that and add 1 to `input.skip_lines`",
             at + 1
         ))),
         None => Ok(names),

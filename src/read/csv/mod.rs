@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use dialect::{Dialect, Quoting};
 pub use grid::Grid;
 use grid::{Cells, Ending, Row};
-pub use header::read_header;
+pub use header::{DELIMITERS, as_setting, read_header};
 pub use quotes::last_row_end;
 use records::{Record, Records};
 
@@ -26,17 +26,18 @@ use crate::value::{Arena, ArenaVec, Value};
 /// So many records are gone over for each column in turn, while their text is in the nearest cache.
 const TILE: usize = 64;
 
-const TOO_FEW_CELLS: &str = "if rows leave out empty cells at their end, set `input.short_rows: pad`; if a footer starts \
-    here, set `input.skip_footer` to its number of lines";
-const TOO_MANY_CELLS: &str = "if a title stands above the header, set `input.skip_lines` to its number of lines; if the \
-    header lacks a name, set `input.skip_lines: 1` and list all names in `input.header`; if the delimiter is another, set \
-    `input.delimiter`";
-const NAMELESS_VALUE: &str = "a column at the end has no name, and holds a value; to name it, set `input.skip_lines: 1` \
-    and list all names in `input.header`";
-const NOT_DOUBLED: &str = "text follows a closing quote; if a backslash escapes a quote, set `input.escape: backslash`; \
+const TOO_FEW_CELLS: &str = "if rows leave out empty cells at their end, set `input.short_rows: pad`; if a footer \
+    starts here, set `input.skip_footer` to its number of lines";
+const TOO_MANY_CELLS: &str = "if a title stands above the header, set `input.skip_lines` to its number of lines; if \
+    the header lacks a name, add 1 to `input.skip_lines` and list all names in `input.header`; if the delimiter is \
+    another, set `input.delimiter`";
+const NAMELESS_VALUE: &str = "a column at the end has no name, and holds a value; to name it, add 1 to \
+    `input.skip_lines` and list all names in `input.header`; if this line is the header, set `input.skip_lines` to the \
+    number above it";
+const NOT_DOUBLED: &str = "text follows a closing quote; if a backslash escapes a quote, set `input.escape: \
+    backslash`; if quotes are text, set `input.quote: none`";
+const NOT_BACKSLASHED: &str = "text follows a closing quote; if a quote is written twice, set `input.escape: double`; \
     if quotes are text, set `input.quote: none`";
-const NOT_BACKSLASHED: &str = "text follows a closing quote; if a quote is written twice, set `input.escape: double`; if \
-    quotes are text, set `input.quote: none`";
 const SWALLOWS_ROWS: &str = "a quoted cell spans lines that look like whole rows; if quotes are text, set \
     `input.quote: none`; if they enclose cells, set `input.quote: double`";
 

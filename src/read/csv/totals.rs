@@ -1,6 +1,6 @@
 //! Tells a line of totals, or a remark below a table, from one of its records.
 
-use super::grid::Grid;
+use super::grid::{Ending, Grid};
 use super::{Dialect, Table};
 use crate::read::ReadOptions;
 use crate::value::{Arena, spelling};
@@ -11,11 +11,14 @@ const REMARKS: [&str; 22] = [
     "average", "avg", "copyright", "count", "created", "end", "eof", "exported", "footer", "generated", "lines", "mean",
     "note", "printed", "record", "records", "row", "rows", "source", "summary", "trailer", "trl",
 ];
-const COMMENT_MARKS: [&str; 5] = ["# ", "--", "==", "**", "\\."];
+const COMMENT_MARKS: [&str; 6] = ["# ", "```", "--", "==", "**", "\\."];
 
 impl Table {
     /// Whether the line could be a record, or what a cut has left of one. In doubt it could.
     pub fn could_be_record(&self, line: &str, has_line_end: bool, options: &ReadOptions) -> bool {
+        if Grid::of(line, self.dialect).rows(line).any(|row| row.ending == Ending::InsideCell) {
+            return true;
+        }
         let cells = cells_of(line, self.dialect);
         let may_be_short = options.pads_short_rows || !has_line_end;
         let has_fitting_width = cells.len() == self.width || cells.len() < self.width && may_be_short;

@@ -168,12 +168,13 @@ fn unpack_fold(row: &mut Unpacker<'_>) -> Result<Fold> {
     Ok(fold)
 }
 
-/// Where the first error was, or else how many nulls were skipped.
+/// Where the first error was and its value, or else how many nulls were skipped.
 fn remark<'a>(fold: &Fold, baseline: Option<&Fold>, arena: &'a Arena) -> Value<'a> {
     match fold.fault.as_ref().or_else(|| baseline?.fault.as_ref()) {
         Some(first) => {
             let mut packed = Vec::new();
-            first.0.pack(&mut packed);
+            first.position.pack(&mut packed);
+            packed.extend(&first.value);
             Value::Packed(arena.alloc_slice_copy(&packed))
         }
         None if fold.nulls > 0 => Value::count(fold.nulls),
