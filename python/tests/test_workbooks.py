@@ -51,6 +51,8 @@ def test_the_advice_on_a_title_and_on_sheets_works(workbook):
 
 def test_the_settings_of_text_apply(workbook):
     assert regcheck.diff(RECORDS, workbook([HEADER, *ROWS, [], ["Total", None, 0.1]]), input={"skip_footer": 1})
+    no_footer = workbook([HEADER, *ROWS, [3, None, 0.1]])
+    assert regcheck.diff(RECORDS, no_footer, input={"skip_footer": 1}).reason["code"] == "incomplete"
     assert regcheck.diff(RECORDS, workbook(ROWS), input={"header": HEADER})
     gap = workbook([HEADER, ROWS[0], [], ROWS[1]])
     assert "empty_rows: skip" in str(regcheck.diff(RECORDS, gap))

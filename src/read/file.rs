@@ -11,7 +11,7 @@ use super::excerpts::ExcerptReader;
 use super::hashing::{Hashed, HashingPass};
 use super::parquet::{Overlay, ParquetReader};
 use super::text::{self, TextReader};
-use super::{Context, Format, Reader, Request, Scratch, Seekable, Sink, Totals, ipc};
+use super::{Context, Format, Reader, Request, Scratch, Seekable, Sink, Totals, advice, ipc};
 use crate::artifact::DataFile;
 use crate::batch::Header;
 use crate::digest::Hash;
@@ -55,15 +55,11 @@ impl<'r> FileReader<'r> {
         let hashed = Hashed::new(hashes);
         let open = |stored| {
             if format.is_text() {
-                return Decoder::open_text(&mut context, stored, format, compression, &hashed);
+                let opened = Decoder::open_text(&mut context, stored, format, compression, &hashed);
+                return opened.map_err(|error| advice::for_file(error, file, request.options));
             }
-            Decoder::open_binary(
-                &mut context,
-                binary_file(file, stored, format, compression)?,
-                format,
-                overlay,
-                &hashed,
-            )
+            let binary = binary_file(file, stored, format, compression)?;
+            Decoder::open_binary(&mut context, binary, format, overlay, &hashed)
         };
         let decoder = unless_changed(file, file.location.open(&file.stamp).and_then(open))?;
         Ok(FileReader { file, context, hashed, decoder })
@@ -166,7 +162,9 @@ impl Reader for FileReader<'_> {
     fn finish(&self) -> Result<Totals> {
         self.file.confirm_unchanged()?;
         let records = match &self.decoder {
-            Decoder::Text(reader) => reader.finish()?,
+            Decoder::Text(reader) => {
+                reader.finish().map_err(|error| advice::for_file(error, self.file, self.context.request.options))?
+            }
             Decoder::Excerpts(_) => 0,
             Decoder::Parquet(reader) => reader.finish()?,
             Decoder::Batches(decoder, _) => decoder.finish()?,

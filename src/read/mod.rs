@@ -1,5 +1,6 @@
 //! Bytes or Arrow arrays to rows. Any number of threads can drain one reader.
 
+mod advice;
 mod ahead;
 mod arrow;
 #[cfg(feature = "avro")]
@@ -13,6 +14,7 @@ mod csv;
 mod document;
 mod excerpts;
 mod file;
+mod footer;
 mod guard;
 mod hashing;
 mod ipc;
@@ -34,6 +36,7 @@ mod xlsx;
 
 use std::ops::Range;
 
+pub use advice::for_value as advice_for;
 pub use arrow::{BatchReader, BatchSource, BatchStream, Cursor};
 #[cfg(feature = "databases")]
 pub use arrow::{Meaning, POSTGRESQL_TYPE};
@@ -42,7 +45,7 @@ use context::Context;
 pub use file::FileReader;
 pub use guard::catch_quietly;
 pub use numbers::Marks;
-pub use options::{Family, Format, ReadOptions};
+pub use options::{Escape, Family, Format, Quote, ReadOptions};
 pub use parquet::Overlay;
 #[cfg(feature = "python")]
 pub use records::{PackedRecords, RecordReader};

@@ -1,9 +1,9 @@
 //! The text formats: where each can be cut, and which parser reads a chunk of it.
 
-use super::bytes::ENCODING_ADVICE;
+use super::bytes::{ENCODING_ADVICE, packing_advice};
 use super::document::{Cutter, Piece};
 use super::rows::{Flaw, Rows};
-use super::{Request, csv, json, lines};
+use super::{Request, csv, footer, json, lines};
 use crate::batch::Header;
 use crate::json::Shapes;
 use crate::value::Arena;
@@ -30,8 +30,17 @@ pub struct Parsers {
 }
 
 impl Syntax {
-    /// Where the whole records in `bytes` end, if there are any.
-    pub fn cut(&self, bytes: &[u8], at_end: bool, cutter: &mut Cutter) -> Option<(usize, Vec<Piece>)> {
+    /// Where the whole records in `bytes` end, if there are any. The last chunk gets all of the footer.
+    pub fn cut(&self, bytes: &[u8], at_end: bool, footer: u64, cutter: &mut Cutter) -> Option<(usize, Vec<Piece>)> {
+        if !at_end {
+            return self.cut_records(footer::settled(bytes, footer), false, cutter);
+        }
+        let body = &bytes[..footer::start(bytes, footer).unwrap_or(0)];
+        let (end, pieces) = self.cut_records(body, true, cutter)?;
+        Some((if end == body.len() { bytes.len() } else { end }, pieces))
+    }
+
+    fn cut_records(&self, bytes: &[u8], at_end: bool, cutter: &mut Cutter) -> Option<(usize, Vec<Piece>)> {
         let end = match self {
             Syntax::Document => return cutter.cut(bytes, at_end),
             _ if at_end => bytes.len(),
@@ -49,7 +58,10 @@ impl Syntax {
         rows: &mut Rows<'a>,
         arena: &'a Arena,
     ) -> Result<(), Flaw> {
-        let text = as_text(chunk.bytes, chunk.is_last)?;
+        let mut text = as_text(chunk.bytes, chunk.is_last)?;
+        if chunk.is_last && request.options.skip_footer > 0 {
+            text = footer::strip(text, self, request.options)?;
+        }
         match self {
             Syntax::JsonLines => json::parse_lines(text, request, &mut parsers.shapes, rows, arena),
             Syntax::Document => json::parse_pieces(text, &chunk.pieces, request, &mut parsers.shapes, rows, arena),
@@ -73,11 +85,7 @@ pub fn as_text(bytes: &[u8], is_last: bool) -> Result<&str, Flaw> {
     simdutf8::compat::from_utf8(bytes).map_err(|error| {
         let line = lines::count_ends(&bytes[..error.valid_up_to()]) + 1;
         match error.error_len() {
-            _ if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"\x28\xb5\x2f\xfd") => Flaw {
-                line,
-                cause: "it is compressed; give it the ending .gz or .zst, or unpack it first".into(),
-                is_cut: false,
-            },
+            _ if let Some(advice) = packing_advice(bytes) => Flaw { line: 1, cause: advice.into(), is_cut: false },
             None if is_last => {
                 Flaw { line, cause: format!("it ends inside a character; {ENCODING_ADVICE}"), is_cut: true }
             }

@@ -12,7 +12,7 @@ use super::digest::Digest;
 use crate::artifact::{Artifact, Layout, Marker};
 use crate::cases::schema::Schema;
 use crate::error::{Code, Error, Result};
-use crate::store::Location;
+use crate::store::{DatabaseAddress, Location};
 use crate::syntax::{self, Content, Document, Node, Span};
 
 const MAX_SIZE: usize = 16 << 20;
@@ -30,7 +30,8 @@ pub struct Files {
 
 /// Where a path that is written in `file` leads.
 pub fn beside(file: &Path, written: &str) -> PathBuf {
-    if Location::is_url(Path::new(written)) { written.into() } else { file.parent().unwrap_or(file).join(written) }
+    let is_address = Location::is_url(Path::new(written)) || DatabaseAddress::parse(Path::new(written)).is_some();
+    if is_address { written.into() } else { file.parent().unwrap_or(file).join(written) }
 }
 
 fn cannot_read(path: &Path, cause: &io::Error) -> Error {

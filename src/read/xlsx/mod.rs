@@ -8,7 +8,7 @@ use std::io::BufReader;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use calamine::{Reader, SheetType, Xlsx, XlsxError};
+use calamine::{DataType, Reader, SheetType, Xlsx, XlsxError};
 use cells::{SheetRow, SheetRows};
 use columns::Columns;
 
@@ -20,7 +20,7 @@ use crate::column::{Column, Nulls, Structs};
 use crate::error::{Code, Result};
 use crate::store::Bytes;
 use crate::sync::lock;
-use crate::value::{Arena, Value};
+use crate::value::{Arena, Value, spelling};
 
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 /// How the old binary format starts, and a workbook with a password too.
@@ -68,13 +68,18 @@ impl SheetReader {
         let options = context.request.options;
         let mut rows = rows_of(&mut workbook, &self.sheet, &self.file)?;
         let mut footer = VecDeque::new();
+        let mut first_record = None;
         let mut batch = Vec::new();
         let mut last_number = self.columns.header_row;
         while let Some(row) = rows.next_row()? {
             if row.number > MAX_ROW {
                 return Err(self.file.unreadable("a row lies past the end of a sheet"));
             }
-            footer.extend(Some(row).filter(|row| row.number > self.columns.header_row));
+            if row.number <= self.columns.header_row {
+                continue;
+            }
+            first_record.get_or_insert_with(|| RowStart::of(&row));
+            footer.push_back(row);
             let is_past_footer = footer.len() as u64 > options.skip_footer;
             let Some(row) = footer.pop_front_if(|_| is_past_footer) else { continue };
 
@@ -87,6 +92,12 @@ impl SheetReader {
                     return Ok(());
                 }
             }
+        }
+        if let Some((row, first_record)) = footer.front().zip(first_record)
+            && could_be_record(row, first_record)
+        {
+            let cause = "`input.skip_footer` would leave out this row, which looks like a record; lower that setting";
+            return Err(context.error(Code::Incomplete, row.number.into(), cause));
         }
         if !batch.is_empty() {
             self.deliver(context, &mut batch, &mut scratch.arena, sink)?;
@@ -159,6 +170,28 @@ impl SheetReader {
     pub fn records(&self) -> u64 {
         self.records.load(Ordering::Relaxed)
     }
+}
+
+/// Where a row's first value is, and whether that is text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct RowStart {
+    column: u32,
+    is_text: bool,
+}
+
+impl RowStart {
+    fn of(row: &SheetRow<'_>) -> RowStart {
+        let (column, cell) = &row.cells[0];
+        RowStart { column: *column, is_text: cell.is_string() }
+    }
+}
+
+/// A footer starts otherwise than the records do, or says that it is a total, or is a lone remark.
+fn could_be_record(row: &SheetRow<'_>, first_record: RowStart) -> bool {
+    let mut texts = row.cells.iter().filter_map(|(_, cell)| cell.get_string());
+    let is_total = texts.any(|text| text.split([' ', ':']).any(spelling::is_total_word));
+    let is_remark = matches!(&row.cells[..], [(_, only)] if only.get_string().is_some_and(|text| text.contains(' ')));
+    RowStart::of(row) == first_record && !is_total && !is_remark
 }
 
 fn rows_of<'w, 'f>(workbook: &'w mut Workbook, sheet: &str, file: &'f BinaryFile) -> Result<SheetRows<'w, 'f>> {
