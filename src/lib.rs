@@ -14,6 +14,9 @@
 //!
 //! A missing or incomplete input gives no [`Report`], but [`Error::NotEvaluated`], so it cannot be taken for a pass.
 
+// A build without some input still takes its settings, so that a message can name the feature.
+#![cfg_attr(not(all(feature = "databases", feature = "delta", feature = "xlsx")), allow(dead_code, unused_imports))]
+
 mod ad_hoc;
 mod artifact;
 mod batch;
