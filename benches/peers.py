@@ -82,7 +82,9 @@ def polars_rules(run: str) -> dict[str, Any]:
     return polars_rules_of(polars_scan(run))
 
 
-def polars_rules_of(frame: pl.LazyFrame) -> dict[str, Any]:
+def polars_rules_of(frame: Any) -> dict[str, Any]:
+    import polars as pl  # tables.py calls this too.
+
     col = pl.col
     return frame.select(
         records=pl.len(),
