@@ -8,7 +8,6 @@ records are also written to the table regcheck_bench of that database. Prints a 
 """
 
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -45,12 +44,9 @@ def compare(title: str, suite: Path, output: Any, other_title: str, other: Calla
     print(f"| {title} | {median(ours for ours, _ in rounds):.2f} | {other_title} | {ratio:.2f}x |", flush=True)
 
 
-def peak_mib() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
+def status_mib(name: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(name)) / 1024
 
 
 def store(connect: Callable[[], Any], frame: pl.DataFrame) -> None:
@@ -71,9 +67,10 @@ def main() -> None:
     suite = data / "flat-rules.yaml"
     suite.write_text(Path(__file__).with_name("rules.yaml").read_text().replace("usage.", ""))
     frame = pl.read_parquet(data / "run.parquet")
-    before = resident_mib()
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    before = status_mib("VmRSS")
     regcheck.check(suite, frame)
-    print(f"Beyond the frame: at most {peak_mib() - before:.0f} MiB\n")
+    print(f"Beyond the frame: {status_mib('VmHWM') - before:.0f} MiB\n")
 
     print(f"| input | seconds | measured against | its share of that time |\n{'|---' * 4}|")
     compare("A Polars frame", suite, frame, "The same checks in Polars", lambda: polars_rules_of(frame.lazy()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,9 @@ class ArrowScan(Protocol):
 
 Input = Union[Location, ArrowStream, ArrowScan, Sequence[Mapping[str, Any]]]
 Output = Union[Input, Iterable[Location]]
+
+# Smaller chunks cost more one by one than a copy does.
+MIN_CHUNK_ROWS = 1000
 
 # What to do with an object that is near a table, by the name of its class.
 ADVICE = {
@@ -115,8 +119,20 @@ def table(name: str, given: Any) -> _native.Table:
     packages = {base.__module__.partition(".")[0] for base in type(given).__mro__}
     if "pandas" in packages:
         return _of_pandas(name, given)
-    is_in_memory = kind in ("DataFrame", "Table", "RecordBatch") and packages & {"polars", "pyarrow"}
-    return (_native.Table.of_frame if is_in_memory else _native.Table.of_stream)(name, given)
+    if "polars" in packages and kind != "LazyFrame":
+        return _native.Table.of_frame(name, _chunks_of_polars(given))
+    if "pyarrow" in packages and kind in ("Table", "RecordBatch"):
+        return _native.Table.of_frame(name, [given])
+    return _native.Table.of_stream(name, given)
+
+
+def _chunks_of_polars(frame: Any) -> list[Any]:
+    """Polars would copy a frame of several chunks into one before it exports it."""
+    ends = {end for column in frame.get_columns() for end in itertools.accumulate(column.chunk_lengths())}
+    cuts = sorted({0, *ends})
+    if not 2 < len(cuts) < frame.height // MIN_CHUNK_ROWS + 2:
+        return [frame]
+    return [frame.slice(start, end - start) for start, end in zip(cuts, cuts[1:])]
 
 
 def _of_pandas(name: str, frame: Any) -> _native.Table:
@@ -126,7 +142,7 @@ def _of_pandas(name: str, frame: Any) -> _native.Table:
         # Arrow would leave out an index that counts from 0, though it has a name.
         frame = frame.reset_index([level for level in frame.index.names if level and level not in frame.columns])
     try:
-        return _native.Table.of_frame(name, frame)
+        return _native.Table.of_frame(name, [frame])
     except (ImportError, TypeError, ValueError, OverflowError, NotImplementedError):
         # pandas exports Arrow only through pyarrow, and only columns whose values are of one type.
         with_nulls = frame.astype(object).where(frame.notna(), None)

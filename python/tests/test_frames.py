@@ -180,3 +180,9 @@ def test_iceberg_is_read_the_way_that_its_refusal_says(suite, tmp_path):
     rules = suite("- {id: a, overall: count() = 4}")
     assert "regcheck.check(suite, table.scan())" in regcheck.check(rules, tmp_path / "shop/orders").reason["message"]
     assert regcheck.check(rules, table.scan())
+
+
+def test_a_polars_frame_keeps_its_chunks(suite):
+    frame = pl.concat([pl.DataFrame({"id": range(start, start + 3000)}) for start in (0, 2999)], rechunk=False)
+    assert regcheck.check(suite("- {id: a, unique: id}"), frame).failures[0].examples[0]["record"] == 3001
+    assert frame.n_chunks() == 2

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::Schema;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -40,12 +41,17 @@ impl Table {
 
 #[pymethods]
 impl Table {
-    /// For an object that holds all of its batches anyway.
+    /// For an object that holds all of its batches anyway, given in one part or several.
     #[staticmethod]
-    fn of_frame(py: Python<'_>, name: &str, frame: &Bound<'_, PyAny>) -> PyResult<Table> {
-        let reader = import(name, frame)?;
-        let schema = reader.schema();
-        Ok(Table::new(ArrowTable::new(name, schema, collect(py, name, reader)?)?))
+    fn of_frame(py: Python<'_>, name: &str, parts: Vec<Bound<'_, PyAny>>) -> PyResult<Table> {
+        let mut schema = Arc::new(Schema::empty());
+        let mut batches = Vec::new();
+        for part in &parts {
+            let reader = import(name, part)?;
+            schema = reader.schema();
+            batches.extend(collect(py, name, reader)?);
+        }
+        Ok(Table::new(ArrowTable::new(name, schema, batches)?))
     }
 
     #[staticmethod]

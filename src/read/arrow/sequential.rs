@@ -1,6 +1,7 @@
 //! Decodes record batches that come one after another. Threads take turns to cut a slice off them.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow_array::{RecordBatch, UInt64Array};
 use arrow_schema::Fields;
@@ -10,7 +11,7 @@ use crate::batch::Header;
 use crate::column::{Column, Nulls, Structs};
 use crate::error::{Code, Result};
 use crate::read::{Context, Scratch, Sink, ValuesDigest, guard};
-use crate::sync::{EarliestFailure, lock, lock_soon};
+use crate::sync::{EarliestFailure, lock};
 use crate::value::Arena;
 
 pub type BatchStream<'r> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'r>;
@@ -20,6 +21,8 @@ pub struct SequentialDecoder<'r> {
     fields: Fields,
     pub converter: Converter,
     source: Mutex<Source<'r>>,
+    /// How many have been taken. It can be read while a thread waits for more.
+    records: AtomicU64,
     /// If it is asked for.
     digest: Option<Mutex<ValuesDigest>>,
     failure: EarliestFailure,
@@ -79,6 +82,7 @@ impl<'r> SequentialDecoder<'r> {
             fields,
             converter,
             source: Mutex::new(Source { batches: Some(batches), current: None, offset: 0, records: 0 }),
+            records: AtomicU64::new(0),
             digest: has_digest.then(Mutex::default),
             failure: EarliestFailure::default(),
         })
@@ -96,16 +100,18 @@ impl<'r> SequentialDecoder<'r> {
     /// `visit` says whether it wants more. What goes wrong is kept for `finish`.
     fn for_each_slice(&self, scratch: &mut Scratch, mut visit: impl FnMut(&RecordBatch, u64, &Arena) -> Result<bool>) {
         loop {
-            let taken = lock_soon(&self.source).next_slice();
+            // The thread that holds the lock may be waiting for a database, so the others sleep.
+            let taken = lock(&self.source).next_slice();
             let (slice, before) = match taken {
                 Ok(Some(taken)) => taken,
                 Ok(None) => return,
                 Err(error) => return self.failure.note(usize::MAX, error),
             };
+            self.records.fetch_add(slice.num_rows() as u64, Ordering::Relaxed);
             scratch.arena.reset();
             if let Some(digest) = &self.digest {
                 let of_slice = values_digest(&slice, Conversion { arena: &scratch.arena, slices: &Slices::new() });
-                lock_soon(digest).merge(of_slice);
+                lock(digest).merge(of_slice);
                 scratch.arena.reset();
             }
             let outcome = visit(&slice, before, &scratch.arena);
@@ -156,7 +162,7 @@ impl<'r> SequentialDecoder<'r> {
     }
 
     pub fn records(&self) -> u64 {
-        lock_soon(&self.source).records
+        self.records.load(Ordering::Relaxed)
     }
 
     pub fn finish(&self) -> Result<u64> {
