@@ -1,7 +1,10 @@
 //! Every way in which a run can end with no report.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +54,7 @@ impl Error {
     pub fn reason(&self) -> Reason {
         match self {
             Error::NotEvaluated(reason) => reason.clone(),
-            other => Reason { code: Code::NotFinished, message: other.to_string() },
+            other => Reason { code: Code::NotFinished, message: without_passwords(&other.to_string()).into() },
         }
     }
 
@@ -105,7 +108,7 @@ pub enum Code {
 
 impl Code {
     pub(crate) fn because(self, message: impl Into<String>) -> Error {
-        Error::NotEvaluated(Reason { code: self, message: message.into() })
+        Error::NotEvaluated(Reason { code: self, message: without_passwords(&message.into()).into() })
     }
 }
 
@@ -113,4 +116,12 @@ impl fmt::Display for Code {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
     }
+}
+
+/// An address may be typed where no database is expected, and a message then quotes it as it would a path.
+pub(crate) fn without_passwords(message: &str) -> Cow<'_, str> {
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(:/+[^/\s:@]*:)[^/\s]*(@)|(?i:([?&;\s]password=))[^&;\s]+").expect("the pattern is valid")
+    });
+    PASSWORD.replace_all(message, "$1$3***$2")
 }

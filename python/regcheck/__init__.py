@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from . import _drivers, _native
-from ._inputs import Input, Inputs, Location, Output, table
+from ._inputs import Input, Inputs, Location, Output
 from ._native import InvalidSuiteError, NotEvaluatedError
 from ._report import Case, CheckFailedError, Failure, Report
 from ._request import Hash, PinPolicy, encode, input_settings, names, require_type, suite_path
@@ -65,7 +65,7 @@ def check(
         memory=memory,
         timeout=timeout,
     )
-    return Report.of(lambda: _native.check(path, request, inputs.convert(table)), inputs.outputs)
+    return Report.of(lambda: _native.check(path, request, inputs.tables()), inputs.outputs)
 
 
 def diff(
@@ -100,7 +100,7 @@ def diff(
     inputs = Inputs.of(output, baseline)
     limits = {"threads": threads, "memory": memory, "timeout": timeout}
     request = encode(inputs, pin="bytes_only", examples=examples, violations=violations, **limits)
-    return Report.of(lambda: _native.diff(json.dumps(settings), request, inputs.convert(table)), inputs.outputs)
+    return Report.of(lambda: _native.diff(json.dumps(settings), request, inputs.tables()), inputs.outputs)
 
 
 def init(output: Output, *, input: Mapping[str, object] | None = None) -> str:
@@ -109,7 +109,7 @@ def init(output: Output, *, input: Mapping[str, object] | None = None) -> str:
     An output that is missing, empty or incomplete raises `NotEvaluatedError`.
     """
     inputs = Inputs.of(output)
-    return _native.init(json.dumps(input_settings(input)), encode(inputs), inputs.convert(table))
+    return _native.init(json.dumps(input_settings(input)), encode(inputs), inputs.tables())
 
 
 def pin(
@@ -130,4 +130,4 @@ def pin(
     """
     inputs = Inputs.of(output, baseline, sources)
     request = encode(inputs, params=params, run_id=run_id, hash=hash, timeout=timeout)
-    return _native.pin(suite_path(suite), request, inputs.convert(table), force)
+    return _native.pin(suite_path(suite), request, inputs.tables(), force)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
+import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Union
 
-from . import _native
+from . import _frames, _native
 
 Location = Union[str, "os.PathLike[str]"]
 
@@ -28,13 +28,13 @@ class ArrowScan(Protocol):
 Input = Union[Location, ArrowStream, ArrowScan, Sequence[Mapping[str, Any]]]
 Output = Union[Input, Iterable[Location]]
 
-# Smaller chunks cost more one by one than a copy does.
-MIN_CHUNK_ROWS = 1000
+DUCKDB_RELATION = "DuckDBPyRelation"
 
 # What to do with an object that is near a table, by the name of its class.
 ADVICE = {
     "LazyFrame": "call its collect()",
     "Series": "call its to_frame()",
+    "ChunkedArray": "give a pyarrow table",
     "DeltaTable": "give the path of the table",
     "Table": "give its scan()",
     "dict": "give a list of dicts, or a DataFrame of these columns",
@@ -75,6 +75,12 @@ class Inputs:
     def paths(self) -> list[str]:
         return [*self.outputs, *filter(None, [self.baseline]), *self.sources.values()]
 
+    def tables(self) -> tuple[Any, Any, dict[str, Any]]:
+        objects = [self.output_object, self.baseline_object, *self.source_objects.values()]
+        # A DuckDB connection has one open result at a time.
+        may_stream = sum(type(given).__name__ == DUCKDB_RELATION for given in objects) < 2
+        return self.convert(functools.partial(table, may_stream=may_stream))
+
     def convert(self, convert: Callable[[str, Any], Any]) -> tuple[Any, Any, dict[str, Any]]:
         """What `convert` makes of the output, the baseline and the sources that are no paths, given a name for each."""
         output = None if self.output_object is None else convert("<output>", self.output_object)
@@ -103,7 +109,7 @@ def _paths(output: object) -> list[str] | None:
     return [os.fspath(item) for item in items]
 
 
-def table(name: str, given: Any) -> _native.Table:
+def table(name: str, given: Any, may_stream: bool) -> _native.Table:
     """The object as a table of the engine."""
     kind = type(given).__name__
     package = type(given).__module__.partition(".")[0]
@@ -111,39 +117,18 @@ def table(name: str, given: Any) -> _native.Table:
         raise TypeError(f"{name} is a Spark {kind}; check a DataFrame with regcheck.spark.check")
     if isinstance(given, (list, tuple)):
         return _native.Table.of_records(name, given)
+    if kind == DUCKDB_RELATION:
+        return _frames.of_duckdb(name, given, may_stream)
     if hasattr(given, "to_arrow_batch_reader"):
         return _native.Table.of_stream(name, given.to_arrow_batch_reader())
-    if not hasattr(given, "__arrow_c_stream__") or kind == "Series":
+    if not hasattr(given, "__arrow_c_stream__") or kind in ("Series", "ChunkedArray"):
         advice = ADVICE.get(kind, "give a path, a DataFrame, an Arrow stream or a list of dicts")
         raise TypeError(f"{name} is of the type {kind}, which is no table; {advice}")
     packages = {base.__module__.partition(".")[0] for base in type(given).__mro__}
     if "pandas" in packages:
-        return _of_pandas(name, given)
+        return _frames.of_pandas(name, given)
     if "polars" in packages and kind != "LazyFrame":
-        return _native.Table.of_frame(name, _chunks_of_polars(given))
+        return _frames.of_polars(name, given)
     if "pyarrow" in packages and kind in ("Table", "RecordBatch"):
         return _native.Table.of_frame(name, [given])
     return _native.Table.of_stream(name, given)
-
-
-def _chunks_of_polars(frame: Any) -> list[Any]:
-    """Polars would copy a frame of several chunks into one before it exports it."""
-    ends = {end for column in frame.get_columns() for end in itertools.accumulate(column.chunk_lengths())}
-    cuts = sorted({0, *ends})
-    if not 2 < len(cuts) < frame.height // MIN_CHUNK_ROWS + 2:
-        return [frame]
-    return [frame.slice(start, end - start) for start, end in zip(cuts, cuts[1:])]
-
-
-def _of_pandas(name: str, frame: Any) -> _native.Table:
-    if not frame.columns.is_unique:
-        raise ValueError(f"{name} has a repeated column name")
-    if any(frame.index.names):
-        # Arrow would leave out an index that counts from 0, though it has a name.
-        frame = frame.reset_index([level for level in frame.index.names if level and level not in frame.columns])
-    try:
-        return _native.Table.of_frame(name, [frame])
-    except (ImportError, TypeError, ValueError, OverflowError, NotImplementedError):
-        # pandas exports Arrow only through pyarrow, and only columns whose values are of one type.
-        with_nulls = frame.astype(object).where(frame.notna(), None)
-        return _native.Table.of_records(name, with_nulls.rename(columns=str).to_dict("records"))

@@ -16,10 +16,15 @@ def classify(value: object) -> tuple[str, object]:
         return "value", None
     if isinstance(value, datetime.date):
         return "time", value.isoformat()
+    if isinstance(value, decimal.Decimal) and not value.is_finite():
+        return "value", float("nan") if value.is_nan() else float(value)
     if isinstance(value, (int, decimal.Decimal)):
         return "number", str(value)
     if isinstance(value, datetime.timedelta):
-        return "number", f"{value // datetime.timedelta(microseconds=1)}e-6"
+        micros = value // datetime.timedelta(microseconds=1)
+        return "number", f"{micros * 1000 + getattr(value, 'nanoseconds', 0)}e-9"
+    if isinstance(value, bytes):
+        return "value", _of_bytes(value)
     if isinstance(value, (datetime.time, uuid.UUID)):
         return "value", str(value)
     if isinstance(value, enum.Enum):
@@ -29,6 +34,14 @@ def classify(value: object) -> tuple[str, object]:
     if type(value).__module__ == "numpy":
         return _of_numpy(value)
     raise TypeError(f"regcheck does not read a value of the type {type(value).__name__}; convert it to str")
+
+
+def _of_bytes(value: bytes) -> str:
+    """As bytes are read from Parquet."""
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return f"0x{value.hex()}"
 
 
 def _of_numpy(value: Any) -> tuple[str, object]:

@@ -122,10 +122,13 @@ def test_a_connection_that_is_lost_is_the_empty_result(server, suite):
 
 
 def test_the_types_of_postgresql(server, suite):
-    execute(server, "CREATE TYPE mood AS ENUM ('ok')")
+    execute(server, "CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN price AS numeric")
     text = """SELECT 12345678901234567890.000000000000000001 AS exact, 'NaN'::numeric AS nan, ARRAY[0.1, 0.2] AS parts,
         '123e4567-e89b-12d3-a456-426614174000'::uuid AS id, 'ok'::mood AS mood, '{"a": 1}'::jsonb AS doc,
-        '10.0.0.1'::inet AS host, timestamptz '2031-01-02 04:00+01' AS at, 'ab'::bytea AS raw"""
+        '10.0.0.1'::inet AS host, timestamptz '2031-01-02 04:00+01' AS at, 'ab'::bytea AS raw,
+        'infinity'::date AS never, '-infinity'::timestamptz AS ever, 12.5::money AS cash, 1.5::price AS price,
+        interval '1 day' AS span, '-Infinity'::numeric AS least, ROW(1, 'ok'::mood) AS pair,
+        ARRAY['ok'::mood] AS moods"""
     conditions = [
         "exact - 12345678901234567890 = 1e-18",
         "nan is not finite",
@@ -136,9 +139,60 @@ def test_the_types_of_postgresql(server, suite):
         "host matches '^10.0.0.1'",
         "at = time('2031-01-02T03:00:00Z')",
         "raw = 'ab'",
+        "never > at and ever < at",
+        "cash + price = 14",
+        "span = 86400",
+        "least < 0",
+        "pair = '(1,ok)'",
+        "moods = ['ok']",
     ]
     report = regcheck.check(suite(f"- {{id: a, each: {json.dumps(conditions)}}}", query(text)), server)
     assert report, str(report)
+
+
+def test_an_array_is_not_flattened(server, suite):
+    report = regcheck.check(suite("- {id: a, each: len(m) = 4}", query("SELECT ARRAY[[1, 2], [3, 4]] AS m")), server)
+    assert "2 dimensions" in report.reason["message"]
+
+
+def test_the_types_of_duckdb(suite, tmp_path):
+    address = f"duckdb:{tmp_path}/a.duckdb"
+    execute(address, ORDERS)
+    text = f"SELECT {2**128 - 1}::UHUGEINT AS big, '101'::BIT AS bits, INTERVAL 2 MINUTE AS span"
+    report = regcheck.check(
+        suite(f"- {{id: a, each: [big = {2**128 - 1}, bits = '101', span = 120]}}", query(text)), address
+    )
+    assert report, str(report)
+
+
+def test_a_repeated_column_name_is_refused(database, suite):
+    report = regcheck.check(suite("- {id: a, each: v > 0}", query("SELECT 1 AS v, -1 AS v")), database)
+    assert "repeated" in report.reason["message"]
+
+
+def test_a_param_keeps_its_spelling_beside_text(database, suite):
+    execute(database, "CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('1.1'), ('1.10'), ('1000'), ('1e3')")
+    param = ":v" if database.startswith("sqlite") else ":v::text"
+    rules = suite(
+        "- {id: a, each: len(v) = :size}", query(f"SELECT * FROM t WHERE v = {param}") + "\nparams: {v: , size: }"
+    )
+    for version in "1.10", "1e3":
+        report = regcheck.check(rules, database, params={"v": version, "size": len(version)})
+        assert report, str(report)
+
+
+def test_the_advice_for_a_bare_file_works(tmp_path):
+    execute(f"sqlite:{tmp_path}/a.db", ORDERS)
+    with pytest.raises(regcheck.NotEvaluatedError, match=f"sqlite:{tmp_path}/a.db#TABLE"):
+        regcheck.init(tmp_path / "a.db")
+    assert "amount" in regcheck.init(f"sqlite:{tmp_path}/a.db#orders")
+
+
+@pytest.mark.parametrize("command", ["lint {}", "init a {}", "history {}", "sweep suites {}"])
+def test_a_misplaced_address_shows_no_password(command):
+    arguments = command.format("postgresql://ann:s3cret@127.0.0.1/shop").split()
+    run = subprocess.run([sys.executable, "-m", "regcheck", *arguments], capture_output=True, text=True)
+    assert run.returncode != 0 and "s3cret" not in run.stdout + run.stderr
 
 
 def test_each_value_of_sqlite_has_its_own_type(suite, tmp_path):

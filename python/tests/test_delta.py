@@ -109,3 +109,9 @@ def test_deletion_vectors_are_applied(tmp_path, suite):
 
     vector.unlink()
     assert regcheck.check(suite("- {id: a, each: id >= 0}"), table).verdict == "not_evaluated"
+
+
+def test_an_empty_commit_is_incomplete(tmp_path, suite):
+    write_deltalake(tmp_path / "t", orders(range(3)))
+    (tmp_path / f"t/_delta_log/{1:020}.json").touch()
+    assert regcheck.check(suite("- {id: a, each: id >= 0}"), tmp_path / "t").reason["code"] == "incomplete"

@@ -5,9 +5,11 @@ import json
 import subprocess
 import sys
 import threading
+import uuid
 from decimal import Decimal
 
 import duckdb
+import fastavro
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -186,3 +188,84 @@ def test_a_polars_frame_keeps_its_chunks(suite):
     frame = pl.concat([pl.DataFrame({"id": range(start, start + 3000)}) for start in (0, 2999)], rechunk=False)
     assert regcheck.check(suite("- {id: a, unique: id}"), frame).failures[0].examples[0]["record"] == 3001
     assert frame.n_chunks() == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ([1.5, 1], [1.5, True]),
+        ([datetime.date(2031, 1, 2)] * 2, [datetime.date(2031, 1, 2), datetime.datetime(2031, 1, 2, 3)]),
+        ([{"a": 1}, {"a": None, "b": 2}], [{"a": 1}, {"b": 2}]),
+        ([[1.5, 1]], [[1.5, True]]),
+        ([pd.Timestamp(0)], [pd.Timestamp(1)]),
+        ([pd.Timedelta(0)], [pd.Timedelta(1)]),
+        (["a", b"b"], ["a", b"\xff"]),
+        ([Decimal(1), 2], [Decimal("Infinity"), 2]),
+    ],
+)
+def test_objects_in_pandas_are_not_made_alike(old, new):
+    def frame(values):
+        return pd.DataFrame({"x": pd.Series(values, dtype=object), "small": np.float32(0.1)})
+
+    assert regcheck.diff(frame(old), frame(new)).verdict == "failed"
+    assert regcheck.diff([{"x": value, "small": 0.1} for value in old], frame(old))
+
+
+def test_an_index_and_a_column_of_one_name_have_to_agree():
+    frame = pd.DataFrame(RECORDS)
+    assert regcheck.diff(RECORDS, frame.set_index("id", drop=False))
+    with pytest.raises(ValueError, match="both called 'id'"):
+        regcheck.diff(RECORDS, frame.rename_axis("id"))
+
+
+@pytest.mark.parametrize("ending", ["parquet", "feather"])
+def test_an_index_that_pandas_only_notes_is_a_field(tmp_path, ending):
+    def write(name, frame):
+        options = {"row_group_size": 700} if ending == "parquet" else {"chunksize": 700}
+        getattr(frame, f"to_{ending}")(tmp_path / f"{name}.{ending}", **options)
+        return tmp_path / f"{name}.{ending}"
+
+    frame = pd.DataFrame({"x": range(3000)}, index=pd.RangeIndex(9000, 1, -3, name="id"))
+    assert regcheck.diff(frame.reset_index(), write("a", frame), key="id")
+    shuffled = frame.sample(frac=1, random_state=1).replace({"x": {2000: 0}})
+    failure = regcheck.diff(write("b", shuffled), write("a", frame), key="id").failures[0]
+    assert failure.violations == 1 and failure.examples[0]["key"] == {"id": 3000}
+
+
+def test_the_types_that_polars_exports_in_its_own_way():
+    records = [{"none": None, "empty": [], "big": 10**30, "inner": {"none": None}}]
+    assert regcheck.diff(records, pl.DataFrame(records))
+    with pytest.raises(TypeError, match="to_dicts"):
+        regcheck.diff(records, pl.DataFrame({"x": pl.Series([object()], dtype=pl.Object)}))
+
+
+def test_a_period_is_not_read_as_its_number(suite):
+    frame = pd.DataFrame({"month": pd.period_range("2031-01", periods=2, freq="M")})
+    assert "pandas.period" in regcheck.check(suite("- {id: a, each: month > 0}"), frame).reason["message"]
+
+
+def test_relations_of_one_duckdb_connection():
+    connection = duckdb.connect()
+    old, new = (connection.sql(f"SELECT range AS id FROM range({count})") for count in (5001, 5000))
+    assert regcheck.diff(old, new, key="id").failures[0].changes["lost"] == 1
+    with pytest.raises(TypeError, match="UHUGEINT"):
+        regcheck.init(connection.sql("SELECT 1::UHUGEINT AS x"))
+
+
+def test_two_arrow_files_in_one_are_refused(tmp_path):
+    pl.DataFrame(RECORDS).write_ipc(tmp_path / "one.arrow")
+    (tmp_path / "two.arrow").write_bytes((tmp_path / "one.arrow").read_bytes() * 2)
+    assert regcheck.diff(RECORDS, tmp_path / "one.arrow")
+    assert "a file of its own" in regcheck.diff(RECORDS, tmp_path / "two.arrow").reason["message"]
+
+
+def test_a_uuid_in_avro_is_its_text(tmp_path):
+    records = [{"id": uuid.UUID(int=2**100)}]
+    schema = {
+        "type": "record",
+        "name": "r",
+        "fields": [{"name": "id", "type": {"type": "string", "logicalType": "uuid"}}],
+    }
+    with open(tmp_path / "a.avro", "wb") as file:
+        fastavro.writer(file, schema, records)
+    assert regcheck.diff(records, tmp_path / "a.avro")

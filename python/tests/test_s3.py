@@ -103,7 +103,9 @@ def test_a_partition_and_a_shard_answer_to_what_lies_around_them(put, suite):
 
 def test_an_object_that_is_replaced_during_the_run_is_incomplete(put, suite):
     put("moving.csv", "n\n1\n")
-    job = _native.Job(str(suite("- {id: a, each: n > 0}")), json.dumps({"outputs": ["s3://runs/moving.csv"]}))
+    job = _native.Job(
+        str(suite("- {id: a, each: n > 0}")), json.dumps({"outputs": ["s3://runs/moving.csv"]}), (None, None, {})
+    )
     put("moving.csv", "n\n2\n")
     with pytest.raises(regcheck.NotEvaluatedError, match="incomplete"):
         job.scan(0)

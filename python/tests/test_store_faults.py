@@ -286,7 +286,7 @@ def test_a_forked_process_makes_its_own_connection(store, rules, monkeypatch):
     for name, value in store.environment().items():
         monkeypatch.setenv(name, value)
     store.put({"o.jsonl": RECORD})
-    job = _native.Job(str(rules), json.dumps({"outputs": ["s3://bucket/o.jsonl"]}))
+    job = _native.Job(str(rules), json.dumps({"outputs": ["s3://bucket/o.jsonl"]}), (None, None, {}))
     child = multiprocessing.get_context("fork").Process(target=check_in_child, daemon=True)
     child.start()
     child.join(PATIENCE)

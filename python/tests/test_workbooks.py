@@ -86,3 +86,9 @@ def test_pandas_writes_the_same_table_to_a_workbook_as_to_csv(tmp_path):
     frame.to_excel(tmp_path / "a.xlsx")
     frame.to_csv(tmp_path / "a.csv")
     assert regcheck.diff(tmp_path / "a.csv", tmp_path / "a.xlsx")
+
+
+def test_midnight_among_timestamps_is_a_timestamp(tmp_path):
+    frame = pd.DataFrame({"at": pd.date_range("2031-01-01", periods=3, freq="12h")})
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    assert regcheck.diff(frame, tmp_path / "a.xlsx")

@@ -7,6 +7,7 @@ mod sweep;
 mod terminal;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use args::{Cli, Command};
@@ -14,6 +15,7 @@ use clap::{CommandFactory, Parser};
 use terminal::{print, with_progress};
 
 use crate::ad_hoc::InputSettings;
+use crate::error::without_passwords;
 use crate::report::History;
 use crate::report::words::printable;
 use crate::{Error, Request, Result, Suite};
@@ -24,11 +26,12 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match Cli::try_parse_from(&arguments) {
         Ok(cli) => dispatch(cli.command).unwrap_or_else(|error| terminal::complain(&error)),
         Err(error) => {
-            let _ = error.print();
             // `--help` and `--version` come as errors too.
             if !error.use_stderr() {
+                let _ = error.print();
                 return 0;
             }
+            let _ = write!(anstream::stderr(), "{}", without_passwords(&error.render().ansi().to_string()));
             misuse::withdraw_reports(&arguments);
             2
         }

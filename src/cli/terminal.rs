@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::error::without_passwords;
 use crate::report::words::printable_lines;
 use crate::supervise::supervise;
 use crate::{Error, Request, Result};
@@ -29,7 +30,7 @@ pub fn wants_colour() -> bool {
 
 /// Prints the error, and returns its exit status.
 pub fn complain(error: &Error) -> u8 {
-    let _ = writeln!(io::stderr(), "{}", printable_lines(&error.to_string()));
+    let _ = writeln!(io::stderr(), "{}", printable_lines(&without_passwords(&error.to_string())));
     error.exit_code()
 }
 

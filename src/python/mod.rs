@@ -15,6 +15,7 @@ use pyo3::types::PyBytes;
 use tables::{Table, Tables};
 
 use crate::ad_hoc::DiffSettings;
+use crate::error::without_passwords;
 use crate::report::Subject;
 use crate::store::{DatabaseAddress, Vendor};
 use crate::supervise::supervise;
@@ -35,7 +36,7 @@ impl From<Error> for PyErr {
                 NotEvaluatedError::new_err((reason.code.to_string(), reword(&reason.message)))
             }
             Error::InvalidSuite(message) => InvalidSuiteError::new_err(message),
-            Error::Usage(message) => PyValueError::new_err(reword(&message)),
+            Error::Usage(message) => PyValueError::new_err(reword(&without_passwords(&message))),
             Error::Write(message) => PyOSError::new_err(reword(&message)),
         }
     }

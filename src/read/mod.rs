@@ -39,7 +39,7 @@ use std::ops::Range;
 pub use advice::for_value as advice_for;
 pub use arrow::{BatchReader, BatchSource, BatchStream, Cursor};
 #[cfg(feature = "databases")]
-pub use arrow::{Meaning, POSTGRESQL_TYPE};
+pub use arrow::Meaning;
 pub use cells::{CellRules, CellType};
 use context::Context;
 pub use file::FileReader;

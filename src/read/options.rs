@@ -115,6 +115,9 @@ impl ReadOptions {
             )));
         }
         match self.format.or(by_name).or_else(of_stream) {
+            None if let Some(vendor) = database_vendor(&file.location.name()) => {
+                Err(unreadable(&format!("it looks like a database; name it as {vendor}:{}#TABLE", file.location)))
+            }
             None => Err(unreadable(
                 "its ending names no known format; set `input.format`, or leave the file out with `input.path`",
             )),
@@ -135,6 +138,14 @@ impl ReadOptions {
             Format::Parquet | Format::Arrow | Format::Avro => Family::Arrow,
             Format::Xlsx => Family::Sheet,
         })
+    }
+}
+
+fn database_vendor(name: &str) -> Option<&'static str> {
+    match name.to_lowercase().rsplit_once('.')?.1 {
+        "db" | "sqlite" | "sqlite3" => Some("sqlite"),
+        "duckdb" | "ddb" => Some("duckdb"),
+        _ => None,
     }
 }
 

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
+use crate::error::without_passwords;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Vendor {
     Postgresql,
@@ -53,7 +55,7 @@ impl DatabaseAddress {
     /// The path or address as a report may show it.
     pub fn shown(given: &Path) -> String {
         DatabaseAddress::parse(given)
-            .map_or_else(|| given.to_string_lossy().into_owned(), |address| address.to_string())
+            .map_or_else(|| without_passwords(&given.to_string_lossy()).into_owned(), |address| address.to_string())
     }
 
     pub fn file(&self) -> Option<&Path> {
@@ -112,6 +114,7 @@ mod tests {
             ("postgresql://db/shop?password=s3c@ret", "postgresql://db/shop"),
             ("sqlite:///a/b.db", "sqlite:a/b.db"),
             ("duckdb:/a/b.db#t", "duckdb:/a/b.db#t"),
+            ("mysql://ann:s3@cret@db/shop?password=x&a=1", "mysql://ann:***@db/shop?password=***&a=1"),
             ("s3://bucket/key", "s3://bucket/key"),
         ] {
             assert_eq!(DatabaseAddress::shown(Path::new(given)), shown);

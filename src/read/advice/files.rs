@@ -41,7 +41,14 @@ pub fn for_file(error: Error, file: &DataFile, options: &ReadOptions) -> Error {
     let Some(cause) = reason.message.strip_prefix(&place).filter(|cause| cause.starts_with(char::is_numeric)) else {
         return error;
     };
-    let Some(advice) = load(file, options).and_then(|trial| advice(&trial, options)) else { return error };
+    let Some(advice) = load(file, options).and_then(|trial| advice(&trial, options)) else {
+        if place == "-:" && options.format.is_none() && cause.starts_with("1:") {
+            return reason
+                .code
+                .because(format!("{place}{cause}; if it is not JSON, name its format, as in `input.format: csv`"));
+        }
+        return error;
+    };
     let fact = cause.split_once("; ").map_or(cause, |(fact, _)| fact);
     reason.code.because(format!("{place}{fact}; {advice}"))
 }

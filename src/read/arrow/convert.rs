@@ -32,6 +32,12 @@ impl<'a> Conversion<'a> {
         let texts = |array| Column::Texts(arena.alloc(Texts::new(array, nulls)));
         let floats = |values| Column::Floats(arena.alloc(Floats { values, nulls }));
         Ok(match array.data_type() {
+            DataType::Int64 if field.extension_type_name() == Some("pandas.period") => {
+                return Err(
+                    "a column has the type pandas.period, which regcheck does not read; make it text or a timestamp"
+                        .into(),
+                );
+            }
             DataType::Utf8 if let Some(meaning @ (Meaning::Numeric | Meaning::SqlLiteral)) = Meaning::of(field) => {
                 let values = scalars::spelled(meaning, array.as_string(), arena);
                 nulls.overwrite(values, Value::Null);

@@ -3,7 +3,7 @@
 use arrow_schema::Field;
 
 /// Where its ADBC driver names a type that Arrow lacks.
-pub const POSTGRESQL_TYPE: &str = "ADBC:postgresql:typname";
+const POSTGRESQL_TYPE: &str = "ADBC:postgresql:typname";
 
 /// What values stand for, where Arrow has no type to say it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,8 @@ pub enum Meaning {
 }
 
 impl Meaning {
-    const ALL: [Meaning; 5] = [Meaning::Uuid, Meaning::Int128, Meaning::UInt128, Meaning::Bool8, Meaning::SqlLiteral];
+    const ALL: [Meaning; 6] =
+        [Meaning::Numeric, Meaning::Uuid, Meaning::Int128, Meaning::UInt128, Meaning::Bool8, Meaning::SqlLiteral];
 
     fn name(self) -> &'static str {
         match self {
@@ -42,6 +43,8 @@ impl Meaning {
         match field.extension_type_name() {
             _ if field.metadata().is_empty() => None,
             _ if field.metadata().get(POSTGRESQL_TYPE).is_some_and(|name| name == "numeric") => Some(Meaning::Numeric),
+            // Avro's library leaves the type's name where the file had it.
+            _ if field.metadata().get("logicalType").is_some_and(|name| name == "uuid") => Some(Meaning::Uuid),
             Some("arrow.uuid") => Some(Meaning::Uuid),
             Some("arrow.bool8") => Some(Meaning::Bool8),
             _ => Meaning::ALL.into_iter().find(|meaning| field.metadata().contains_key(meaning.name())),

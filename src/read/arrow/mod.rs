@@ -6,6 +6,7 @@ mod cursor;
 mod digest;
 mod header;
 mod meaning;
+mod range_index;
 mod scalars;
 mod sequential;
 
@@ -17,8 +18,7 @@ pub use cursor::{Batches, Cursor};
 use digest::Digester;
 pub use header::of_fields as header_of;
 pub use meaning::Meaning;
-#[cfg(feature = "databases")]
-pub use meaning::POSTGRESQL_TYPE;
+pub use range_index::RangeIndex;
 pub use sequential::{BatchStream, SequentialDecoder};
 
 use super::partitions::Contradiction;

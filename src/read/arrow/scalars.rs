@@ -51,6 +51,9 @@ pub fn spelled<'a>(meaning: Meaning, texts: &'a StringArray, arena: &'a Arena) -
         {
             Value::Number(Number::from_f64(float))
         }
+        (Meaning::Numeric, word @ ("nan" | "inf" | "-inf")) if let Ok(float) = word.parse() => {
+            Value::Number(Number::from_f64(float))
+        }
         (_, digits) => number(digits),
     })
 }

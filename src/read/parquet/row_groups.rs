@@ -19,7 +19,7 @@ use super::schema::Types;
 use crate::batch::Projection;
 use crate::error::{Code, Result};
 use crate::read::Context;
-use crate::read::arrow::{self, BATCH_ROWS, Batches};
+use crate::read::arrow::{self, BATCH_ROWS, Batches, RangeIndex};
 use crate::read::binary::BinaryFile;
 use crate::store::Bytes;
 use crate::value::Path;
@@ -39,6 +39,7 @@ pub struct RowGroups {
     pub records_before: Vec<u64>,
     /// With the indexes of its columns that are needed.
     overlay: Option<(Arc<dyn Overlay>, Vec<usize>)>,
+    index: Option<RangeIndex>,
 }
 
 #[derive(Clone)]
@@ -75,6 +76,8 @@ impl RowGroups {
         arrow::refuse_repeated_names(context, stored)?;
         let all = overlay.as_ref().map_or(stored, |overlay| overlay.fields());
         let fields: Fields = all.iter().filter(|field| arrow::is_data(field.name())).cloned().collect();
+        let index = range_index(&metadata).filter(|_| overlay.is_none());
+        let fields = index.as_ref().map_or(fields.clone(), |index| index.after(&fields));
         context.watch_partitions(Some(&arrow::header_of(&fields)));
 
         let projection = context.widened_request().projection;
@@ -102,7 +105,7 @@ impl RowGroups {
         }
         let records_before =
             rows_before.iter().map(|rows| rows - deleted.partition_point(|row| row < rows) as u64).collect();
-        Ok(RowGroups { file, metadata, fields, mask, rows_before, records_before, overlay })
+        Ok(RowGroups { file, metadata, fields, mask, rows_before, records_before, overlay, index })
     }
 
     pub fn count(&self) -> usize {
@@ -115,10 +118,16 @@ impl RowGroups {
 
     /// The records of these groups, or those among them that `selection` names.
     pub fn batches(&self, groups: Range<usize>, selection: Option<RowSelection>) -> Batches<'_> {
-        match self.file.attempt(|| self.reader(groups, selection)) {
-            Ok(mut reader) => Box::new(std::iter::from_fn(move || self.next_batch(&mut reader).transpose())),
-            Err(error) => Box::new(std::iter::once(Err(error))),
-        }
+        let stored = self.rows_before[groups.start]..self.rows_before[groups.end];
+        let indexed = self.index.as_ref().map(|index| (index, selected_rows(stored, selection.as_ref())));
+        let batches = match self.file.attempt(|| self.reader(groups, selection)) {
+            Ok(mut reader) => std::iter::from_fn(move || self.next_batch(&mut reader).transpose()),
+            Err(error) => return Box::new(std::iter::once(Err(error))),
+        };
+        let Some((index, mut rows)) = indexed else { return Box::new(batches) };
+        Box::new(
+            batches.map(move |batch| batch.and_then(|batch| self.file.attempt(|| index.add_to(&batch, &mut rows)))),
+        )
     }
 
     fn next_batch(&self, reader: &mut ParquetRecordBatchReader) -> Result<Option<RecordBatch>> {
@@ -157,6 +166,30 @@ impl RowGroups {
         let items = self.metadata.metadata().row_groups()[groups].iter().filter_map(longest).max().unwrap_or(1);
         (BATCH_ITEMS / items.max(1) as usize).clamp(1, BATCH_ROWS)
     }
+}
+
+fn range_index(metadata: &ArrowReaderMetadata) -> Option<RangeIndex> {
+    let file = metadata.metadata().file_metadata();
+    let note = file.key_value_metadata()?.iter().find(|pair| pair.key == RangeIndex::KEY)?;
+    let index = RangeIndex::noted(note.value.as_deref()?, metadata.schema().fields())?;
+    index.fits(file.num_rows() as u64).then_some(index)
+}
+
+fn selected_rows(
+    rows: Range<u64>,
+    selection: Option<&RowSelection>,
+) -> std::iter::Flatten<std::vec::IntoIter<Range<u64>>> {
+    let Some(selection) = selection else { return vec![rows].into_iter().flatten() };
+    let mut ranges = Vec::new();
+    let mut start = rows.start;
+    for selector in selection.iter() {
+        let end = start + selector.row_count as u64;
+        if !selector.skip {
+            ranges.push(start..end);
+        }
+        start = end;
+    }
+    ranges.into_iter().flatten()
 }
 
 /// The number of rows before each group and after the last, unless a count is negative or the sum overflows.

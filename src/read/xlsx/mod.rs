@@ -6,7 +6,7 @@ mod columns;
 use std::collections::VecDeque;
 use std::io::BufReader;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use calamine::{DataType, Reader, SheetType, Xlsx, XlsxError};
 use cells::{SheetRow, SheetRows};
@@ -20,7 +20,7 @@ use crate::column::{Column, Nulls, Structs};
 use crate::error::{Code, Result};
 use crate::store::Bytes;
 use crate::sync::lock;
-use crate::value::{Arena, Value, spelling};
+use crate::value::{Arena, Time, TimeKind, Value, spelling};
 
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 /// How the old binary format starts, and a workbook with a password too.
@@ -36,6 +36,8 @@ pub struct SheetReader {
     workbook: Mutex<Option<Workbook>>,
     sheet: String,
     columns: Columns,
+    /// For each column, whether it has held a timestamp.
+    has_clock: Vec<AtomicBool>,
     records: AtomicU64,
 }
 
@@ -56,6 +58,7 @@ impl SheetReader {
             file: file.clone(),
             workbook: Mutex::new(Some(workbook)),
             sheet,
+            has_clock: columns.names.iter().map(|_| AtomicBool::new(false)).collect(),
             columns,
             records: AtomicU64::new(0),
         };
@@ -153,6 +156,9 @@ impl SheetReader {
                 };
             }
         }
+        for (values, has_clock) in columns.iter_mut().zip(&self.has_clock) {
+            tell_midnights_from_dates(values, has_clock);
+        }
         let members = names.iter().zip(columns).map(|(name, values)| (name.as_str(), Column::new(values)));
         Ok(arena.alloc(Structs {
             members: arena.alloc_slice_fill_iter(members),
@@ -169,6 +175,21 @@ impl SheetReader {
 
     pub fn records(&self) -> u64 {
         self.records.load(Ordering::Relaxed)
+    }
+}
+
+/// The library does not say whether a cell shows its clock, so the other cells of its column decide.
+fn tell_midnights_from_dates(values: &mut [Value<'_>], has_clock: &AtomicBool) {
+    if values.iter().any(|value| matches!(value, Value::Time(time) if time.kind == TimeKind::NoZone)) {
+        has_clock.store(true, Ordering::Relaxed);
+    }
+    if !has_clock.load(Ordering::Relaxed) {
+        return;
+    }
+    for value in values {
+        if let Value::Time(Time { kind: kind @ TimeKind::Date, .. }) = value {
+            *kind = TimeKind::NoZone;
+        }
     }
 }
 

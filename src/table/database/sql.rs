@@ -1,4 +1,4 @@
-//! The text of a query: its params, and the columns that have to be fetched in another form.
+//! The text of a query: its params, and the statements that are made of it.
 
 use std::sync::{Arc, LazyLock};
 
@@ -6,18 +6,16 @@ use arrow_array::{
     ArrayRef, BooleanArray, Date32Array, Decimal128Array, Float64Array, Int64Array, RecordBatch, StringArray,
     TimestampMicrosecondArray,
 };
-use arrow_schema::{DataType, Field, Fields};
 use regex::{Captures, Regex};
 
 use crate::error::{Error, Result};
-use crate::read::{Meaning, POSTGRESQL_TYPE};
 use crate::store::Vendor;
 use crate::value::compare::cell_number;
 use crate::value::{Time, TimeKind, Value};
 
-/// Quoted text, a quoted name, a comment or a cast, none of which holds a param; and then a param.
+/// Quoted text, a quoted name, a comment or a cast, none of which holds a param; and then a param, with its cast.
 static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?s)'[^']*'|"[^"]*"|\$\$.*?\$\$|--[^\n]*|/\*.*?\*/|::|:([A-Za-z_]\w*)"#)
+    Regex::new(r#"(?s)'[^']*'|"[^"]*"|\$\$.*?\$\$|--[^\n]*|/\*.*?\*/|::|:([A-Za-z_]\w*)(::)?"#)
         .expect("the pattern is valid")
 });
 
@@ -45,21 +43,22 @@ impl Query {
 
     /// Puts a placeholder in the place of each `:name` that is a param.
     pub fn new(text: &str, params: &[Param], vendor: Vendor) -> Result<Query> {
-        let mut used: Vec<&Param> = Vec::new();
+        let mut used: Vec<(&Param, bool)> = Vec::new();
         let text = TOKENS.replace_all(text.trim().trim_end_matches(';'), |token: &Captures<'_>| {
             let name = token.get(1).map(|name| name.as_str());
             let Some(param) = params.iter().find(|param| Some(param.name.as_str()) == name) else {
                 return token[0].to_owned();
             };
-            used.push(param);
-            if vendor == Vendor::Sqlite { "?".to_owned() } else { format!("${}", used.len()) }
+            let cast = token.get(2).map_or("", |cast| cast.as_str());
+            used.push((param, !cast.is_empty()));
+            if vendor == Vendor::Sqlite { format!("?{cast}") } else { format!("${}{cast}", used.len()) }
         });
         let mut columns = Vec::new();
-        for (number, Param { name, value, is_text }) in (1..).zip(used) {
+        for (number, (Param { name, value, is_text }, is_cast)) in (1..).zip(used) {
             let not_given =
                 || Error::Usage(format!("the query needs the param {name}; give it with --param {name}=VALUE"));
             let value = value.as_deref().ok_or_else(not_given)?;
-            let typed = if *is_text { None } else { typed(value, vendor) };
+            let typed = if *is_text || is_cast { None } else { typed(value, vendor) };
             columns.push((format!("{number}"), typed.unwrap_or_else(|| Arc::new(StringArray::from(vec![value])))));
         }
         Ok(Query { text: text.into_owned(), values: RecordBatch::try_from_iter(columns).ok() })
@@ -70,7 +69,7 @@ impl Query {
     }
 
     /// As a subquery, nothing but one reading statement is valid.
-    fn select(&self, columns: &str) -> String {
+    pub fn select(&self, columns: &str) -> String {
         format!("SELECT {columns} FROM ({}\n) AS checked", self.text)
     }
 
@@ -78,35 +77,16 @@ impl Query {
         self.select("*") + " LIMIT 0"
     }
 
-    /// The query that gives the records, and what its columns mean if the driver cannot say.
-    pub fn for_records(&self, fields: &Fields, vendor: Vendor) -> (String, Option<Meaning>) {
-        let column = |field: &Field| {
-            let name = quoted(field.name());
-            match vendor {
-                // The driver would guess each column's type from its first rows, and bend or refuse later values.
-                Vendor::Sqlite => {
-                    format!("CASE typeof({name}) WHEN 'text' THEN '''' || {name} ELSE quote({name}) END AS {name}")
-                }
-                Vendor::Postgresql if is_opaque(field) => format!("{name}::text AS {name}"),
-                Vendor::Postgresql if is_list_of_opaque(field) => format!("{name}::text[] AS {name}"),
-                Vendor::Postgresql | Vendor::Duckdb => name,
-            }
-        };
-        let columns: Vec<String> = fields.iter().map(|field| column(field)).collect();
-        (self.select(&columns.join(", ")), (vendor == Vendor::Sqlite).then_some(Meaning::SqlLiteral))
+    /// One row with these expressions over the columns, though the query is asked for none.
+    pub fn for_nulls(&self, expressions: &str) -> String {
+        format!(
+            "SELECT {expressions} FROM (SELECT 1) AS one LEFT JOIN ({}) AS checked ON true",
+            self.for_columns_only()
+        )
     }
 }
 
-/// Whether the driver gives the bytes of PostgreSQL's own binary form, as for a UUID, an enum or an address.
-fn is_opaque(field: &Field) -> bool {
-    field.data_type() == &DataType::Binary && field.metadata().get(POSTGRESQL_TYPE).is_some_and(|name| name != "bytea")
-}
-
-fn is_list_of_opaque(field: &Field) -> bool {
-    matches!(field.data_type(), DataType::List(item) if is_opaque(item))
-}
-
-fn quoted(name: &str) -> String {
+pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
@@ -120,7 +100,9 @@ fn typed(text: &str, vendor: Vendor) -> Option<ArrayRef> {
             return Some(Arc::new(Int64Array::from(vec![integer])));
         }
         if vendor == Vendor::Sqlite {
-            return Some(Arc::new(Float64Array::from(vec![number.to_f64()])));
+            // Beside a text column, 1.10 would become '1.1'. Beside a number column, text becomes a number anyway.
+            let float = Some(number.to_f64()).filter(|float| format!("{float:?}") == text)?;
+            return Some(Arc::new(Float64Array::from(vec![float])));
         }
         let fixed = number.fixed()?;
         let decimals =

@@ -17,9 +17,10 @@ use object_store::local::LocalFileSystem;
 use url::Url;
 
 use super::overlay::{FileOverlay, Mapping};
+use crate::artifact::delta::LOG_FOLDER;
 use crate::error::{Code, Error, Result};
 use crate::read::catch_quietly;
-use crate::store::Location;
+use crate::store::{Entry, Location};
 
 pub struct Log {
     root: Location,
@@ -39,6 +40,7 @@ impl Log {
             builder = builder.at_version(version);
         }
         let snapshot = attempt(root, || builder.build(&*engine))?;
+        refuse_empty_commit(root, snapshot.version())?;
         let schema: Schema = attempt(root, || Ok(snapshot.schema().as_ref().try_into_arrow()?))?;
         let mapping = match snapshot.table_properties().column_mapping_mode {
             None | Some(ColumnMappingMode::None) => Mapping::None,
@@ -76,6 +78,17 @@ impl Log {
             }
             Ok(FileOverlay { fields: self.fields.clone(), mapping: self.mapping, constants, deleted })
         })
+    }
+}
+
+/// The kernel would take a commit whose writer died for one that changes nothing.
+fn refuse_empty_commit(root: &Location, version: u64) -> Result<()> {
+    let commit = root.join(LOG_FOLDER).join(&format!("{version:020}.json"));
+    match commit.stat()? {
+        Some(Entry::File(stamp)) if stamp.size == 0 => {
+            Err(Code::Incomplete.because(format!("{commit}: this commit is empty, so its writer did not finish")))
+        }
+        _ => Ok(()),
     }
 }
 

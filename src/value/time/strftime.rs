@@ -34,7 +34,7 @@ impl Time {
     pub fn parse_with(text: &str, format: &str) -> Option<Time> {
         let text = text.trim_ascii();
         let parts = BrokenDownTime::parse(format, text).ok()?;
-        if has_lost_a_field(&parts, text, format) {
+        if has_lost_a_field(&parts, text, format) || has_short_year(&parts, text) {
             return None;
         }
         match parts.timestamp() {
@@ -51,6 +51,11 @@ impl Time {
         }
         Time::parse_with(digits, format)
     }
+}
+
+/// The library would read the 31 in `04/03/31` as the year 0031.
+fn has_short_year(parts: &BrokenDownTime, text: &str) -> bool {
+    parts.year().is_some_and(|year| (0..1000).contains(&year) && !text.contains(&format!("{year:04}")))
 }
 
 fn is_written_as(parts: &BrokenDownTime, text: &str, format: &str) -> bool {
@@ -208,6 +213,7 @@ mod tests {
             ("2031-10-26 02:30 Europe/Paris", "%F %R %Q"),
             ("11:00 Europe/Paris", "%R %Q"),
             ("60 Mars/Olympus", "%s %Q"),
+            ("04/03/31", "%d/%m/%Y"),
             ("60 2031", "%s %Y"),
             ("Mon 09:30", "%a %R"),
             ("03-04 09:30", "%m-%d %R"),
