@@ -1,7 +1,7 @@
 //! The suites that `diff` and `init` make for themselves, from arguments.
 
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 
 use crate::error::{Error, Result};
 use crate::suite::Suite;
@@ -42,17 +42,15 @@ impl InputSettings {
 #[derive(Deserialize)]
 pub struct DiffSettings {
     pub key: Vec<String>,
-    pub within: std::collections::BTreeMap<String, String>,
-    pub except: Vec<String>,
+    /// The options of `unchanged`. Those that are empty were not given.
+    pub options: Map<String, Json>,
     pub input: InputSettings,
 }
 
 impl DiffSettings {
     pub fn suite(mut self) -> Result<Suite> {
-        let mut case = json!({"id": "unchanged", "unchanged": {"within": self.within}});
-        if !self.except.is_empty() {
-            case["unchanged"]["except"] = json!(self.except);
-        }
+        self.options.retain(|name, setting| name == "within" || *setting != json!([]) && *setting != json!({}));
+        let case = json!({"id": "unchanged", "unchanged": self.options});
         if !self.key.is_empty() {
             self.input.0.push(("key".into(), json!(self.key).to_string()));
         }

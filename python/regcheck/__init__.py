@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from . import _drivers, _native
 from ._inputs import Input, Inputs, Location, Output
@@ -75,6 +76,11 @@ def diff(
     key: str | Sequence[str] | None = None,
     within: Mapping[str, float | str] | None = None,
     except_: str | Sequence[str] | None = None,
+    match: Mapping[str, str | Sequence[str]] | None = None,
+    ignore: Mapping[str, str | Sequence[str]] | None = None,
+    as_json: str | Sequence[str] | None = None,
+    renamed: Mapping[str, str] | None = None,
+    missing: Literal["null"] | None = None,
     input: Mapping[str, object] | None = None,
     examples: int | None = None,
     violations: Location | None = None,
@@ -85,18 +91,25 @@ def diff(
     """Compare an output with an earlier one, with no suite. The report is truthy only if nothing changed.
 
     Records pair by `key`, or else by position. `within` gives fields a tolerance, such as `{"score": 0.01}` or
-    `{"*": "1%"}`, and `except_` leaves fields out. `input` takes the keys of a suite's `input`.
+    `{"*": "1%"}`, and `except_` leaves fields out. `match`, `ignore`, `as_json`, `renamed` and `missing` are the options
+    of `unchanged` with those names. `input` takes the keys of a suite's `input`.
     """
     if baseline is None:
         raise TypeError("the baseline is a path or a table, not None")
-    if within is not None:
-        require_type("within", within)
-    settings = {
-        "key": names("key", key),
+    given = {"within": within, "match": match, "ignore": ignore, "renamed": renamed, "missing": missing}
+    for name, option in given.items():
+        if option is not None:
+            require_type(name, option)
+    options = {
         "within": {field: str(tolerance) for field, tolerance in (within or {}).items()},
         "except": names("except_", except_),
-        "input": input_settings(input),
+        "match": {field: names("match", key) for field, key in (match or {}).items()},
+        "ignore": {field: names("ignore", differences) for field, differences in (ignore or {}).items()},
+        "as_json": names("as_json", as_json),
+        "renamed": dict(renamed or {}),
+        "missing": missing or [],
     }
+    settings = {"key": names("key", key), "options": options, "input": input_settings(input)}
     inputs = Inputs.of(output, baseline)
     limits = {"threads": threads, "memory": memory, "timeout": timeout}
     request = encode(inputs, pin="bytes_only", examples=examples, violations=violations, **limits)

@@ -100,6 +100,16 @@ class Report:
         return [Case(case) for case in self._fields.get("cases", [])]
 
     @property
+    def metrics(self) -> dict[str, Any]:
+        """The value of each of the suite's metrics. One that has none is `None`."""
+        return dict(self._fields.get("metrics", {}))
+
+    @property
+    def baseline_metrics(self) -> dict[str, Any]:
+        """The same over the baseline."""
+        return dict(self._fields.get("baseline_metrics", {}))
+
+    @property
     def reason(self) -> dict[str, str] | None:
         """The `code` and `message` of the empty result."""
         return self._fields.get("reason")

@@ -27,6 +27,10 @@ TYPES: dict[str, tuple[Any, str]] = {
     "violations": ((str, os.PathLike), "a path"),
     "input": (Mapping, "a dict"),
     "within": (Mapping, "a dict"),
+    "match": (Mapping, "a dict"),
+    "ignore": (Mapping, "a dict"),
+    "renamed": (Mapping, "a dict"),
+    "missing": (str, "a str"),
 }
 CHOICES = {"pin": ("honour", "require", "ignore", "bytes_only"), "hash": ("blake3", "sha256")}
 

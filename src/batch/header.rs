@@ -18,6 +18,8 @@ pub struct HeaderColumn {
     pub path: Path,
     /// `None` for cells, for a column that can hold only null, and for text that `input.types` reads.
     pub stated: Option<StatedType>,
+    /// The type with its width or unit, such as `int32`.
+    pub exact: Option<String>,
 }
 
 /// A column's type, as far as it decides what the values mean. All numbers are one kind.
@@ -35,7 +37,7 @@ pub enum StatedType {
 
 impl Header {
     pub fn add_untyped(&mut self, name: &str) {
-        self.columns.push(HeaderColumn { path: Path::name(name), stated: None });
+        self.columns.push(HeaderColumn { path: Path::name(name), stated: None, exact: None });
     }
 
     /// The top-level names, in order.

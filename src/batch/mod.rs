@@ -5,6 +5,7 @@ mod header;
 mod packed;
 mod position;
 mod projection;
+mod shape;
 mod trace;
 
 pub use collector::Collector;
@@ -12,6 +13,7 @@ pub use header::{Header, HeaderColumn, StatedType};
 pub use packed::{ColumnPacker, PackedRow, Packer, position_column};
 pub use position::Position;
 pub use projection::{Projection, Use};
+pub use shape::{Kinds, Shape};
 pub use trace::{Digest, Locator, Stretch};
 
 use crate::column::Column;

@@ -1,6 +1,6 @@
 //! `fields`: the header, or each record's top-level names.
 
-use super::{Expectation, Notes, Rule, whole_unit};
+use super::{Expectation, Kind, Notes, Rule, whole_unit};
 use crate::report::{Example, Redactor};
 use crate::syntax::{Content, Invalid, Mapping, Node, Span};
 use crate::value::{Arena, Member, Path, Value};
@@ -15,9 +15,9 @@ pub struct Fields {
 }
 
 impl Fields {
-    pub const KEYS: [&str; 4] = ["exactly", "includes", "excludes", "in_order"];
+    pub const KEYS: [&str; 5] = ["exactly", "includes", "excludes", "in_order", "same_as"];
 
-    pub fn parse(node: &Node) -> Result<Fields, Invalid> {
+    pub fn parse(node: &Node) -> Result<Kind, Invalid> {
         let mut fields = Fields {
             span: node.span.clone(),
             required: Vec::new(),
@@ -29,6 +29,15 @@ impl Fields {
             return Fields { required: node.each(Node::string)?, ..fields }.checked();
         }
         let keys = Mapping::new(node, &Fields::KEYS)?;
+        if let Some(other) = keys.get("same_as") {
+            if other.text()? != "baseline" {
+                return Err(other.span.error("the only value here is `baseline`"));
+            }
+            if node.entries()?.len() > 1 {
+                return Err(keys.error("same_as", "`same_as` stands alone; put the other keys in a case of their own"));
+            }
+            return Ok(Kind::SameShape(node.span.clone()));
+        }
         fields.is_exact = keys.get("exactly").is_some();
         if fields.is_exact && keys.get("includes").is_some() {
             return Err(keys.error("includes", "`includes` does nothing beside `exactly`"));
@@ -42,14 +51,14 @@ impl Fields {
         fields.checked()
     }
 
-    fn checked(self) -> Result<Fields, Invalid> {
+    fn checked(self) -> Result<Kind, Invalid> {
         let mut seen = std::collections::HashSet::new();
         for name in self.required.iter().chain(&self.excludes) {
             if !seen.insert(name) {
                 return Err(self.span.error(format!("`{name}` is listed twice")));
             }
         }
-        Ok(self)
+        Ok(Kind::Fields(self))
     }
 
     pub fn expectation(&self) -> Expectation {

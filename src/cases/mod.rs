@@ -2,6 +2,7 @@
 
 mod fields;
 pub mod schema;
+pub mod shapes;
 mod sorted;
 mod transitions;
 pub mod unchanged;
@@ -24,6 +25,8 @@ pub enum Kind {
     Overall(Vec<Written>),
     Schema(schema::Schema),
     Fields(Fields),
+    /// `fields: {same_as: baseline}`.
+    SameShape(Span),
     Unique(Vec<Written>),
     Sorted(Vec<OrderKey>),
     Transitions(Box<Transitions>),
@@ -31,6 +34,8 @@ pub enum Kind {
     WellFormed(Span),
     /// A `find` with no kind.
     Present,
+    /// No case of the suite, but one of its metrics.
+    Metric(Written),
 }
 
 /// What the suite and the engine have to know of a kind, beside its expectations.
@@ -40,6 +45,8 @@ pub struct Traits {
     pub judges_form: bool,
     /// It can judge a file with no records by its header.
     pub judges_header: bool,
+    /// It compares the fields of the two sides, and no record.
+    pub compares_shapes: bool,
     /// Its rows are groups, and each of its expectations has to come to true or false.
     pub judges_groups: bool,
     /// `by` means something to it.
@@ -64,9 +71,11 @@ pub enum Arrangement {
     /// Each record beside the baseline's. With a key of its own, the two sides are multisets of that key.
     Pairs {
         multiset_key: Option<Expr>,
-        named: Vec<Path>,
+        named: Vec<unchanged::NamedField>,
     },
     Malformed,
+    /// No rows, but the fields that each side has.
+    Shapes,
 }
 
 pub struct Lowered {
@@ -148,6 +157,11 @@ impl Kind {
             Kind::Sorted(keys) => return sorted::lower(keys),
             Kind::Transitions(transitions) => (Arrangement::Sequence(None), transitions.expectations()),
             Kind::Unchanged(options) => return options.lower(survey),
+            Kind::Metric(_) => (Arrangement::Groups, Vec::new()),
+            Kind::SameShape(span) => {
+                let text = "the fields and their types are the baseline's";
+                (Arrangement::Shapes, vec![Expectation::condition(text, span, never())])
+            }
             Kind::Present => (Arrangement::Records, Vec::new()),
             Kind::WellFormed(span) => {
                 (Arrangement::Malformed, vec![Expectation::condition("every record can be parsed", span, never())])
@@ -168,7 +182,13 @@ impl Kind {
             Kind::Each(written) | Kind::Overall(written) | Kind::Unique(written) => written.iter().collect(),
             Kind::Sorted(keys) => keys.iter().map(|key| &key.written).collect(),
             Kind::Transitions(transitions) => vec![&transitions.field],
-            Kind::Schema(_) | Kind::Fields(_) | Kind::Unchanged(_) | Kind::WellFormed(_) | Kind::Present => Vec::new(),
+            Kind::Metric(written) => vec![written],
+            Kind::Schema(_)
+            | Kind::Fields(_)
+            | Kind::SameShape(_)
+            | Kind::Unchanged(_)
+            | Kind::WellFormed(_)
+            | Kind::Present => Vec::new(),
         }
     }
 
@@ -176,7 +196,10 @@ impl Kind {
         let plain = Traits::default();
         match self {
             Kind::Each(_) | Kind::Schema(_) => plain,
-            Kind::Overall(_) => Traits { judges_groups: true, ..plain },
+            Kind::Overall(_) | Kind::Metric(_) => Traits { judges_groups: true, ..plain },
+            Kind::SameShape(_) => {
+                Traits { compares_shapes: true, refusal_of_allow: Some("does not go with `fields`"), ..plain }
+            }
             Kind::Fields(_) => {
                 Traits { judges_header: true, refusal_of_allow: Some("does not go with `fields`"), ..plain }
             }
@@ -190,6 +213,15 @@ impl Kind {
             }
             Kind::WellFormed(_) => Traits { judges_form: true, ..plain },
             Kind::Present => Traits { refusal_of_allow: Some("never excuses an empty `find`"), ..plain },
+        }
+    }
+
+    /// The same kind with other conditions, if it is one that `columns` goes with.
+    pub fn with_conditions(&self, conditions: Vec<Written>) -> Option<Kind> {
+        match self {
+            Kind::Each(_) => Some(Kind::Each(conditions)),
+            Kind::Overall(_) => Some(Kind::Overall(conditions)),
+            _ => None,
         }
     }
 

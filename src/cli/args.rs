@@ -44,7 +44,7 @@ pub enum Command {
         suites: Vec<PathBuf>,
     },
     /// Compare an output with a baseline, with no suite
-    Diff(Diff),
+    Diff(Box<Diff>),
     /// Print a draft suite for an output, to be reviewed
     Init {
         /// A file, folder, URL or database
@@ -125,9 +125,24 @@ pub struct Diff {
     /// A tolerance such as score=0.01, score=2% or '*=1e-9'
     #[arg(long, value_name = "FIELD=TOLERANCE", value_parser = assignment)]
     pub within: Vec<(String, String)>,
-    /// Leave this field out
+    /// Leave this field out; '$..uuid' is that name at any depth
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     pub except: Vec<String>,
+    /// Pair the elements of a list by a field, as in items=sku
+    #[arg(long = "match", value_name = "LIST=FIELD", value_parser = assignment)]
+    pub matched: Vec<(String, String)>,
+    /// What may differ in a text, as in answer=case,spaces,unicode or '*=case'
+    #[arg(long, value_name = "FIELD=DIFFERENCES", value_parser = assignment)]
+    pub ignore: Vec<(String, String)>,
+    /// Compare the JSON in this text as values
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    pub as_json: Vec<String>,
+    /// The baseline's name for a field, as in amount=money
+    #[arg(long, value_name = "FIELD=OLD_NAME", value_parser = assignment)]
+    pub renamed: Vec<(String, String)>,
+    /// Let an absent member equal null
+    #[arg(long, value_name = "null", value_parser = ["null"], hide_possible_values = true)]
+    pub missing: Option<String>,
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]

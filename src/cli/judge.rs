@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde_json::{Map, Value as Json, json};
+
 use super::args::{Check, Diff, Reporting, by_name};
 use super::terminal::{print, wants_colour, with_progress};
 use crate::ad_hoc::{DiffSettings, InputSettings};
@@ -42,9 +44,20 @@ pub fn diff(options: Diff) -> Result<u8> {
 }
 
 fn diff_suite(options: &Diff) -> Result<Suite> {
-    let within = by_name("--within", &options.within)?;
+    let lists = |flag: &str, pairs: &[(String, String)]| -> Result<Json> {
+        let split = |(field, list): (String, String)| (field, Json::from_iter(list.split(',').map(str::trim)));
+        Ok(by_name(flag, pairs)?.into_iter().map(split).collect())
+    };
+    let mut settings = Map::new();
+    settings.insert("within".into(), json!(by_name("--within", &options.within)?));
+    settings.insert("except".into(), json!(options.except));
+    settings.insert("match".into(), lists("--match", &options.matched)?);
+    settings.insert("ignore".into(), lists("--ignore", &options.ignore)?);
+    settings.insert("as_json".into(), json!(options.as_json));
+    settings.insert("renamed".into(), json!(by_name("--renamed", &options.renamed)?));
+    settings.extend(options.missing.iter().map(|word| ("missing".into(), json!(word))));
     let input = InputSettings::from_arguments(&options.input.settings);
-    DiffSettings { key: options.key.clone(), within, except: options.except.clone(), input }.suite()
+    DiffSettings { key: options.key.clone(), options: settings, input }.suite()
 }
 
 /// `named` are the paths among the arguments that the request may not hold.

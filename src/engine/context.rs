@@ -64,7 +64,7 @@ impl RunContext {
 
     /// The case at this index of the plan.
     pub fn case(&self, index: usize) -> &Case {
-        &self.suite.0.cases[self.plan.cases[index].number]
+        self.suite.0.case(self.plan.cases[index].number)
     }
 
     /// A blocked case names its repeated key by an example, so one is always kept.

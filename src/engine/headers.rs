@@ -2,19 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexSet;
-
 use super::context::RunContext;
 use super::inputs::{BASELINE, Input, Inputs, OUTPUT};
 use super::plan::Role;
-use super::state::{Evidence, State};
+use super::state::{Count, Evidence, State};
 use super::violations;
 use crate::batch::{Header, Position};
-use crate::cases::unchanged::column_changes;
+use crate::cases::shapes::{self, FieldTypes};
 use crate::error::{Code, Result};
 use crate::exchange::Sorter;
 use crate::read::Family;
 use crate::report::Example;
+use crate::value::Path;
 
 /// A file of one line and no header looks like a header and no records. Only the other parts can tell.
 pub fn refuse_lone_headers(inputs: &Inputs, input: &Input, state: &State) -> Result<()> {
@@ -43,38 +42,73 @@ pub fn refuse_lone_headers(inputs: &Inputs, input: &Input, state: &State) -> Res
 
 /// The different headers of a table in order, or none if a split with records has no header.
 fn headers_of<'s>(input: &Input, state: &'s State) -> Vec<&'s Header> {
-    let splits = state.splits_in(&input.splits).map(|(_, split)| split);
-    if splits.clone().any(|split| split.records > 0 && split.header.is_none()) {
+    if state.splits_in(&input.splits).any(|(_, split)| split.records > 0 && split.header.is_none()) {
         return Vec::new();
     }
-    let indexes: IndexSet<usize> = splits.filter_map(|split| split.header).collect();
-    indexes.into_iter().map(|index| &state.headers[index]).collect()
+    state.headers_in(&input.splits)
 }
 
-/// Gives each `unchanged` case one violation for each column of its that the headers disagree on.
+fn field_types(run: &RunContext, table: usize, state: &State) -> Vec<FieldTypes> {
+    let stated = state.headers_in(&run.inputs.table(table).splits).into_iter().map(FieldTypes::of_header);
+    stated.chain(state.shapes.get(&table).map(FieldTypes::of_shape)).collect()
+}
+
+/// Gives each case that compares columns one violation for each that the two sides disagree on.
 pub fn compare(run: &RunContext, state: &mut State, exported: &mut Sorter) -> Result<()> {
     let Some(baseline) = &run.inputs.tables[BASELINE] else { return Ok(()) };
     let output = run.inputs.table(OUTPUT);
-    let changes = column_changes(&headers_of(output, state), &headers_of(baseline, state));
-    let position = Position { file: output.splits.start as u32, ..Position::default() };
-    for (index, planned) in run.plan.cases.iter().enumerate().filter(|(_, planned)| planned.blocked.is_none()) {
-        let Some(options) = run.case(index).kind.comparison() else { continue };
-        let Some(declared) = planned.expectations.iter().position(|one| one.role == Role::Declared) else { continue };
-        for change in changes.iter().filter(|change| options.compares(&change.path)) {
-            let evidence = Evidence::new(&run.inputs, position, &run.inputs.redactor, |redactor| Example {
-                path: Some(redactor.field(&change.path)),
-                note: Some(change.note.clone()),
-                ..run.example_at(&position, redactor)
-            });
-            violations::add(run, index, [declared], &evidence, exported)?;
-            let tally = &mut state.tallies[index];
-            tally.violations += 1;
-            tally.changed_columns += 1;
-            let count = &mut tally.counts[declared];
-            count.violations += 1;
-            count.changes.get_or_insert_default().columns += 1;
-            count.keep(evidence, run.example_limit());
+    for index in (0..run.plan.cases.len()).filter(|index| run.plan.cases[*index].blocked.is_none()) {
+        let kind = &run.case(index).kind;
+        if let Some(options) = kind.comparison() {
+            for change in options.column_changes(&headers_of(output, state), &headers_of(baseline, state)) {
+                let count = add_violation(run, index, &change.path, &change.note, state, exported)?;
+                count.changes.get_or_insert_default().columns += 1;
+            }
+        } else if kind.traits().compares_shapes {
+            compare_shapes(run, index, state, exported)?;
         }
     }
     Ok(())
+}
+
+fn compare_shapes(run: &RunContext, case: usize, state: &mut State, exported: &mut Sorter) -> Result<()> {
+    let [new, old] = [OUTPUT, BASELINE].map(|table| field_types(run, table, state));
+    let is_past_limit = state.shapes.range(..=BASELINE).any(|(_, shape)| shape.is_past_limit());
+    if new.is_empty() || old.is_empty() || is_past_limit {
+        return Ok(());
+    }
+    let (fields, changes) = shapes::compare(&new, &old);
+    state.tallies[case].examined = fields as u64;
+    for change in changes {
+        add_violation(run, case, &change.path, &change.note, state, exported)?;
+    }
+    Ok(())
+}
+
+/// Returns the count of the case's one declared expectation.
+fn add_violation<'s>(
+    run: &RunContext,
+    case: usize,
+    column: &Path,
+    note: &str,
+    state: &'s mut State,
+    exported: &mut Sorter,
+) -> Result<&'s mut Count> {
+    let mut expectations = run.plan.cases[case].expectations.iter();
+    let declared = expectations.position(|one| one.role == Role::Declared).expect("it has one");
+    let position = Position { file: run.inputs.table(OUTPUT).splits.start as u32, ..Position::default() };
+    let evidence = Evidence::new(&run.inputs, position, &run.inputs.redactor, |redactor| Example {
+        path: Some(redactor.field(column)),
+        note: Some(note.to_owned()),
+        ..run.example_at(&position, redactor)
+    });
+    violations::add(run, case, [declared], &evidence, exported)?;
+
+    let tally = &mut state.tallies[case];
+    tally.violations += 1;
+    tally.changed_columns += 1;
+    let count = &mut tally.counts[declared];
+    count.violations += 1;
+    count.keep(evidence, run.example_limit());
+    Ok(count)
 }

@@ -3,9 +3,12 @@
 //! An operation that can leave out a value or a record cannot be planned without an [`Account`] to count that in.
 //! A case passes only after `verdict::settle` has been through all of its accounts.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::batch::Position;
+use crate::suite::ColumnPattern;
 use crate::value::key::KeyType;
 use crate::value::{Path, Types};
 
@@ -18,6 +21,14 @@ pub enum Account {
     Field(RequiredField),
     /// The baseline, which is no evidence if it is the output itself.
     Baseline,
+    /// The fields of a table with no header, of which there may be too many to keep track of.
+    Shape(usize),
+    /// The columns of these tables that match a pattern. One that the sample did not have was not judged.
+    Columns {
+        tables: Vec<usize>,
+        patterns: Vec<ColumnPattern>,
+        judged: HashSet<String>,
+    },
     /// The records that found a partner in the baseline are kept.
     Pairs,
     /// The rows that found a record in this table are kept. `selects` if no other row can be judged.
@@ -30,9 +41,9 @@ pub enum Account {
         label: String,
         planned: KeyType,
     },
-    /// The nulls that an aggregate skipped for one cause.
+    /// The nulls that some aggregates skipped for one cause.
     Nulls {
-        aggregate: String,
+        aggregates: Vec<String>,
         cause: NullCause,
     },
     /// The rows that `when` selected are kept. Those that only letter case or spaces kept out are dropped.
@@ -62,6 +73,8 @@ pub enum NullCause {
     Unmatched(usize),
     /// This argument made a null out of values, as `extract` does.
     Computed(String),
+    /// This argument has no value in a group of `per`.
+    UndefinedInGroup(String),
 }
 
 /// Something that some record must have. Any of the probes will do.

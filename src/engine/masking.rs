@@ -25,7 +25,7 @@ impl<'m> Masking<'m> {
         }
 
         let cases = run.plan.cases.iter().map(|planned| {
-            let mixes_records = !run.suite.0.cases[planned.number].stays_within_record();
+            let mixes_records = !run.suite.0.case(planned.number).stays_within_record();
             mixes_records && planned.tables.iter().any(|table| tables[*table])
         });
         Masking { run, state, cases: cases.collect(), tables, everything: Redactor::hiding_everything() }

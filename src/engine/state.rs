@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::inputs::Inputs;
 use super::ledger::Entry;
 use super::plan::{CasePlan, Plan};
-use crate::batch::{Header, Position};
+use crate::batch::{Header, Position, Shape};
 use crate::cases::unchanged;
 use crate::digest::FileDigest;
 use crate::read::ValuesDigest;
@@ -24,6 +24,8 @@ pub struct State {
     pub splits: BTreeMap<usize, SplitState>,
     /// Each different header once, since most parts share theirs.
     pub headers: IndexSet<Header>,
+    /// By their table, the fields of the splits that have no header, if a case asks for those.
+    pub shapes: BTreeMap<usize, Shape>,
     pub empty_rows: u64,
 }
 
@@ -181,7 +183,7 @@ impl Tally {
 impl State {
     pub fn new(plan: &Plan) -> State {
         let tallies = plan.cases.iter().map(Tally::new).collect();
-        State { tallies, splits: BTreeMap::new(), headers: IndexSet::new(), empty_rows: 0 }
+        State { tallies, splits: BTreeMap::new(), headers: IndexSet::new(), shapes: BTreeMap::new(), empty_rows: 0 }
     }
 
     pub fn merge(&mut self, other: State, examples: usize) {
@@ -189,6 +191,9 @@ impl State {
         let indexes: Vec<usize> = other.headers.into_iter().map(|header| self.headers.insert_full(header).0).collect();
         for (number, split) in other.splits {
             self.splits.insert(number, SplitState { header: split.header.map(|index| indexes[index]), ..split });
+        }
+        for (table, shape) in other.shapes {
+            self.shapes.entry(table).or_default().merge(shape);
         }
         self.empty_rows += other.empty_rows;
     }
@@ -199,6 +204,12 @@ impl State {
 
     pub fn records_in(&self, numbers: &Range<usize>) -> u64 {
         self.splits_in(numbers).map(|(_, file)| file.records).sum()
+    }
+
+    /// The different headers of these splits, in order.
+    pub fn headers_in(&self, numbers: &Range<usize>) -> Vec<&Header> {
+        let indexes: IndexSet<usize> = self.splits_in(numbers).filter_map(|(_, split)| split.header).collect();
+        indexes.into_iter().map(|index| &self.headers[index]).collect()
     }
 
     pub fn header_of(&self, file: &SplitState) -> Option<&Header> {

@@ -58,7 +58,7 @@ pub fn write(
             Some(mark) => &violation.0[..mark],
             None => violation.0,
         };
-        if report.cases[case].outcome != Outcome::Blocked {
+        if report.cases.get(case).is_some_and(|case| case.outcome != Outcome::Blocked) {
             out.write_all(line)?;
         }
     }

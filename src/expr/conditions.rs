@@ -10,7 +10,7 @@ use crate::value::{Arena, ArenaVec, Truth, Value};
 
 /// What an expression comes to as a condition.
 pub fn decide<'a>(expr: &'a Expr, batch: &Batch<'a>, arena: &'a Arena) -> Truths<'a> {
-    Frame { batch, item: Column::MISSING, arena }.truths(expr)
+    Frame { batch, items: &[], arena }.truths(expr)
 }
 
 impl<'a> Frame<'a, '_> {
@@ -188,8 +188,12 @@ impl<'a> Frame<'a, '_> {
         let truths = if owners.is_empty() {
             Truths::new(&[])
         } else {
-            Frame { batch: &outer.gather(&owners, arena), item: Column::new(items.into_bump_slice()), arena }
-                .truths(condition)
+            let mut all_items = ArenaVec::from_iter_in([Column::new(items.into_bump_slice())], arena);
+            for (outward, outer_items) in self.items.iter().enumerate() {
+                let is_read = condition.any(&|part| matches!(part, Expr::Item(own) if *own > outward));
+                all_items.push(if is_read { outer_items.gather(&owners, arena) } else { Column::MISSING });
+            }
+            Frame { batch: &outer.gather(&owners, arena), items: all_items.into_bump_slice(), arena }.truths(condition)
         };
         let mut end = 0;
         Truths::from_fn(lists.len(), arena, |row| {

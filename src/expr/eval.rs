@@ -8,12 +8,13 @@ use crate::fold::{Aggregate, Finish};
 use crate::value::{Arena, Fault, Number, Reading, Value};
 
 pub fn evaluate<'a>(expr: &'a Expr, batch: &Batch<'a>, arena: &'a Arena) -> Column<'a> {
-    Frame { batch, item: Column::MISSING, arena }.column(expr)
+    Frame { batch, items: &[], arena }.column(expr)
 }
 
 pub(super) struct Frame<'a, 'b> {
     pub batch: &'b Batch<'a>,
-    pub item: Column<'a>,
+    /// The elements of each `any` or `all` around the expression, innermost first.
+    pub items: &'a [Column<'a>],
     pub arena: &'a Arena,
 }
 
@@ -28,7 +29,7 @@ impl<'a> Frame<'a, '_> {
             Expr::Literal(value) => Column::constant(value.get(self.arena), self.arena),
             Expr::Slot(slot) => self.batch.columns[*slot],
             Expr::NumericSlot(slot) => self.batch.columns[*slot].numeric(),
-            Expr::Item => self.item,
+            Expr::Item(outward) => self.items[*outward],
             Expr::Apply(..) if let Some(truths) = self.condition(expr) => truths.to_column(self.arena),
             Expr::Apply(op, operands) => self.apply(op, operands),
             Expr::Param(_) | Expr::Field(_) | Expr::Aggregate(..) | Expr::Fact(_) => {
@@ -50,7 +51,7 @@ impl<'a> Frame<'a, '_> {
         let positions = self.batch.positions;
         let operand = |index: usize| self.column(&operands[index]);
         match op {
-            Op::Shown(_) => operand(0),
+            Op::Shown(_) | Op::OfGroup => operand(0),
             Op::Percent => operand(0).map(arena, |value| percent(value, arena).into()),
             Op::Arithmetic(operator) => self.calculate(*operator, operand(0), operand(1)),
             Op::Call(function, pattern) => {
@@ -58,7 +59,7 @@ impl<'a> Frame<'a, '_> {
                 self.row_by_row(operands, |arguments| (function.body)(arguments, &mut call).into())
             }
             Op::Fold { aggregate, skips_nulls } => self.row_by_row(operands, |arguments| {
-                let finish = Finish { setting: arguments.get(1).copied(), arena };
+                let finish = Finish { setting: arguments.get(1).copied(), memory: None, arena };
                 fold_list(aggregate, *skips_nulls, arguments[0], &finish).into()
             }),
             Op::AsKey(key_type) => operand(0).map(arena, |value| key_type.read(value)),

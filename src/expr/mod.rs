@@ -1,5 +1,6 @@
 //! The expression language: its tree, its parser and its evaluator.
 
+mod calls;
 mod conditions;
 mod cosine;
 mod eval;
@@ -7,6 +8,7 @@ mod functions;
 mod interval;
 mod kernels;
 mod lexer;
+mod metric;
 mod operands;
 mod operators;
 mod parser;
@@ -15,6 +17,7 @@ mod pattern_table;
 mod prepare;
 mod reads;
 mod relax;
+mod rewrite;
 mod tautology;
 mod types;
 
@@ -24,7 +27,8 @@ pub use conditions::decide;
 pub use eval::evaluate;
 pub use functions::{FUNCTIONS, Function, Gives, internal};
 use interval::Interval;
-pub use parser::{Scope, parse, parse_path};
+pub use metric::Metric;
+pub use parser::{Level, Scope, parse, parse_path};
 pub use pattern::Pattern;
 use prepare::TextSet;
 pub use reads::{Anchors, Beyond, Read};
@@ -50,8 +54,8 @@ pub enum Expr {
     Slot(Slot),
     /// A slot whose cells will be read as numbers.
     NumericSlot(Slot),
-    /// The element that `any` or `all` is looking at.
-    Item,
+    /// The element that an `any` or `all` is looking at: 0 for the innermost, 1 for the one around that.
+    Item(usize),
     Apply(Op, Vec<Expr>),
 }
 
@@ -70,7 +74,10 @@ pub enum Anchor {
     /// The element under `for`, and otherwise the record.
     Unit,
     Record,
-    Item,
+    /// As in [`Expr::Item`].
+    Item(usize),
+    /// `it` under `columns`, until a column is put in its place.
+    Column,
 }
 
 #[derive(Clone)]
@@ -123,6 +130,8 @@ pub enum Arithmetic {
 pub enum Op {
     /// Its operand is shown under this label as what was observed.
     Shown(String),
+    /// Under `per`, marks an aggregate's argument as being about a group, and not about a record.
+    OfGroup,
     Not,
     And,
     Or,
@@ -250,18 +259,17 @@ impl Expr {
         slots
     }
 
-    /// The same expression, read from the record ahead.
-    pub fn on_previous(&self) -> Expr {
-        match self {
-            Expr::Field(field) if field.anchor != Anchor::Item => {
-                Expr::Field(Field { side: Side::Previous, ..field.clone() })
-            }
-            Expr::Apply(op, operands) => {
-                let op = if let Op::Shown(label) = op { Op::Shown(format!("previous.{label}")) } else { op.clone() };
-                Expr::Apply(op, operands.iter().map(Expr::on_previous).collect())
-            }
-            _ => self.clone(),
-        }
+    /// Whether this is an aggregate over the groups of `per`.
+    pub fn folds_groups(&self) -> bool {
+        matches!(self, Expr::Aggregate(_, _, arguments) if matches!(arguments[..], [Expr::Apply(Op::OfGroup, _), ..]))
+    }
+
+    pub fn has_aggregate(&self) -> bool {
+        self.any(&|part| matches!(part, Expr::Aggregate(..)))
+    }
+
+    pub fn label(&self) -> Option<&str> {
+        if let Expr::Apply(Op::Shown(label), _) = self { Some(label) } else { None }
     }
 }
 

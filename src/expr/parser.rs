@@ -1,7 +1,8 @@
 //! The grammar of operators, loosest first.
 
 use super::lexer::{Lexer, NEVER_CLOSED, Parsed};
-use super::{Arithmetic, Comparison, Expr, Op, TESTS, Written, internal};
+use super::rewrite::COLUMN_MARK;
+use super::{Arithmetic, Comparison, Expr, Metric, Op, TESTS, Written, internal};
 use crate::json::Query;
 use crate::syntax::{Invalid, Node, unknown};
 use crate::value::{Arena, Path, Step, Value};
@@ -19,31 +20,49 @@ const COMPARISONS: [(&str, Comparison); 8] = [
     (">", Comparison::Greater),
 ];
 
-/// The names that a suite declares, and whether an expression is about a record or about all of them.
+/// The names that a suite declares, and what an expression is about.
 #[derive(Clone, Copy, Default)]
 pub struct Scope<'s> {
     pub params: &'s [&'s str],
     pub sources: &'s [&'s str],
-    pub is_overall: bool,
+    pub metrics: &'s [Metric],
+    pub level: Level,
     pub has_elements: bool,
+    pub has_columns: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Level {
+    #[default]
+    Record,
+    /// All records, which its aggregates fold.
+    Whole,
+    /// All groups of `per`, which its aggregates fold.
+    Groups,
+    /// One of those groups, whose records its aggregates fold.
+    Group,
 }
 
 pub(super) struct Parser<'t> {
     pub lexer: Lexer<'t>,
     pub scope: Scope<'t>,
-    /// Inside the condition of `any` or `all`.
-    pub has_item: bool,
+    /// For each `any` or `all` around this place, outermost first, the name of its element if it has one.
+    pub items: Vec<Option<String>>,
+    /// Where each `it` starts that stands for a column.
+    pub column_marks: Vec<usize>,
     depth: usize,
 }
 
 /// Parses `text`, which is the scalar in `node` or the start of it.
 pub fn parse(node: &Node, text: &str, scope: Scope<'_>) -> Result<Written, Invalid> {
-    let mut parser = Parser { lexer: Lexer { text, at: 0 }, scope, has_item: false, depth: 0 };
+    let mut parser =
+        Parser { lexer: Lexer { text, at: 0 }, scope, items: Vec::new(), column_marks: Vec::new(), depth: 0 };
     let expr = parser.whole().map_err(|mistake| {
         let is_cut_short = mistake.range.start >= text.trim_end().len() || mistake.message.ends_with(NEVER_CLOSED);
         let help = is_cut_short.then_some(Node::QUOTING_HELP);
         node.span.within(text, mistake.range).error(mistake.message).or_help(help)
     })?;
+    let text = parser.label(0);
     let lines: Vec<&str> = text.lines().map(str::trim).collect();
     Ok(Written { expr, text: lines.join(" ").trim().to_owned(), span: node.span.clone() })
 }
@@ -86,6 +105,15 @@ impl Parser<'_> {
             _ => "expected an operator or the end; a name with spaces or signs goes in backticks, as in `Unit Price`",
         };
         self.lexer.fail_here(message)
+    }
+
+    /// The text from `start` on, with a mark in the place of each column.
+    pub fn label(&self, start: usize) -> String {
+        let mut label = self.lexer.since(start).to_owned();
+        for mark in self.column_marks.iter().rev().take_while(|mark| **mark >= start) {
+            label.replace_range(mark - start..mark - start + "it".len(), COLUMN_MARK);
+        }
+        label
     }
 
     /// Runs a rule one level down.

@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use regex_automata::Input;
 use regex_automata::meta::{Cache, Regex};
 use regex_automata::util::captures::Captures;
+use regex_automata::util::iter;
 
 use super::pattern_table::{LANES, PatternTable};
 use crate::column::{Column, Truths};
@@ -102,6 +103,38 @@ impl Searcher<'_> {
         let (cache, captures) = self.state();
         regex.search_captures_with(cache, &Input::new(text), captures);
         captures.get_group(usize::from(captures.group_len() > 1)).map(|span| &text[span.range()])
+    }
+
+    pub fn replace_all(&mut self, text: &str, new: &str) -> String {
+        let regex = &self.pattern.regex;
+        let (cache, captures) = self.state();
+        let mut matches = iter::Searcher::new(Input::new(text));
+        let mut replaced = String::new();
+        let mut end = 0;
+        while let Some(found) = matches.advance(|input| {
+            regex.search_captures_with(cache, input, captures);
+            Ok(captures.get_match())
+        }) {
+            replaced += &text[end..found.start()];
+            fill_in_groups(new, captures, text, &mut replaced);
+            end = found.end();
+        }
+        replaced + &text[end..]
+    }
+}
+
+/// SQL's dialects name a group as `\1` or as `$1`. What names no group of this regex is text.
+fn fill_in_groups(template: &str, captures: &Captures, text: &str, out: &mut String) {
+    let mut letters = template.chars().peekable();
+    while let Some(letter) = letters.next() {
+        let digit = letters.peek().and_then(|next| next.to_digit(10)).map(|digit| digit as usize);
+        match digit.filter(|group| matches!(letter, '\\' | '$') && (1..captures.group_len()).contains(group)) {
+            Some(group) => {
+                out.push_str(captures.get_group(group).map_or("", |span| &text[span.range()]));
+                letters.next();
+            }
+            None => out.push(letter),
+        }
     }
 }
 

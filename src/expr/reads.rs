@@ -30,19 +30,19 @@ pub enum Beyond {
 pub struct Anchors<'e> {
     own: Side,
     unit: Option<&'e Read>,
-    item: Option<Read>,
+    items: Vec<Option<Read>>,
 }
 
 impl<'e> Anchors<'e> {
-    /// `unit` is where the elements of `for` are, and `item` where those of the innermost `any` or `all` are.
-    pub fn new(unit: Option<&'e Read>, item: Option<Read>) -> Self {
-        Anchors { own: Side::Own, unit, item }
+    /// `unit` is where the elements of `for` are, and `items` where those of each `any` or `all` are, outermost first.
+    pub fn new(unit: Option<&'e Read>, items: Vec<Option<Read>>) -> Self {
+        Anchors { own: Side::Own, unit, items }
     }
 
     fn place(&self, field: &Field) -> Option<Read> {
         let side = if field.side == Side::Own { self.own.clone() } else { field.side.clone() };
         let start = match (field.anchor, &field.side, self.unit) {
-            (Anchor::Item, ..) => self.item.clone()?,
+            (Anchor::Item(outward), ..) => self.items.iter().rev().nth(outward)?.clone()?,
             (Anchor::Unit, Side::Own | Side::Previous, Some(unit)) => Read { side, ..unit.clone() },
             _ => Read::of_record(side),
         };
@@ -98,7 +98,7 @@ impl Read {
 impl Expr {
     /// Every field read. `unit` is where the elements of `for` are.
     pub fn reads(&self, unit: Option<&Read>) -> Vec<Read> {
-        self.reads_from(&Anchors::new(unit, None))
+        self.reads_from(&Anchors::new(unit, Vec::new()))
     }
 
     pub fn reads_from(&self, anchors: &Anchors<'_>) -> Vec<Read> {
@@ -152,12 +152,12 @@ impl Expr {
             Expr::Field(field) => reads.extend(anchors.place(field)),
             Expr::Aggregate(side, aggregate, arguments) => {
                 let unit = anchors.unit.filter(|_| !matches!(side, Side::Source(_)));
-                let mut sides = vec![side.clone()];
+                let mut sides = vec![if *side == Side::Own { anchors.own.clone() } else { side.clone() }];
                 if aggregate.needs_baseline() {
                     sides.push(Side::Baseline);
                 }
                 for own in sides {
-                    let anchors = Anchors { own, unit, item: None };
+                    let anchors = Anchors { own, unit, items: Vec::new() };
                     for argument in arguments {
                         argument.collect_reads(&anchors, reads);
                     }
@@ -165,7 +165,8 @@ impl Expr {
             }
             Expr::Apply(Op::Quantify { .. }, operands) => {
                 operands[0].collect_reads(anchors, reads);
-                let inner = Anchors { item: operands[0].items(anchors), ..anchors.clone() };
+                let mut inner = anchors.clone();
+                inner.items.push(operands[0].items(anchors));
                 operands[1].collect_reads(&inner, reads);
             }
             Expr::Apply(Op::Walk(_), operands) => {
@@ -230,6 +231,18 @@ impl Expr {
     /// Whether it needs records to be paired with the baseline's.
     pub fn reads_pair(&self) -> bool {
         self.any(&|part| matches!(part, Expr::Field(Field { side: Side::Baseline, .. }) | Expr::Fact(Fact::InBaseline)))
+    }
+
+    /// Whether it needs an aggregate of the baseline.
+    pub fn folds_baseline(&self) -> bool {
+        self.any(&|part| match part {
+            Expr::Aggregate(side, aggregate, _) => *side == Side::Baseline || aggregate.needs_baseline(),
+            _ => false,
+        })
+    }
+
+    pub fn reads_item(&self) -> bool {
+        self.any(&|part| matches!(part, Expr::Field(Field { anchor: Anchor::Item(_), .. }) | Expr::Item(_)))
     }
 
     /// Whether it is the same for every record.

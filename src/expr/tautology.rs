@@ -6,8 +6,9 @@ use super::lexer::Parsed;
 use super::parser::Parser;
 use super::{Anchor, Arithmetic, Expr, Field, Op};
 
-/// The functions and aggregates that hold their first two arguments against each other.
-const COMPARING: [&str; 8] = ["same", "starts_with", "ends_with", "similarity", "cosine", "precision", "recall", "f1"];
+/// The functions that hold their first two arguments against each other.
+const COMPARING: [&str; 9] =
+    ["same", "starts_with", "ends_with", "similarity", "cosine", "ndcg", "recall_at", "reciprocal_rank", "overlap"];
 
 impl Parser<'_> {
     pub(super) fn refuse_self_comparison(&self, start: usize, expr: &Expr) -> Parsed<()> {
@@ -19,8 +20,9 @@ impl Parser<'_> {
         if !compares_with_itself {
             return Ok(());
         }
-        let advice = if self.has_item {
-            "inside any() and all(), both `x` and `it.x` read the innermost element, and `$.x` reads the record"
+        let advice = if self.items.contains(&None) {
+            "inside any() and all(), both `x` and `it.x` read the innermost element, and `$.x` reads the record; to \
+             reach an outer element, name it, as in all(list, outer -> …)"
         } else {
             "for the earlier output write `baseline.x`, and to demand a value `x is not null`"
         };
@@ -59,7 +61,7 @@ fn compared(expr: &Expr) -> &[Expr] {
         Expr::Apply(Op::Compare(_) | Op::Contains, operands) => &operands[1..2],
         Expr::Apply(Op::Arithmetic(Arithmetic::Subtract | Arithmetic::Divide), operands) => &operands[1..],
         Expr::Apply(Op::Call(function, _), arguments) if COMPARING.contains(&function.name()) => &arguments[1..2],
-        Expr::Aggregate(_, aggregate, arguments) if COMPARING.contains(&aggregate.name()) => &arguments[1..2],
+        Expr::Aggregate(_, aggregate, arguments) if aggregate.kind.reads_pairs() => &arguments[1..2],
         _ => &[],
     }
 }

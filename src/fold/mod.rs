@@ -1,9 +1,15 @@
 //! Aggregates: states that take values, merge in any order, and finish to the same result.
 
+mod binary;
 mod catalog;
+mod curves;
 mod drift;
+mod moments;
 mod multiset;
+mod ranks;
 mod scores;
+mod sorted_words;
+mod student;
 mod sum;
 
 use std::cmp::Ordering;
@@ -25,7 +31,7 @@ use crate::value::pack::Owned;
 use crate::value::{Arena, Fault, Fixed, Number, Reading, Value, key, pack, set, spelling};
 
 /// What a fold has to remember.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Count,
     Truths,
@@ -38,6 +44,13 @@ pub enum Kind {
     KeyTexts,
     Classes,
     Distribution,
+    AbsoluteErrors,
+    SquaredErrors,
+    Comoments,
+    LogLoss,
+    Disagreements,
+    Scores,
+    Ranks,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,11 +58,14 @@ enum State {
     Nothing,
     Truths(u64),
     Sum(Sum),
-    Moments(Box<[Sum; 2]>),
+    /// One for each term that the kind makes of a row.
+    Sums(Box<[Sum]>),
     /// The best number, time and text so far. To have more than one is an error.
     Extremes(Box<[Option<Owned>; 3]>, bool),
     /// Numbers, and whatever is counted by its key.
     Multisets(Box<[Multiset; 2]>),
+    Scores(Box<curves::Scores>),
+    Ranks(Box<ranks::Pairs>),
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -63,7 +79,7 @@ pub struct FirstFault {
 #[derive(Serialize, Deserialize)]
 pub struct Fold {
     /// The values taken, which leaves out nulls and errors.
-    count: u64,
+    pub count: u64,
     pub nulls: u64,
     /// The first error in file order.
     pub fault: Option<Box<FirstFault>>,
@@ -72,7 +88,14 @@ pub struct Fold {
 
 impl Kind {
     pub fn reads_numbers(self) -> bool {
-        matches!(self, Kind::Sum | Kind::Moments | Kind::Numbers | Kind::Least | Kind::Greatest)
+        let is_of_pairs = self.reads_pairs() && self != Kind::Classes;
+        is_of_pairs || matches!(self, Kind::Sum | Kind::Moments | Kind::Numbers | Kind::Least | Kind::Greatest)
+    }
+
+    /// Whether it takes two values of each row.
+    pub const fn reads_pairs(self) -> bool {
+        use Kind::{AbsoluteErrors, Classes, Comoments, Disagreements, LogLoss, Ranks, Scores, SquaredErrors};
+        matches!(self, Classes | AbsoluteErrors | SquaredErrors | Comoments | LogLoss | Disagreements | Scores | Ranks)
     }
 
     /// Whether the values are counted by their keys.
@@ -82,11 +105,17 @@ impl Kind {
 
     #[inline]
     pub fn start(self) -> Fold {
+        let sums = |count: usize| State::Sums(std::iter::repeat_with(Sum::default).take(count).collect());
         let state = match self {
             Kind::Count => State::Nothing,
             Kind::Truths => State::Truths(0),
             Kind::Sum => State::Sum(Sum::default()),
-            Kind::Moments => State::Moments(Box::default()),
+            Kind::AbsoluteErrors | Kind::LogLoss => sums(1),
+            Kind::Moments | Kind::Disagreements => sums(2),
+            Kind::SquaredErrors => sums(3),
+            Kind::Comoments => sums(5),
+            Kind::Scores => State::Scores(Box::default()),
+            Kind::Ranks => State::Ranks(Box::default()),
             Kind::Least | Kind::Greatest => State::Extremes(Box::default(), self == Kind::Greatest),
             Kind::Numbers | Kind::Keys | Kind::KeyTexts | Kind::Classes | Kind::Distribution => {
                 State::Multisets(Box::default())
@@ -139,6 +168,15 @@ fn real(value: Value<'_>) -> Reading<Number<'_>> {
     }
 }
 
+/// Two readings together. An error in either comes before a null in the other.
+#[inline(always)]
+fn both<A, B>(first: Reading<A>, second: Reading<B>) -> Reading<(A, B)> {
+    match (first, second) {
+        (Ok(first), Ok(second)) => Ok((first, second)),
+        (first, second) => Err(first.err().flatten().or(second.err().flatten())),
+    }
+}
+
 /// The value, unless it is null, an error or NaN.
 #[inline(always)]
 fn usable(value: Value<'_>) -> Reading<Value<'_>> {
@@ -151,7 +189,7 @@ fn usable(value: Value<'_>) -> Reading<Value<'_>> {
 }
 
 impl Fold {
-    /// Takes one row, and returns by about how many bytes the state grew. Only `Classes` reads `second`.
+    /// Takes one row, and returns by about how many bytes the state grew. Only a kind that reads pairs reads `second`.
     #[inline(always)]
     pub fn add<'a>(
         &mut self,
@@ -206,7 +244,12 @@ impl Fold {
                 return growth;
             }
             Err(None) => self.nulls += 1,
-            Err(Some(fault)) => self.meet_fault(*at, fault, value),
+            Err(Some(fault)) => {
+                // Beside a null, the first value still fails if it is the one at fault.
+                let is_second =
+                    kind.reads_pairs() && kind.start().state.add(kind, value, Value::Null, arena) != Err(Some(fault));
+                self.meet_fault(*at, fault, if is_second { second } else { value })
+            }
         }
         0
     }
@@ -244,9 +287,11 @@ impl Fold {
         match (&mut self.state, other.state) {
             (State::Truths(own), State::Truths(other)) => *own += other,
             (State::Sum(own), State::Sum(other)) => own.merge(other),
-            (State::Moments(own), State::Moments(other)) => {
-                own.iter_mut().zip(*other).for_each(|(own, other)| own.merge(other))
+            (State::Sums(own), State::Sums(other)) => {
+                own.iter_mut().zip(other).for_each(|(own, other)| own.merge(other))
             }
+            (State::Scores(own), State::Scores(other)) => own.merge(*other, memory)?,
+            (State::Ranks(own), State::Ranks(other)) => own.merge(*other, memory)?,
             (State::Extremes(own, greatest), State::Extremes(other, _)) => {
                 other.iter().flatten().for_each(|best| _ = keep_extreme(own, *greatest, best.get(arena), arena));
             }
@@ -256,6 +301,20 @@ impl Fold {
             _ => {}
         }
         Ok(())
+    }
+
+    fn sums(&self) -> &[Sum] {
+        match &self.state {
+            State::Sums(sums) => sums,
+            _ => unreachable!("the catalog pairs each finish with its kind"),
+        }
+    }
+
+    fn scores(&mut self) -> &mut curves::Scores {
+        match &mut self.state {
+            State::Scores(scores) => scores,
+            _ => unreachable!("the catalog pairs each finish with its kind"),
+        }
     }
 
     fn multisets(&mut self) -> &mut [Multiset; 2] {
@@ -275,10 +334,22 @@ impl State {
                 *count += u64::from(value.boolean().map_err(|fault| fault.or(Some(Fault::UnknownCondition)))?)
             }
             State::Sum(sum) => sum.add(real(value)?),
-            State::Moments(sums) => {
-                let number = real(value)?;
-                sums[1].add(number.times(number, arena)?);
-                sums[0].add(number);
+            State::Sums(sums) => match kind {
+                Kind::Moments => moments::add_value(sums, value, arena)?,
+                Kind::Disagreements => binary::add_disagreement(sums, value, second)?,
+                Kind::LogLoss => {
+                    let (actual, probability) = both(binary::outcome(value), binary::score(second))?;
+                    binary::add_loss(&mut sums[0], actual, probability)?
+                }
+                _ => moments::add_pair(sums, kind, value, second, arena)?,
+            },
+            State::Scores(scores) => {
+                let (actual, score) = both(binary::outcome(value), binary::score(second))?;
+                return Ok(scores.add(actual, score));
+            }
+            State::Ranks(pairs) => {
+                let (first, second) = both(binary::score(value), binary::score(second))?;
+                return Ok(pairs.add(first, second));
             }
             State::Extremes(best, greatest) => keep_extreme(best, *greatest, value, arena)?,
             State::Multisets(multisets) if kind == Kind::Numbers => {

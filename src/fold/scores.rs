@@ -107,6 +107,20 @@ fn mean_score<'a>(classes: &[ClassCounts], score: Score, arena: &'a Arena) -> Re
     sum.divided_by(Number::from(classes.len() as i64), arena)
 }
 
+/// F1 over all classes, each weighted by how many records really are of it.
+pub fn weighted_f1<'a>(fold: &mut Fold, finish: &Finish<'a>) -> Result<Value<'a>> {
+    let arena = finish.arena;
+    let records = Number::from(fold.count as i64);
+    let add_class = |sum: Number<'a>, class: &ClassCounts| {
+        let (part, whole) = F1(class.counts);
+        let support = Number::from((class.counts[HIT] + class.counts[MISSED]) as i64);
+        let weighted = support.times(Number::from(part as i64), arena)?;
+        sum.plus(weighted.divided_by(Number::from(whole as i64), arena)?, arena)
+    };
+    let sum = counts_by_class(fold, None)?.iter().try_fold(Number::from(0), add_class);
+    Ok(sum.and_then(|sum| sum.divided_by(records, arena)).map_or_else(Value::from, Value::Number))
+}
+
 /// The score of the class in `finish.setting`, or the mean over all classes. A class that never occurs has none.
 pub fn finish<'a>(fold: &mut Fold, finish: &Finish<'a>, score: Score) -> Result<Value<'a>> {
     // The class may be named as text while the records have it in cells, and the other way round.

@@ -10,9 +10,35 @@ use crate::value::{Arena, Fixed, Number, Small};
 pub struct Sum {
     fixed: Fixed,
     /// What did not fit `fixed`.
-    overflow: Option<Box<Big>>,
+    overflow: Option<Box<Overflow>>,
     /// Whether there was a positive and a negative infinity.
     infinities: [bool; 2],
+}
+
+/// More scales than this go straight to the big number.
+const MAX_SCALES: usize = 24;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Overflow {
+    /// Sums that each keep to one scale. Products of long floats have too many digits to share one.
+    by_scale: Vec<Fixed>,
+    rest: Big,
+}
+
+impl Overflow {
+    fn add(&mut self, more: Fixed) {
+        let has_room = self.by_scale.len() < MAX_SCALES;
+        match self.by_scale.iter_mut().find(|sum| sum.scale == more.scale) {
+            Some(sum) if let Some(mantissa) = sum.mantissa.checked_add(more.mantissa) => sum.mantissa = mantissa,
+            Some(sum) => self.rest.0 += std::mem::replace(sum, more).big(),
+            None if has_room => self.by_scale.push(more),
+            None => self.rest.0 += more.big(),
+        }
+    }
+
+    fn total(&self) -> BigDecimal {
+        self.by_scale.iter().map(|sum| sum.big()).sum::<BigDecimal>() + &self.rest.0
+    }
 }
 
 #[derive(Default)]
@@ -51,21 +77,20 @@ impl Sum {
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn add_slowly(&mut self, number: Number<'_>) {
-        let moved = match (number, number.fixed()) {
-            (Number::Infinity { negative }, _) => return self.infinities[usize::from(negative)] = true,
+        match (number, number.fixed()) {
+            (Number::Infinity { negative }, _) => self.infinities[usize::from(negative)] = true,
             // Starting afresh from this number lets the next ones like it take the fast path.
-            (_, Some(fixed)) => Some(std::mem::replace(&mut self.fixed, fixed).big()),
-            (_, None) => number.big(),
-        };
-        self.overflow.get_or_insert_default().0 += moved.unwrap_or_default();
+            (_, Some(fixed)) => self.overflow.get_or_insert_default().add(std::mem::replace(&mut self.fixed, fixed)),
+            (_, None) => self.overflow.get_or_insert_default().rest.0 += number.big().unwrap_or_default(),
+        }
     }
 
     pub fn merge(&mut self, other: Sum) {
         self.add(Number::Wide(&other.fixed));
-        if let Some(big) = other.overflow {
-            self.overflow.get_or_insert_default().0 += big.0;
+        if let Some(more) = other.overflow {
+            self.overflow.get_or_insert_default().rest.0 += more.total();
         }
         self.infinities = [0, 1].map(|sign| self.infinities[sign] || other.infinities[sign]);
     }
@@ -74,7 +99,7 @@ impl Sum {
         match (self.infinities, &self.overflow) {
             ([true, true], _) => Number::NaN,
             ([false, false], None) => Number::from_fixed(self.fixed, arena),
-            ([false, false], Some(big)) => Number::from_big(&(self.fixed.big() + &big.0), arena),
+            ([false, false], Some(more)) => Number::from_big(&(self.fixed.big() + more.total()), arena),
             ([_, negative], _) => Number::Infinity { negative },
         }
     }

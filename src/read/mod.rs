@@ -37,9 +37,9 @@ mod xlsx;
 use std::ops::Range;
 
 pub use advice::for_value as advice_for;
-pub use arrow::{BatchReader, BatchSource, BatchStream, Cursor};
 #[cfg(feature = "databases")]
 pub use arrow::Meaning;
+pub use arrow::{BatchReader, BatchSource, BatchStream, Cursor};
 pub use cells::{CellRules, CellType};
 use context::Context;
 pub use file::FileReader;

@@ -19,6 +19,11 @@ pub fn render(report: &Report) -> String {
         ("inputs", words::inputs(report)),
     ];
     suite.add_properties(properties.iter().map(|(name, value)| quick_junit::Property::new(*name, printable(value))));
+    for (prefix, values) in [("metrics", &report.metrics), ("baseline_metrics", &report.baseline_metrics)] {
+        for (name, value) in values {
+            suite.add_property(quick_junit::Property::new(format!("{prefix}.{name}"), printable(&value.as_plain())));
+        }
+    }
     suite.add_test_cases(report.cases.iter().map(|case| test_case(report, case)));
 
     let mut output = report.notes.clone();

@@ -1,7 +1,7 @@
 //! Markdown, for a job summary or a ticket. Users' text stands only in code, where nothing links or mentions.
 
 use super::words::{self, printable};
-use super::{CaseResult, Outcome, Report};
+use super::{CaseResult, Outcome, Report, metrics};
 use crate::digest::Hash;
 use crate::error::Reason;
 
@@ -78,6 +78,7 @@ pub fn render(report: &Report) -> String {
     parts.push(format!("{}\n\n{}\n\n", code(&words::identity(report)), code(&words::inputs(report))));
     parts.extend(report.notes.iter().map(|note| format!("> {}\n\n", code(note))));
 
+    add_section(&mut parts, "Metrics", metrics::lines(report).chunks(MAX_LINES).map(block));
     for (section, cases) in report.failed_by_section() {
         let name = section.map(|section| format!(": {}", code(section))).unwrap_or_default();
         parts.push(format!("### Failed{name}\n\n"));

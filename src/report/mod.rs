@@ -6,6 +6,7 @@ mod history;
 mod html;
 mod junit;
 mod markdown;
+mod metrics;
 mod model;
 mod prometheus;
 mod redactor;

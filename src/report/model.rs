@@ -28,6 +28,15 @@ pub struct Report {
     pub inputs: Vec<Input>,
     /// How many cases had each outcome.
     pub summary: Summary,
+    /// The value of each of the suite's metrics over the whole output. One that has none is null.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub metrics: IndexMap<String, Datum>,
+    /// The same over the baseline, for the metrics that do not read it themselves.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub baseline_metrics: IndexMap<String, Datum>,
+    /// Why a metric has no value, or how many nulls it skipped. The baseline's are under `baseline.NAME`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub metric_notes: IndexMap<String, String>,
     /// Each case that ran, in suite order.
     pub cases: Vec<CaseResult>,
     /// One entry for each unmet expectation of a failed case.

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::redactor::MASK;
 use super::words::printable;
-use super::{Input, Outcome, Report, Subject};
+use super::{Datum, Input, Outcome, Report, Subject};
 use crate::digest::FileDigest;
 use crate::error::Reason;
 
@@ -15,12 +15,12 @@ type Labels<'l> = Vec<(&'static str, &'l str)>;
 
 struct Sample<'l> {
     labels: Labels<'l>,
-    value: u64,
+    value: String,
 }
 
 impl<'l> Sample<'l> {
-    fn new(shared: &Labels<'l>, own: &[(&'static str, &'l str)], value: u64) -> Sample<'l> {
-        Sample { labels: [shared.as_slice(), own].concat(), value }
+    fn new(shared: &Labels<'l>, own: &[(&'static str, &'l str)], value: impl ToString) -> Sample<'l> {
+        Sample { labels: [shared.as_slice(), own].concat(), value: value.to_string() }
     }
 }
 
@@ -67,7 +67,30 @@ fn gauges<'r>(report: &'r Report, output: &'r str) -> String {
     let mut text = verdict(&suite, report.verdict.as_str());
     text += &gauge("suite_info", "The suite that was applied.", [Sample::new(&suite, &identity, 1)]);
     text += &gauge("records", "The records of each input.", records);
+    text += &metric_gauges(report, &suite);
     text + &case_gauges(report, &suite)
+}
+
+/// A metric with no value is NaN, so that its series does not just go stale. Text and times have no sample.
+fn metric_gauges<'r>(report: &'r Report, suite: &Labels<'r>) -> String {
+    let sample = |(name, value): (&'r String, &Datum)| {
+        let number = match value.as_json() {
+            "null" => f64::NAN,
+            "true" => 1.0,
+            "false" => 0.0,
+            _ => value.as_f64()?,
+        };
+        Some(Sample::new(suite, &[("metric", name)], number))
+    };
+    let mut text = String::new();
+    if !report.metrics.is_empty() {
+        text += &gauge("metric", "The value of each metric.", report.metrics.iter().filter_map(sample));
+    }
+    if !report.baseline_metrics.is_empty() {
+        let samples = report.baseline_metrics.iter().filter_map(sample);
+        text += &gauge("baseline_metric", "The value of each metric on the baseline.", samples);
+    }
+    text
 }
 
 fn case_gauges<'r>(report: &'r Report, suite: &Labels<'r>) -> String {

@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::{CaseResult, Changes, Example, Failure, Outcome, Report, Verdict, words};
+use super::{CaseResult, Changes, Example, Failure, Outcome, Report, Verdict, metrics, words};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -124,6 +124,11 @@ pub fn render(report: &Report) -> String {
     let mut page = Page::default();
     page.line(0, &[(BOLD, &words::identity(report))]);
     page.line(0, &[(DIM, &words::inputs(report))]);
+    if !report.metrics.is_empty() {
+        page.gap();
+        metrics::lines(report).iter().for_each(|line| page.line(2, &[(PLAIN, line)]));
+        page.gap();
+    }
     let has_notes = !report.notes.is_empty() || report.passed_with_note().next().is_some();
     let has_details = report.summary.passed < report.cases.len() || !report.allowed.is_empty() || has_notes;
     if has_details {

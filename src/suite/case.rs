@@ -2,23 +2,25 @@
 
 use std::path::Path;
 
+use super::columns::ColumnChoice;
 use super::files::Files;
 use super::validate;
 use crate::cases::{Fields, Kind, OrderKey, Transitions, unchanged};
 use crate::error::Result;
-use crate::expr::{self, Expr, Scope, Side, Written};
+use crate::expr::{self, Expr, Level, Scope, Side, Written};
 use crate::report::Labels;
 use crate::syntax::{Invalid, Mapping, Node, Span, unknown};
-use crate::value::{Arena, Number};
+use crate::value::{Arena, Number, Path as FieldPath};
 
 pub const KINDS: [&str; 9] =
     ["each", "overall", "schema", "fields", "unique", "sorted", "transitions", "unchanged", "well_formed"];
 #[rustfmt::skip]
-pub const CASE_KEYS: [&str; 15] = [
+pub const CASE_KEYS: [&str; 17] = [
     "id", "title", "section", "severity", "tags", "when", "find", "for", "by", "order_by", "allow", "incidental",
-    "needs", "precondition", "source",
+    "needs", "precondition", "source", "per", "columns",
 ];
 
+#[derive(Clone)]
 pub struct Case {
     pub id: String,
     pub span: Span,
@@ -28,6 +30,8 @@ pub struct Case {
     pub find: Option<Written>,
     pub elements: Option<Written>,
     pub by: Vec<Written>,
+    pub per: Vec<Written>,
+    pub columns: Vec<ColumnChoice>,
     pub order_by: Vec<OrderKey>,
     pub allow: Option<Allowance>,
     pub incidental: bool,
@@ -37,6 +41,7 @@ pub struct Case {
 }
 
 /// A count such as `5`, or a share such as `0.1%`.
+#[derive(Clone)]
 pub struct Allowance(pub String);
 
 impl Allowance {
@@ -71,7 +76,7 @@ fn expression(node: &Node, scope: Scope<'_>) -> Result<Written, Invalid> {
 }
 
 /// An expression that must depend on the data.
-fn varying(node: &Node, scope: Scope<'_>) -> Result<Written, Invalid> {
+pub(super) fn varying(node: &Node, scope: Scope<'_>) -> Result<Written, Invalid> {
     let written = expression(node, scope)?;
     validate::refuse_constant(&written)?;
     Ok(written)
@@ -101,6 +106,8 @@ impl Case {
             find: keys.read("find", |node| varying(node, scope))?,
             elements,
             by: keys.each("by", |node| varying(node, scope))?,
+            per: keys.each("per", |node| varying(node, scope))?,
+            columns: keys.each("columns", ColumnChoice::parse)?,
             order_by: keys.each("order_by", |node| OrderKey::parse(node, scope))?,
             allow: keys.read("allow", Allowance::parse)?,
             incidental: keys.flag("incidental")?,
@@ -112,6 +119,33 @@ impl Case {
         Ok(case)
     }
 
+    /// A case that judges nothing, and only computes a metric for the report.
+    pub(super) fn of_metric(metric: &Written) -> Case {
+        Case {
+            id: metric.text.clone(),
+            span: metric.span.clone(),
+            labels: Labels::default(),
+            kind: Kind::Metric(metric.clone()),
+            when: None,
+            find: None,
+            elements: None,
+            by: Vec::new(),
+            per: Vec::new(),
+            columns: Vec::new(),
+            order_by: Vec::new(),
+            allow: None,
+            incidental: true,
+            needs: Vec::new(),
+            precondition: false,
+            source: None,
+        }
+    }
+
+    /// `by` and `per`.
+    pub fn grouping(&self) -> impl Iterator<Item = &Written> {
+        self.by.iter().chain(&self.per)
+    }
+
     /// `when` and `find`.
     pub fn filters(&self) -> impl Iterator<Item = &Written> {
         self.when.iter().chain(&self.find)
@@ -120,7 +154,7 @@ impl Case {
     /// Every expression that the user wrote for this case.
     pub fn written(&self) -> impl Iterator<Item = &Written> {
         let order = self.order_by.iter().map(|key| &key.written);
-        self.elements.iter().chain(self.filters()).chain(&self.by).chain(order).chain(self.kind.written())
+        self.elements.iter().chain(self.filters()).chain(self.grouping()).chain(order).chain(self.kind.written())
     }
 
     pub fn reads_previous(&self) -> bool {
@@ -142,8 +176,14 @@ impl Case {
         self.kind.comparison().is_some_and(|options| options.any_order)
     }
 
+    /// What the baseline calls this field.
+    pub fn old_path(&self, path: &FieldPath) -> FieldPath {
+        let renamer = self.kind.comparison().and_then(unchanged::Options::renamer);
+        renamer.map_or_else(|| path.clone(), |renamer| renamer.old_path(path))
+    }
+
     pub fn reads_baseline(&self) -> bool {
-        self.is_paired() || self.folds_baseline()
+        self.is_paired() || self.folds_baseline() || self.kind.traits().compares_shapes
     }
 
     /// Whether an example of it shows values of one record only.
@@ -154,6 +194,7 @@ impl Case {
         };
         let has_groups = self.find.is_some() && !self.by.is_empty();
         !has_groups
+            && !self.kind.traits().compares_shapes
             && !self.is_paired()
             && !self.is_sequence()
             && !self.written().any(|written| written.expr.any(&reads_others))
@@ -161,11 +202,7 @@ impl Case {
 
     /// Whether it folds the baseline under its own `when` and `by`.
     pub fn folds_baseline(&self) -> bool {
-        let folds = |part: &Expr| match part {
-            Expr::Aggregate(side, aggregate, _) => *side == Side::Baseline || aggregate.needs_baseline(),
-            _ => false,
-        };
-        self.written().any(|written| written.expr.any(&folds))
+        self.written().any(|written| written.expr.folds_baseline())
     }
 }
 
@@ -182,11 +219,13 @@ fn kind(keys: &Mapping<'_>, file: &Path, scope: Scope<'_>, files: &mut Files) ->
         return Err(keys.error(second, format!("a case has one kind, and this one has `{name}` too")).into());
     }
 
+    let has_columns = keys.get("columns").is_some();
+    let level = if keys.get("per").is_some() { Level::Groups } else { Level::Whole };
     Ok(match name {
-        "each" => Kind::Each(node.each(|node| varying(node, scope))?),
-        "overall" => Kind::Overall(node.each(|node| varying(node, Scope { is_overall: true, ..scope }))?),
+        "each" => Kind::Each(node.each(|node| varying(node, Scope { has_columns, ..scope }))?),
+        "overall" => Kind::Overall(node.each(|node| varying(node, Scope { has_columns, level, ..scope }))?),
         "schema" => Kind::Schema(files.schema(node, file)?),
-        "fields" => Kind::Fields(Fields::parse(node)?),
+        "fields" => Fields::parse(node)?,
         "unique" => Kind::Unique(node.each(|node| varying(node, scope))?),
         "sorted" => Kind::Sorted(node.each(|node| OrderKey::parse(node, scope))?),
         "transitions" => Kind::Transitions(Transitions::parse(node, scope)?.into()),

@@ -1,6 +1,7 @@
 //! Loads a suite, checks it, and gives it its digest.
 
 mod case;
+mod columns;
 mod digest;
 mod files;
 mod input;
@@ -12,17 +13,29 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use case::Case;
+pub use columns::{ColumnChoice, ColumnPattern};
 use files::Files;
 pub use input::{InputSpec, Origin, Selection, Source};
 
 use crate::error::{Code, Result};
-use crate::expr::Scope;
+use crate::expr::{Level, Metric, Scope};
 use crate::report::{Redactor, SuiteIdentity};
 use crate::syntax::{Content, Document, Invalid, Mapping, Node};
-use crate::value::Path as FieldPath;
+use crate::value::{Path as FieldPath, Step};
 
-const SUITE_KEYS: [&str; 10] =
-    ["suite", "version", "description", "input", "params", "baseline", "sources", "include", "require_pin", "cases"];
+const SUITE_KEYS: [&str; 11] = [
+    "suite",
+    "version",
+    "description",
+    "input",
+    "params",
+    "baseline",
+    "sources",
+    "include",
+    "require_pin",
+    "metrics",
+    "cases",
+];
 
 /// A valid suite. It is cheap to clone.
 #[derive(Clone)]
@@ -39,6 +52,15 @@ pub struct Definition {
     pub sources: Vec<Source>,
     pub require_pin: bool,
     pub cases: Vec<Case>,
+    pub gauges: Vec<Gauge>,
+}
+
+/// The value of a metric on one side, which every report shows.
+pub struct Gauge {
+    pub metric: String,
+    pub is_of_baseline: bool,
+    /// Computes it, unless one of the suite's cases does anyway. Its id is the gauge's label.
+    pub case: Case,
 }
 
 pub struct Param {
@@ -109,6 +131,8 @@ impl Suite {
         let source_names: Vec<&str> =
             sources.iter().map(|source| source.name.as_str()).chain(input.name.as_deref()).collect();
         let scope = Scope { params: &param_names, sources: &source_names, ..Scope::default() };
+        let metrics = keys.read("metrics", |node| metrics(node, scope))?.unwrap_or_default();
+        let scope = Scope { metrics: &metrics, ..scope };
         let mut cases = Vec::new();
         collect_cases(&keys, path, scope, files, &mut cases)?;
         if cases.is_empty() {
@@ -125,6 +149,7 @@ impl Suite {
             params,
             sources,
             cases,
+            gauges: gauges(&metrics),
         };
         validate::suite(&definition)?;
         Ok(Suite(Arc::new(definition)))
@@ -140,6 +165,33 @@ fn params(node: &Node) -> Result<Vec<Param>, Invalid> {
         params.push(Param { name: name.string()?, default, is_quoted });
     }
     Ok(params)
+}
+
+/// Each can use those before it.
+fn metrics(node: &Node, scope: Scope<'_>) -> Result<Vec<Metric>, Invalid> {
+    let mut metrics = Vec::new();
+    for (name, value) in node.entries()? {
+        if !Step::is_plain_name(name.text()?) {
+            return Err(name.span.error("a metric's name is letters, digits and `_`, and is no keyword"));
+        }
+        let written = case::varying(value, Scope { metrics: &metrics, level: Level::Whole, ..scope })?;
+        metrics.push(Metric::new(name.string()?, written)?);
+    }
+    Ok(metrics)
+}
+
+fn gauges(metrics: &[Metric]) -> Vec<Gauge> {
+    let mut gauges = Vec::new();
+    for metric in metrics {
+        let gauge = |written, is_of_baseline| Gauge {
+            metric: metric.name.clone(),
+            is_of_baseline,
+            case: Case::of_metric(written),
+        };
+        gauges.push(gauge(&metric.own, false));
+        gauges.extend(metric.of_baseline.iter().map(|written| gauge(written, true)));
+    }
+    gauges
 }
 
 /// The cases of a file, and then those of the files that it includes.
@@ -176,6 +228,11 @@ fn collect_cases(
 }
 
 impl Definition {
+    /// The cases of the gauges have the numbers after those of the suite's own.
+    pub fn case(&self, number: usize) -> &Case {
+        self.cases.get(number).unwrap_or_else(|| &self.gauges[number - self.cases.len()].case)
+    }
+
     /// The `input` settings, by which the sources in the output's folder are no part of the output.
     pub fn output_spec(&self) -> InputSpec {
         let mut spec = self.input.clone();

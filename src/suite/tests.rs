@@ -10,16 +10,30 @@ use crate::expr::{FUNCTIONS, TESTS};
 use crate::fold::AGGREGATES;
 use crate::syntax::{Content, Node};
 
+/// The page with these rows in the table that has this header.
+fn with_table<'r>(page: &str, header: &str, rows: impl Iterator<Item = (&'r str, &'r str)>) -> String {
+    let start = format!("{header}\n|---|---|\n");
+    let (before, rest) = page.split_once(&start).unwrap();
+    let (_, after) = rest.split_once("\n\n").unwrap();
+    let rows: String = rows.map(|(usage, summary)| format!("| `{usage}` | {summary} |\n")).collect();
+    format!("{before}{start}{rows}\n{after}")
+}
+
 #[test]
-fn the_manual_lists_every_test_function_and_aggregate() {
-    let manual = std::fs::read_to_string("docs/expressions.md").unwrap();
+fn the_manuals_tables_come_from_the_code() {
+    let path = "docs/expressions.md";
+    let manual = std::fs::read_to_string(path).unwrap();
     let tests = TESTS.iter().map(|(name, _, summary)| (*name, *summary));
     let functions = FUNCTIONS.iter().map(|function| (function.usage, function.summary));
     let aggregates = AGGREGATES.iter().map(|aggregate| (aggregate.usage, aggregate.summary));
-    let entries = tests.chain(functions).chain(aggregates);
-    let rows = entries.map(|(usage, summary)| format!("| `{usage}` | {summary} |\n"));
-    let absent: String = rows.filter(|row| !manual.contains(row)).collect();
-    assert!(absent.is_empty(), "docs/expressions.md lacks:\n{absent}");
+
+    let mut current = with_table(&manual, "| `x is …` | true of |", tests);
+    current = with_table(&current, "| function | result |", functions);
+    current = with_table(&current, "| aggregate | result |", aggregates);
+    if std::env::var_os("UPDATE").is_some() {
+        return std::fs::write(path, current).unwrap();
+    }
+    assert!(manual == current, "{path} is stale; run the tests with UPDATE=1");
 }
 
 fn schema() -> serde_json::Value {

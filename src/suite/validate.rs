@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Case, Definition};
-use crate::expr::{Expr, Field, Side, Written};
+use crate::expr::{Anchor, Expr, Field, Side, Written};
 use crate::syntax::{Invalid, Mapping, unknown};
+use crate::value::Path;
 
 pub fn refuse_constant(written: &Written) -> Result<(), Invalid> {
     if written.expr.is_constant() && !written.expr.any(&|part| matches!(part, Expr::Param(_))) {
@@ -20,25 +21,49 @@ pub fn case(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
     }
     refuse_pairing_conflicts(case, keys)?;
     require_own_fields(case)?;
+    refuse_misplaced_columns(case)?;
     refuse_circular_reads(case)
 }
 
 fn has_aggregate(written: &Written) -> bool {
-    written.expr.any(&|part| matches!(part, Expr::Aggregate(..)))
+    written.expr.has_aggregate()
 }
 
-fn refuse_pairing_conflicts(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
+/// Under `columns`, each condition is about `it`, and nothing else is.
+fn refuse_misplaced_columns(case: &Case) -> Result<(), Invalid> {
+    if case.columns.is_empty() {
+        return Ok(());
+    }
+    let is_column = |part: &Expr| matches!(part, Expr::Field(field) if field.anchor == Anchor::Column);
+    if let Some(idle) = case.kind.written().into_iter().find(|written| !written.expr.any(&is_column)) {
+        return Err(idle.span.error("under `columns`, `it` is the column, and this does not read it"));
+    }
+    let is_it = |part: &Expr| matches!(part, Expr::Field(field) if field.path == Path::name("it"));
+    if let Some(shared) = case.filters().chain(case.grouping()).find(|written| written.expr.any(&is_it)) {
+        let message = "all columns share this, so it cannot read `it`; write `it is null or …` in `each`, and \
+                       if(cond, it, null) in an aggregate";
+        return Err(shared.span.error(message));
+    }
+    Ok(())
+}
+
+fn refuse_pairing_in_sequence(case: &Case) -> Result<(), Invalid> {
     if case.is_paired() && case.is_sequence() {
         let message = "pairing with the baseline does not combine with `previous.`, `sorted` or `transitions`";
         return Err(case.span.error(message));
     }
+    Ok(())
+}
+
+fn refuse_pairing_conflicts(case: &Case, keys: &Mapping<'_>) -> Result<(), Invalid> {
+    refuse_pairing_in_sequence(case)?;
     if case.is_multiset()
         && let Some(written) = case.written().find(|written| written.expr.reads_pair())
     {
         return Err(written.span.error("with `any_order`, records are selected before they are paired"));
     }
     let folds_source = |part: &Expr| matches!(part, Expr::Aggregate(Side::Source(_), ..));
-    if case.by.iter().any(|by| by.expr.reads_pair()) && case.written().any(|written| written.expr.any(&folds_source)) {
+    if case.grouping().any(|by| by.expr.reads_pair()) && case.written().any(|written| written.expr.any(&folds_source)) {
         return Err(keys.error("by", "a source is folded under this `by`, and its records have no baseline to read"));
     }
     Ok(())
@@ -65,8 +90,15 @@ fn refuse_circular_reads(case: &Case) -> Result<(), Invalid> {
         let message = "the baseline is folded under this very condition, so the condition cannot read the result";
         return Err(filter.span.error(message));
     }
-    if let Some(by) = case.by.iter().find(|by| by.expr.reads_previous() || has_aggregate(by)) {
-        let message = "`by` makes the groups that aggregates and `previous.` work in, so it cannot read them";
+    let folds_own = |part: &Expr| matches!(part, Expr::Aggregate(Side::Own, ..));
+    if let Some(filter) = case.filters().find(|filter| filter.expr.any(&folds_own)) {
+        let message = "the records are folded under this very condition, so it cannot read the result; move it \
+                       into `each`, as in `not (…) or …`";
+        return Err(filter.span.error(message));
+    }
+    if let Some(by) = case.grouping().find(|by| by.expr.reads_previous() || has_aggregate(by)) {
+        let message =
+            "`by` and `per` make the groups that aggregates and `previous.` work in, so they cannot read those";
         return Err(by.span.error(message));
     }
     Ok(())
@@ -90,6 +122,17 @@ fn idle_keys(case: &Case) -> Vec<(&'static str, &'static str)> {
     for key in ["when", "find", "for", "by", "needs"] {
         refuse(is_well_formed, key, "does nothing with `well_formed`, which always judges every record");
     }
+    for key in ["when", "find", "for"] {
+        refuse(
+            kind.traits().compares_shapes,
+            key,
+            "does nothing with `same_as`, which compares the fields of all records",
+        );
+    }
+    let folds_groups = case.written().any(|written| written.expr.any(&Expr::folds_groups));
+    refuse(!folds_groups, "per", "does nothing here; it makes groups for the aggregates in `overall` to fold");
+    refuse(kind.with_conditions(Vec::new()).is_none(), "columns", "goes with `each` and `overall`");
+    refuse(case.elements.is_some(), "columns", "does not combine with `for`, since `it` would mean two things");
     refuse(is_well_formed && case.incidental, "incidental", "would let `well_formed` skip records with no effect");
     refuse(case.precondition && case.incidental, "incidental", "does not go with a precondition, which blocks all");
     refuse(!has_groups, "by", "does nothing here; it groups aggregates, `find`, `unique`, orders and `previous.`");
@@ -115,6 +158,11 @@ pub fn suite(suite: &Definition) -> Result<(), Invalid> {
         for written in case.written() {
             require_keys(suite, written)?;
         }
+    }
+
+    for case in suite.gauges.iter().map(|gauge| &gauge.case) {
+        refuse_pairing_in_sequence(case)?;
+        case.written().try_for_each(|written| require_keys(suite, written))?;
     }
 
     for (needed, span) in suite.cases.iter().flat_map(|case| &case.needs) {

@@ -68,6 +68,11 @@ pub struct Split {
 }
 
 impl Split {
+    /// Whether its format states its columns ahead of its records.
+    pub fn has_header(&self) -> bool {
+        matches!(self.family, Some(Family::Delimited | Family::Arrow | Family::Sheet))
+    }
+
     /// The split of a table that no file holds. Even with no records it has a header, so its size is not 0.
     fn in_memory(name: &str, family: Family, size: u64) -> Split {
         Split {

@@ -6,7 +6,7 @@ use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
 use serde::{Deserialize, Serialize};
 
-use super::{Arena, Fault, Number};
+use super::{Arena, Fault, Number, Small};
 
 const QUOTIENT_DIGITS: u32 = 34;
 /// Products are refused past this scale, so that no chain of them can grow without bound.
@@ -226,7 +226,10 @@ impl<'a> Number<'a> {
 
     /// A result that went through floats, cut to the 15 digits that are good.
     pub fn approximate(float: f64) -> Number<'static> {
-        Number::from_f64(format!("{float:.14e}").parse().unwrap_or(float))
+        match Small::from_f64(float).and_then(Small::with_15_digits) {
+            Some(small) => small.into(),
+            None => Number::from_f64(format!("{float:.14e}").parse().unwrap_or(float)),
+        }
     }
 
     /// The square root, good to 15 digits. IEEE 754 makes it the same on every machine.

@@ -75,6 +75,12 @@ pub enum Fault {
     DateSpelling,
     #[error("text spells a time of day; its strftime format goes in `input.types`, or in time(x, format)")]
     ClockSpelling,
+    #[error("a value is none of true, false, 0 and 1; write a condition, such as label = 'spam'")]
+    NotBinary,
+    #[error("a probability is not between 0 and 1")]
+    NotAProbability,
+    #[error("a value is infinite")]
+    Infinite,
 }
 
 impl Fault {
@@ -82,7 +88,7 @@ impl Fault {
     #[cold]
     pub fn refine(self, cell: &str) -> Fault {
         match self {
-            Fault::NotANumber | Fault::NotATime | Fault::NotABoolean | Fault::DifferentTypes
+            Fault::NotANumber | Fault::NotATime | Fault::NotABoolean | Fault::NotBinary | Fault::DifferentTypes
                 if spelling::is_null_word(cell) =>
             {
                 Fault::NullWord

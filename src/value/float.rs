@@ -52,6 +52,34 @@ impl Small {
     }
 }
 
+impl Small {
+    /// The nearest float, for a number of everyday size.
+    #[inline]
+    pub fn to_f64(self) -> Option<f64> {
+        let divisor = *POWERS_OF_FIVE.get(usize::try_from(self.scale).ok()?)?;
+        let size = Some(self.mantissa.unsigned_abs()).filter(|size| *size > 0)?;
+        // With the top bit of both set, the quotient has 63 or 64 bits. A remainder has to count in its rounding.
+        let top = u128::from(size << size.leading_zeros()) << 63;
+        let bottom = u128::from(divisor << divisor.leading_zeros());
+        let quotient = top / bottom;
+        let rounded = (quotient as u64 | u64::from(quotient * bottom != top)) as f64;
+        let exponent = divisor.leading_zeros() as i32 - size.leading_zeros() as i32 - 63 - i32::from(self.scale);
+        let power_of_two = f64::from_bits(((exponent + 1_023) as u64) << 52);
+        Some((rounded * power_of_two).copysign(self.mantissa as f64))
+    }
+
+    /// Rounded to 15 digits, unless it lies just halfway. Then the float that it stands for has to decide.
+    pub fn with_15_digits(self) -> Option<Small> {
+        let digits = self.mantissa.unsigned_abs().checked_ilog10().map_or(0, |log| log + 1);
+        let surplus = digits.saturating_sub(15);
+        let unit = 10i64.pow(surplus);
+        let twice_the_rest = (self.mantissa % unit).abs() * 2;
+        let away = if twice_the_rest > unit { self.mantissa.signum() } else { 0 };
+        (twice_the_rest != unit)
+            .then_some(Small { mantissa: self.mantissa / unit + away, scale: self.scale - surplus as i16 })
+    }
+}
+
 #[inline(never)]
 fn by_way_of_text(float: impl zmij::Float) -> Option<Small> {
     Small::parse(zmij::Buffer::new().format(float))
@@ -78,4 +106,21 @@ fn shortest(significand: u64, halvings: i32, negative: bool) -> Option<Small> {
         scale -= 4;
     }
     Some(Small { mantissa: if negative { -(size as i64) } else { size as i64 }, scale: scale as i16 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Small;
+    use crate::value::Number;
+
+    #[test]
+    fn a_decimal_becomes_the_float_that_its_text_does() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let small = Small { mantissa: (rng.i64(..) >> rng.u32(..60)) | 1, scale: rng.i16(0..28) };
+            let float: f64 = format!("{}e-{}", small.mantissa, small.scale).parse().unwrap();
+            assert_eq!(small.to_f64(), Some(float), "{small:?}");
+            assert!(Number::approximate(float).equals(Number::parse(&format!("{float:.14e}")).unwrap()), "{float}");
+        }
+    }
 }

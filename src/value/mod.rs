@@ -5,6 +5,7 @@ pub mod compare;
 mod fault;
 mod float;
 pub mod key;
+pub mod normal;
 mod number;
 mod numeral;
 pub mod order;

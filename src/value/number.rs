@@ -102,6 +102,7 @@ impl<'a> Number<'a> {
         }
     }
 
+    #[inline]
     pub fn to_f64(self) -> f64 {
         const EXACT_POWERS: [f64; 19] =
             [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18];
@@ -109,6 +110,7 @@ impl<'a> Number<'a> {
             Number::Small { mantissa, scale: scale @ 0..=18 } if mantissa.unsigned_abs() < 1 << 53 => {
                 mantissa as f64 / EXACT_POWERS[scale as usize]
             }
+            Number::Small { mantissa, scale } if let Some(float) = (Small { mantissa, scale }).to_f64() => float,
             _ => self.to_string().parse().unwrap_or(f64::NAN),
         }
     }

@@ -44,6 +44,16 @@ impl Path {
         self.names().collect::<Vec<_>>().join(".")
     }
 
+    /// The same with its list steps, so that only a flat column and the nested field of its name share it.
+    pub fn dotted(&self) -> String {
+        let text = |step: &Step| match step {
+            Step::Name(name) => name.clone(),
+            Step::Index(index) => format!("[{index}]"),
+            Step::All => "[*]".to_owned(),
+        };
+        self.0.iter().map(text).collect::<Vec<_>>().join(".")
+    }
+
     /// Whether this path is `ancestor` or lies below it. List positions are not told apart.
     pub fn is_within(&self, ancestor: &Path) -> bool {
         let mut own = self.names().flat_map(|name| name.split('.'));

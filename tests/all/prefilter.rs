@@ -7,8 +7,10 @@ use serde_json::{Value as Json, json};
 use crate::formats::{encode, gzip, parquet};
 use crate::support::{Folder, check, seeds, suite};
 
-const OPTIONS: [&str; 7] = [
+const OPTIONS: [&str; 9] = [
     "true",
+    "{except: noise, missing: null, ignore: {t: [case, spaces]}, within: {x: 0.01}}",
+    "{except: [noise, x], ignore: {'*': spaces}, as_json: [t, u], missing: null}",
     "{except: [noise], within: {x: 0.01}}",
     "{except: [noise, t], within: {'*': 0.01}}",
     "{except: [noise, id], within: {x: 5%, n: 1}, new_records: allow}",
@@ -19,8 +21,12 @@ const OPTIONS: [&str; 7] = [
 const ENDINGS: [&str; 7] = ["jsonl", "json", "csv", "parquet", "csv.gz", "ndjson", "parquet"];
 
 fn record(id: usize, is_nested: bool, rng: &mut Rng) -> Json {
-    let mut text =
-        || json!(rng.choice([None, Some(""), Some("1"), Some("a,\"b\"\n"), Some("longer than a view")]).unwrap());
+    let mut text = || {
+        json!(
+            rng.choice([None, Some(""), Some("1"), Some(" 1.0"), Some("a,\"b\"\n"), Some("longer than a view")])
+                .unwrap()
+        )
+    };
     let t = text();
     let u = text();
     let mut record =

@@ -9,6 +9,9 @@ use serde_json::{Value as Json, json};
 use crate::formats::{encode, gzip};
 use crate::support::{Folder, check, seeds, suite};
 
+const SETTINGS: &str = "
+input: {name: me, key: id}
+metrics: {loss: 'log_loss(x is null, id / 1e5)', rank: 'average_precision(x is null, id)', gap: max(x - baseline.x)}";
 const EVERY_MECHANISM: &str = "
 - {id: each, each: x < 90, when: g != 'b'}
 - {id: unique, unique: x, by: g}
@@ -19,6 +22,12 @@ const EVERY_MECHANISM: &str = "
 - {id: groups, by: x, overall: [count() < 3, mean(id) > baseline.median(id)]}
 - {id: whole, overall: [distinct(id) = 1, median(id) = stddev(x), ks(x) = psi(g), min(t) = max(t)]}
 - {id: joined, each: [x in me.values(id), id <= me.max(x), me.g = 'a'], by: g}
+- {id: model, by: g, overall: ['auc(x is null, id) = ece(x is null, id / 1e5)', 'spearman(id, x) = corr(id, x)']}
+- {id: tests, overall: ['loss = baseline.loss', 't_test(x - 50) = ci_low(x)', 'weighted_f1(g, t) = r2(id, x)']}
+- {id: tasks, by: g, per: x, overall: ['mean(count() - baseline.count()) = median(max(id))', psi(count()) = 0]}
+- {id: wide, columns: [id, 'x*'], each: it < overall.mean(it)}
+- {id: shape, fields: {same_as: baseline}}
+- {id: lenient, unchanged: {except: '$..x', ignore: {'*': [case, spaces]}, missing: null}}
 - {id: pairs, each: x >= baseline.x}
 - {id: same, unchanged: {within: {x: 1}}}
 - {id: multiset, unchanged: {any_order: true, only: [g, x]}}";
@@ -66,7 +75,7 @@ fn the_report_is_the_same_for_any_threads_chunks_memory_and_steps() {
     for seed in seeds(6) {
         let mut rng = Rng::with_seed(seed);
         let folder = Folder::new();
-        let suite = suite("input: {name: me, key: id}", EVERY_MECHANISM);
+        let suite = suite(SETTINGS, EVERY_MECHANISM);
         for name in ["out/a", "out/b", "old/a"] {
             let ending = ENDINGS[rng.usize(..3)];
             let count = if seed == 0 { 2_500 } else { rng.usize(1..200) };

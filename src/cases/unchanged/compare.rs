@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Continue};
 
 use super::options::{Bound, Options};
 use super::rules::{Cursor, Rules};
-use super::{Survey, multiset};
+use super::{Survey, matching, multiset};
 use crate::value::compare::{self, Tolerance};
 use crate::value::{Arena, ArenaVec, Member, Path, Small, Step, Value};
 
@@ -13,6 +13,7 @@ pub struct Comparison {
     all_numbers: Option<Bound>,
     pub has_cells: bool,
     pub mixes_formats: bool,
+    pub missing_is_null: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -52,8 +53,11 @@ impl<'a> Change<'a, '_> {
 impl Comparison {
     pub fn new(options: &Options, survey: &Survey) -> Comparison {
         let all_numbers = options.within.iter().rfind(|(path, _)| path.is_none()).map(|(_, bound)| bound.clone());
+        // The survey goes by the names as they are written.
+        let changed_columns = if options.renamer().is_some() { &[][..] } else { &survey.changed_columns };
         Comparison {
-            rules: Rules::new(options, &survey.changed_columns),
+            rules: Rules::new(options, changed_columns),
+            missing_is_null: options.missing_is_null,
             all_numbers,
             has_cells: survey.has_cells,
             mixes_formats: survey.mixes_formats,
@@ -174,6 +178,18 @@ fn as_small(value: &Value<'_>) -> Option<Small> {
     }
 }
 
+/// Under `as_json`, what two texts hold. Beside a text that is no JSON, `"a"` stays apart from `a`.
+#[inline]
+fn as_json<'a>(cursor: Cursor<'_>, new: Value<'a>, old: Value<'a>, arena: &'a Arena) -> (Value<'a>, Value<'a>) {
+    let is_nested = |value: &Value<'_>| matches!(value, Value::Object(_) | Value::List(_));
+    match (cursor.parsed(new, arena), cursor.parsed(old, arena)) {
+        (Some(new), Some(old)) => (new, old),
+        (parsed_new, parsed_old) => {
+            (parsed_new.filter(is_nested).unwrap_or(new), parsed_old.filter(is_nested).unwrap_or(old))
+        }
+    }
+}
+
 struct Walk<'a, 'v> {
     comparison: &'a Comparison,
     arena: &'a Arena,
@@ -184,13 +200,27 @@ impl<'a> Walk<'a, '_> {
     fn values(&mut self, cursor: Cursor<'a>, trail: Trail<'a, '_>, new: Value<'a>, old: Value<'a>) -> ControlFlow<()> {
         let members = |value: Value<'a>| if let Value::Object(members) = value { members } else { &[] };
         let items = |value: Value<'a>| if let Value::List(items) = value { items } else { &[] };
+        let (new, old) = as_json(cursor, new, old, self.arena);
+        let is_item = matches!(trail.0, Some((_, Turn::Index(_))));
         let is_same = match (new, old) {
+            (Value::Missing, Value::Null) | (Value::Null, Value::Missing)
+                if self.comparison.missing_is_null && !is_item =>
+            {
+                true
+            }
+            (Value::List(new), Value::List(old)) if !cursor.matched_by().is_empty() => {
+                return self.matched_lists(cursor, trail, new, old);
+            }
             (Value::List(new), Value::List(old)) if cursor.is_unordered() => {
                 cursor.item(None).is_none_or(|items| multiset::are_equal(self.comparison, items, new, old, self.arena))
             }
             (Value::Object(new), Value::Object(old)) => return self.objects(cursor, trail, new, old),
             (Value::List(new), Value::List(old)) => return self.lists(cursor, trail, new, old),
-            _ if cursor.is_compared => self.are_same(cursor, new, old),
+            _ if cursor.is_compared => {
+                let normalized = |value| cursor.ignored.normalized(value, self.arena);
+                self.are_same(cursor, new, old)
+                    || !cursor.ignored.is_nothing() && self.are_same(cursor, normalized(new), normalized(old))
+            }
             _ => {
                 self.objects(cursor, trail, members(new), members(old))?;
                 return self.lists(cursor, trail, items(new), items(old));
@@ -237,6 +267,24 @@ impl<'a> Walk<'a, '_> {
             if let Some(cursor) = cursor.item(Some(index)) {
                 self.values(cursor, Trail(Some((&trail, Turn::Index(index)))), item(new), item(old))?;
             }
+        }
+        Continue(())
+    }
+
+    fn matched_lists(
+        &mut self,
+        cursor: Cursor<'a>,
+        trail: Trail<'a, '_>,
+        new: &[Value<'a>],
+        old: &[Value<'a>],
+    ) -> ControlFlow<()> {
+        let Some(items) = cursor.item(None) else { return Continue(()) };
+        for (new_place, old_place) in
+            matching::pairs(self.comparison, items, cursor.matched_by(), [new, old], self.arena)
+        {
+            let element = |list: &[Value<'a>], place: Option<usize>| place.map_or(Value::Missing, |place| list[place]);
+            let turn = Turn::Index(new_place.or(old_place).unwrap_or_default());
+            self.values(items, Trail(Some((&trail, turn))), element(new, new_place), element(old, old_place))?;
         }
         Continue(())
     }

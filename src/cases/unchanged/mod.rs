@@ -1,11 +1,17 @@
 //! `unchanged`: the output equals the baseline.
 
+mod automaton;
 mod columns;
 mod columnwise;
 mod compare;
+mod ignored;
+mod matching;
 mod multiset;
+mod named;
 mod options;
+mod renamed;
 mod rules;
+mod selector;
 mod snapshot;
 mod summary;
 mod tolerated;
@@ -13,16 +19,19 @@ mod tolerated;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use columns::column_changes;
+pub use columns::{ColumnChange, column_changes};
 pub use compare::FieldTest;
 use compare::{Change, Comparison};
 pub use multiset::SPELLING_BITS;
+pub use named::{NamedField, Search};
 pub use options::Options;
+pub use renamed::Renamer;
 use snapshot::Snapshots;
 pub use summary::Summary;
 pub use tolerated::ToleratedFields;
 
 use super::{Arrangement, Expectation, Lowered, Notes, Rule, Survey};
+use crate::batch::Header;
 use crate::expr::{Anchor, Expr, Fact, Field, Op, Side};
 use crate::report::{Datum, Difference, Example, Redactor};
 use crate::value::{Arena, Path, Value};
@@ -49,7 +58,7 @@ impl Options {
         let mut expectation = Expectation::rule(self.describe(), &self.span, rule, arguments);
         expectation.applies = self.examined_rows();
         Lowered {
-            arrangement: Arrangement::Pairs { multiset_key, named: self.named_paths() },
+            arrangement: Arrangement::Pairs { multiset_key, named: named::fields(self) },
             expectations: vec![expectation],
         }
     }
@@ -61,9 +70,25 @@ impl Options {
         is_not_new.into_iter().chain(is_not_lost).reduce(Expr::and)
     }
 
-    /// Whether anything in this column is compared.
-    pub fn compares(&self, column: &Path) -> bool {
-        rules::Rules::new(self, &[]).start().reaches(&column.0)
+    /// Whether records pair by their keys just as those are read.
+    pub fn keeps_keys(&self, key: &[Path]) -> bool {
+        self.renamer().is_none() && key.iter().all(|part| self.ignored_in(part).is_none())
+    }
+
+    /// Whether each field that the options name can be read without the rest of its record.
+    pub fn has_plain_paths(&self) -> bool {
+        named::fields(self).iter().all(|field| field.search.is_none())
+    }
+
+    /// The columns that the headers disagree on, as far as anything in them is compared.
+    pub fn column_changes(&self, new: &[&Header], old: &[&Header]) -> Vec<ColumnChange> {
+        let rules = rules::Rules::new(self, &[]);
+        let renamed =
+            |header: &&Header| self.renamer().map_or_else(|| (*header).clone(), |renamer| renamer.header(header));
+        let old: Vec<Header> = old.iter().map(renamed).collect();
+        let mut changes = column_changes(new, &Vec::from_iter(&old));
+        changes.retain(|change| rules.start().reaches(&change.path.0));
+        changes
     }
 }
 

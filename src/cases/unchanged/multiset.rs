@@ -54,12 +54,14 @@ impl<'a> Hasher<'a> {
         let below = |cursor: Option<Cursor<'a>>, value: &Value<'a>| self.hash(cursor?, *value);
         // A sum does not depend on order, and it counts repeats.
         let sum = |parts: &mut dyn Iterator<Item = Fingerprint>| parts.reduce(Fingerprint::wrapping_add);
+        let value = cursor.parsed(value, self.arena).unwrap_or(value);
         let (kind, content) = match value {
             Value::Object(members) => {
+                let is_there = |(_, value): &&(&str, Value<'a>)| !(self.comparison.missing_is_null && value.is_null());
                 let member = |(name, value): &(&str, Value<'a>)| {
                     Some(key::extend(key::of_text(name), below(cursor.member(name), value)?))
                 };
-                (1, sum(&mut members.iter().filter_map(member)))
+                (1, sum(&mut members.iter().filter(is_there).filter_map(member)))
             }
             Value::List(items) if cursor.is_unordered() => {
                 (2, sum(&mut items.iter().filter_map(|item| below(cursor.item(None), item))))
@@ -70,7 +72,7 @@ impl<'a> Hasher<'a> {
                 };
                 (3, sum(&mut items.iter().enumerate().filter_map(item)))
             }
-            _ => return self.hash_scalar(cursor, value),
+            _ => return self.hash_scalar(cursor, cursor.ignored.normalized(value, self.arena)),
         };
         content.or(cursor.is_compared.then_some(0)).map(|content| key::extend(kind, content))
     }

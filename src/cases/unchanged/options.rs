@@ -1,19 +1,32 @@
 //! The options of `unchanged`.
 
+use std::sync::Arc;
+
+use super::ignored::Ignored;
+use super::renamed::{Renamer, Renaming};
+use super::rules::{Mark, Rules};
+use super::selector::Selector;
 use crate::expr::parse_path;
 use crate::syntax::{Content, Invalid, Mapping, Node, Span};
 use crate::value::compare::Tolerance;
 use crate::value::pack::Owned;
-use crate::value::{Arena, Number, Path, Step, Value};
+use crate::value::{Arena, Number, Path, Value};
 
 #[derive(Clone)]
 pub struct Options {
     pub(super) span: Span,
-    pub(super) only: Vec<Path>,
-    pub(super) except: Vec<Path>,
+    only: Vec<Selector>,
+    except: Vec<Selector>,
     /// With no path, the tolerance is for all numbers.
-    pub(super) within: Vec<(Option<Path>, Bound)>,
-    pub(super) unordered: Vec<Path>,
+    pub(super) within: Vec<(Option<Selector>, Bound)>,
+    unordered: Vec<Selector>,
+    /// Each list, and the fields of its elements' key.
+    matched: Vec<(Selector, Vec<Path>)>,
+    ignored: Vec<(Selector, Ignored)>,
+    pub(super) as_json: Vec<Selector>,
+    pub(super) renamed: Vec<Renaming>,
+    renamer: Option<Arc<Renamer>>,
+    pub(super) missing_is_null: bool,
     pub(super) allows_new: bool,
     pub(super) allows_lost: bool,
     pub any_order: bool,
@@ -50,11 +63,31 @@ impl Bound {
     }
 }
 
-fn path(node: &Node) -> Result<Path, Invalid> {
-    let path = parse_path(node.text()?).map_err(|message| node.span.error(message))?;
-    match path.0.iter().any(|step| matches!(step, Step::Index(..0))) {
-        true => Err(node.span.error("here a position counts from the start of its list")),
-        false => Ok(path),
+/// Reads a mapping from paths to settings. `example` shows one.
+fn by_path<T>(
+    node: &Node,
+    example: &str,
+    read: impl Fn(&Node, &Node) -> Result<T, Invalid>,
+) -> Result<Vec<T>, Invalid> {
+    let entries = node.entries().map_err(|error| error.help(format!("name the field, as in `{example}`")))?;
+    entries.iter().map(|(field, setting)| read(field, setting)).collect()
+}
+
+fn matching(list: &Node, key: &Node) -> Result<(Selector, Vec<Path>), Invalid> {
+    let field = |node: &Node| parse_path(node.text()?).map_err(|message| node.span.error(message));
+    Ok((Selector::parse(list)?.as_list(), key.each(field)?))
+}
+
+fn ignoring(field: &Node, differences: &Node) -> Result<(Selector, Ignored), Invalid> {
+    let selector = if field.text()? == "*" { Selector::default() } else { Selector::parse(field)? };
+    Ok((selector, Ignored::parse(differences)?))
+}
+
+fn missing(node: &Node) -> Result<bool, Invalid> {
+    if node.text().is_ok_and(|text| text == "null") {
+        Ok(true)
+    } else {
+        Err(node.span.error("the only value here is `null`"))
     }
 }
 
@@ -62,7 +95,7 @@ fn allowance(node: &Node) -> Result<bool, Invalid> {
     if node.text()? == "allow" { Ok(true) } else { Err(node.span.error("the only value here is `allow`")) }
 }
 
-fn tolerances(node: &Node, params: &[&str]) -> Result<Vec<(Option<Path>, Bound)>, Invalid> {
+fn tolerances(node: &Node, params: &[&str]) -> Result<Vec<(Option<Selector>, Bound)>, Invalid> {
     let amount = |node: &Node| match node.text()?.strip_prefix(':') {
         Some(name) if !params.contains(&name) => Err(node.span.error(crate::syntax::unknown("param", name, params))),
         _ => node.string(),
@@ -73,13 +106,17 @@ fn tolerances(node: &Node, params: &[&str]) -> Result<Vec<(Option<Path>, Bound)>
     let entries = entries.iter().map(|(field, amounts)| {
         let bound = Bound::new(amounts.each(amount)?)
             .ok_or_else(|| amounts.span.error("a tolerance is a number or a percentage, and is not negative"))?;
-        Ok((if field.text()? == "*" { None } else { Some(path(field)?) }, bound))
+        Ok((if field.text()? == "*" { None } else { Some(Selector::parse(field)?) }, bound))
     });
     entries.collect()
 }
 
 impl Options {
-    pub const KEYS: [&str; 7] = ["only", "except", "within", "unordered", "new_records", "lost_records", "any_order"];
+    #[rustfmt::skip]
+    pub const KEYS: [&str; 12] = [
+        "only", "except", "within", "unordered", "match", "ignore", "as_json", "renamed", "missing", "new_records",
+        "lost_records", "any_order",
+    ];
 
     pub fn parse(node: &Node, params: &[&str]) -> Result<Options, Invalid> {
         let no_keys = Node { content: Content::Map(Vec::new()), span: node.span.clone() };
@@ -88,12 +125,23 @@ impl Options {
             _ if node.boolean()? => Mapping::new(&no_keys, &[])?,
             _ => return Err(node.span.error("`unchanged: false` asserts nothing")),
         };
+        let renamed = keys
+            .read("renamed", |node| by_path(node, "renamed: {amount: money}", Renaming::parse))?
+            .unwrap_or_default();
         let options = Options {
             span: node.span.clone(),
-            only: keys.each("only", path)?,
-            except: keys.each("except", path)?,
+            only: keys.each("only", Selector::parse)?,
+            except: keys.each("except", Selector::parse)?,
             within: keys.read("within", |node| tolerances(node, params))?.unwrap_or_default(),
-            unordered: keys.each("unordered", path)?,
+            unordered: keys.each("unordered", Selector::parse)?,
+            matched: keys.read("match", |node| by_path(node, "match: {items: sku}", matching))?.unwrap_or_default(),
+            ignored: keys
+                .read("ignore", |node| by_path(node, "ignore: {answer: [case, spaces]}", ignoring))?
+                .unwrap_or_default(),
+            as_json: keys.each("as_json", Selector::parse)?,
+            renamer: (!renamed.is_empty()).then(|| Arc::new(Renamer::new(&renamed))),
+            renamed,
+            missing_is_null: keys.read("missing", missing)?.unwrap_or(false),
             allows_new: keys.read("new_records", allowance)?.unwrap_or(false),
             allows_lost: keys.read("lost_records", allowance)?.unwrap_or(false),
             any_order: keys.flag("any_order")?,
@@ -102,15 +150,19 @@ impl Options {
     }
 
     fn contradiction(&self) -> Option<(&'static str, &'static str)> {
-        let mut tolerated = self.within.iter().filter_map(|(path, _)| path.as_ref());
-        let is_excepted = |path: &Path| self.except.iter().any(|excepted| path.0.starts_with(&excepted.0));
+        let mut tolerated = self.within.iter().filter_map(|(path, _)| path.as_ref()?.plain());
+        let is_excepted = |path: &Path| {
+            self.except.iter().filter_map(Selector::plain).any(|excepted| path.0.starts_with(&excepted.0))
+        };
+        let is_left_out =
+            |chosen: &Selector| is_excepted(&chosen.start) || self.except.iter().any(|excepted| excepted == chosen);
         if self.any_order && !self.within.is_empty()
-            || tolerated.any(|path| self.unordered.iter().any(|list| path.is_within(list)))
+            || tolerated.any(|path| self.unordered.iter().filter_map(Selector::plain).any(|list| path.is_within(list)))
         {
             Some(("within", "a multiset takes no tolerance, so this does not go with `any_order` or `unordered`"))
         } else if self.any_order && self.allows_new && self.allows_lost {
             Some(("any_order", "a multiset that may gain and lose records asserts nothing"))
-        } else if !self.only.is_empty() && self.only.iter().all(is_excepted) || is_excepted(&Path::default()) {
+        } else if !self.only.is_empty() && self.only.iter().all(is_left_out) || is_excepted(&Path::default()) {
             Some(("except", "this leaves nothing to compare"))
         } else {
             None
@@ -132,38 +184,68 @@ impl Options {
         Some(options)
     }
 
-    pub(super) fn named_paths(&self) -> Vec<Path> {
-        let tolerated = self.within.iter().filter_map(|(path, _)| path.as_ref());
-        self.only.iter().chain(&self.except).chain(tolerated).chain(&self.unordered).cloned().collect()
+    /// What each option says, and of which places.
+    pub(super) fn marks(&self) -> Vec<(Selector, Mark)> {
+        let mut marks = Vec::new();
+        marks.extend(self.only.iter().map(|field| (field.clone(), Mark::Chosen)));
+        marks.extend(self.except.iter().map(|field| (field.clone(), Mark::Excepted)));
+        marks.extend(
+            self.within.iter().filter_map(|(field, bound)| Some((field.clone()?, Mark::Within(bound.clone())))),
+        );
+        marks.extend(self.unordered.iter().map(|list| (list.as_list(), Mark::Unordered)));
+        marks.extend(self.matched.iter().map(|(list, key)| (list.clone(), Mark::MatchedBy(key.clone()))));
+        marks.extend(self.ignored.iter().map(|(field, ignored)| (field.clone(), Mark::Ignoring(*ignored))));
+        marks.extend(self.as_json.iter().map(|text| (text.clone(), Mark::Json)));
+        marks
+    }
+
+    pub fn renamer(&self) -> Option<&Arc<Renamer>> {
+        self.renamer.as_ref()
+    }
+
+    /// What may differ in a part of the key.
+    pub fn ignored_in(&self, key: &Path) -> Option<Ignored> {
+        let marks = self.ignored.iter().map(|(field, ignored)| (field.clone(), Mark::Ignoring(*ignored)));
+        let ignored = Rules::of_marks(marks.collect()).start().at(&key.0)?.ignored;
+        (!ignored.is_nothing()).then_some(ignored)
     }
 
     pub(super) fn describe(&self) -> String {
-        let listed = |word: &str, paths: &[Path]| {
-            (!paths.is_empty())
-                .then(|| format!("{word} {}", paths.iter().map(Path::to_string).collect::<Vec<_>>().join(", ")))
-        };
-        let tolerances = self.within.iter().map(|(path, bound)| {
-            format!(
-                "{} within {}",
-                path.as_ref().map_or("numbers".to_owned(), Path::to_string),
-                bound.amounts.join(" or ")
-            )
-        });
+        let mut terms = Vec::new();
+        let lists = [
+            ("only", &self.only),
+            ("except", &self.except),
+            ("unordered", &self.unordered),
+            ("JSON in", &self.as_json),
+        ];
+        for (word, fields) in lists.into_iter().filter(|(_, fields)| !fields.is_empty()) {
+            terms.push(format!("{word} {}", listed(fields)));
+        }
+        for (field, bound) in &self.within {
+            let field = field.as_ref().map_or("numbers".to_owned(), Selector::to_string);
+            terms.push(format!("{field} within {}", bound.amounts.join(" or ")));
+        }
+        terms.extend(self.matched.iter().map(|(list, key)| format!("{list} matched by {}", listed(key))));
+        for (field, ignored) in &self.ignored {
+            let field = if *field == Selector::default() { "text".to_owned() } else { field.to_string() };
+            terms.push(format!("{field} apart from {ignored}"));
+        }
+        terms.extend(self.renamed.iter().map(|renaming| format!("{} was {}", renaming.field(), renaming.old)));
         let flags = [
+            (self.missing_is_null, "missing as null"),
             (self.any_order, "in any order"),
             (self.allows_new, "new records allowed"),
             (self.allows_lost, "lost records allowed"),
         ];
-        let mut terms: Vec<String> =
-            [listed("only", &self.only), listed("except", &self.except), listed("unordered", &self.unordered)]
-                .into_iter()
-                .flatten()
-                .collect();
-        terms.extend(tolerances.chain(flags.iter().filter(|(is_set, _)| *is_set).map(|(_, term)| (*term).to_owned())));
+        terms.extend(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, term)| term.to_owned()));
         if terms.is_empty() {
             "unchanged from the baseline".into()
         } else {
             format!("unchanged from the baseline ({})", terms.join("; "))
         }
     }
+}
+
+fn listed(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }

@@ -20,8 +20,9 @@ pub struct ToleratedFields {
 impl ToleratedFields {
     pub fn new(options: &Options, survey: &Survey) -> ToleratedFields {
         let comparison = Comparison::new(options, survey);
-        let named = options.named_paths();
-        let known = survey.names.iter().map(String::as_str).chain(named.iter().filter_map(|path| path.names().next()));
+        let named = super::named::fields(options);
+        let known =
+            survey.names.iter().map(String::as_str).chain(named.iter().filter_map(|field| field.path.names().next()));
         let is_lenient = |name: &&str| {
             let is_tolerated = comparison.tolerates_all_numbers() && survey.fractional.contains(*name);
             is_tolerated || comparison.start().member(name).is_none_or(|cursor| cursor.has_rules())

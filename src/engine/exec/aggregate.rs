@@ -165,45 +165,44 @@ fn add<'a>(
     arena: &'a Arena,
 ) -> usize {
     let applies = input.applies.as_ref().map(|applies| decide(applies, batch, arena));
-    let chosen = applies.map(|applies| applies.rows(batch.len(), Truth::is_true));
-    let (batch, groups) = match chosen {
-        Some(none) if none.is_empty() => return 0,
-        Some(some) if some.len() < batch.len() => {
-            let of_chosen =
-                |groups: &[u32]| &*arena.alloc_slice_fill_iter(some.iter().map(|row| groups[*row as usize]));
-            (&batch.gather(&some, arena), groups.map(of_chosen))
-        }
-        _ => (batch, groups),
-    };
+    let chosen =
+        applies.map(|applies| applies.rows(batch.len(), Truth::is_true)).filter(|rows| rows.len() < batch.len());
     let arguments: Vec<Column<'a>> = input.arguments.iter().map(|argument| evaluate(argument, batch, arena)).collect();
     for (accounts, values) in input.nulls.iter().zip(&arguments) {
-        account_for_nulls(accounts, *values, batch, ledger, arena);
+        let is_null = Truths::of_each(values.outline(arena), arena, |value| value.is_null().into());
+        let mut skipped = is_null.rows(batch.len(), Truth::is_true);
+        skipped.retain(|row| applies.is_none_or(|applies| applies.get(*row as usize).is_true()));
+        account_for_nulls(accounts, &skipped, batch, ledger, arena);
     }
-    input.kind.add_batch(folds, groups, &arguments, batch.positions, arena)
+    let Some(chosen) = chosen else { return input.kind.add_batch(folds, groups, &arguments, batch.positions, arena) };
+    if chosen.is_empty() {
+        return 0;
+    }
+
+    // Only the arguments are gathered, since a batch may have thousands of columns.
+    let rows = Batch { positions: batch.positions, columns: arguments }.gather(&chosen, arena);
+    let groups = groups.map(|groups| &*arena.alloc_slice_fill_iter(chosen.iter().map(|row| groups[*row as usize])));
+    input.kind.add_batch(folds, groups, &rows.columns, rows.positions, arena)
 }
 
-/// Counts each null among an argument's values under its causes.
+/// Counts each of the rows that were skipped under its causes.
 fn account_for_nulls<'a>(
     accounts: &'a NullAccounts,
-    values: Column<'a>,
+    skipped: &[u32],
     batch: &Batch<'a>,
     ledger: &mut [Entry],
     arena: &'a Arena,
 ) {
-    let is_null = Truths::of_each(values.outline(arena), arena, |value| value.is_null().into());
-    let skipped = is_null.rows(batch.len(), Truth::is_true);
     if skipped.is_empty() {
         return;
     }
-    let skipped = batch.gather(&skipped, arena);
-    let mut has_cause = vec![false; skipped.len()];
+    let mut unexplained = skipped.to_vec();
     for cause in &accounts.causes {
-        let rows = decide(&cause.expr, &skipped, arena).rows(skipped.len(), Truth::is_true);
-        for row in &rows {
-            has_cause[*row as usize] = true;
-        }
-        ledger[cause.account].drop_rows(skipped.positions, &rows);
+        let truths = decide(&cause.expr, batch, arena);
+        let has_it = |row: &u32| truths.get(*row as usize).is_true();
+        let rows: Vec<u32> = skipped.iter().copied().filter(has_it).collect();
+        ledger[cause.account].drop_rows(batch.positions, &rows);
+        unexplained.retain(|row| !has_it(row));
     }
-    let others: Vec<u32> = (0..skipped.len() as u32).filter(|row| !has_cause[*row as usize]).collect();
-    ledger[accounts.otherwise].drop_rows(skipped.positions, &others);
+    ledger[accounts.otherwise].drop_rows(batch.positions, &unexplained);
 }

@@ -89,6 +89,7 @@ impl<'a> Explainer<'a, '_> {
                     let plural = if nulls.equals(1.into()) { "" } else { "s" };
                     example.add_note(format_args!("{label} skipped {nulls} null{plural}"));
                 }
+                Some(Value::Text(cause)) => example.add_note(format_args!("{label} is undefined, since {cause}")),
                 Some(Value::Packed(first)) => {
                     let mut first = Unpacker(first);
                     let place = self.run.place(&Position::unpack(&mut first), redactor);

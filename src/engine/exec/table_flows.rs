@@ -43,6 +43,7 @@ impl<'r> TableFlows<'r> {
         if rows.positions.is_empty() {
             return Ok(());
         }
+        self.note_shape(rows, results);
         if let Some(prefilter) = &mut self.prefilter {
             arena.reset();
             prefilter.push(rows, results, arena)?;
@@ -57,6 +58,15 @@ impl<'r> TableFlows<'r> {
             pipeline.push(batch, results, arena)?;
         }
         Ok(())
+    }
+
+    fn note_shape(&self, rows: &Rows<'_>, results: &mut Results<'_>) {
+        let inputs = &results.run.inputs;
+        let split = rows.positions[0].file as usize;
+        if let Some(records) = self.scan.shape.filter(|_| !inputs.split(split).has_header()) {
+            let shape = results.state.shapes.entry(inputs.owner(split)).or_default();
+            rows.values(records).stored().iter().for_each(|record| shape.add(record));
+        }
     }
 
     fn shared<'a>(&self, column: usize, rows: &Rows<'a>) -> Column<'a> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{BASELINE, Inputs, OUTPUT};
-use crate::batch::{Header, Projection};
+use crate::batch::{Header, Projection, Shape};
 use crate::cases::Survey;
 use crate::cases::unchanged::column_changes;
 use crate::error::Result;
@@ -15,6 +15,8 @@ use crate::value::{Path, Step, Types, Value, walk};
 const MAX_PATHS: usize = 5_000;
 const CHUNK_SIZE: usize = 64 << 10;
 const MAX_SPLITS: usize = 4;
+/// The columns of a table with no header are looked for in so many records.
+const RECORDS_FOR_COLUMNS: usize = 10_000;
 
 /// Stands for values of which no sample tells the type.
 pub const UNKNOWN: Types = Types::TEXT.and(Types::NUMBER);
@@ -101,13 +103,32 @@ pub fn paths(inputs: &Inputs, splits: Range<usize>) -> IndexMap<Path, bool> {
 fn headers(inputs: &Inputs, table: usize) -> impl Iterator<Item = Option<Header>> {
     let input = inputs.table(table);
     input.splits.clone().filter(|split| inputs.split(*split).size > 0).map(|split| {
-        if !matches!(inputs.split(split).family, Some(Family::Delimited | Family::Arrow | Family::Sheet)) {
+        if !inputs.split(split).has_header() {
             return None;
         }
         let projection = Projection::default();
         let request = read::Request::new(&input.spec.read, &projection, CHUNK_SIZE);
         inputs.open(split, &request).ok()?.header()
     })
+}
+
+/// The columns of a table's first headers and first records.
+pub fn columns(inputs: &Inputs, table: usize) -> Vec<Path> {
+    let headers: Vec<Header> = headers(inputs, table).take(MAX_SPLITS).flatten().collect();
+    let mut shape = Shape::default();
+    let headerless = inputs.table(table).splits.clone().filter(|split| !inputs.split(*split).has_header());
+    first_records(inputs, headerless, &Projection::whole(), RECORDS_FOR_COLUMNS, &mut |rows| {
+        rows.values(0).stored().iter().for_each(|record| shape.add(record));
+        Ok(())
+    });
+    columns_in(&Vec::from_iter(&headers), Some(&shape))
+}
+
+/// The fields that hold no named ones. A list is one column.
+pub fn columns_in(headers: &[&Header], shape: Option<&Shape>) -> Vec<Path> {
+    let stated = headers.iter().flat_map(|header| &header.columns).map(|column| column.path.split_names().0);
+    let met = shape.map(Shape::fields).into_iter().flatten().map(|(path, _)| path.split_names().0);
+    stated.chain(met).filter(|path| !path.0.is_empty()).collect::<IndexSet<Path>>().into_iter().collect()
 }
 
 /// The columns that the two sides disagree on. Where their first splits agree, the others are left to the scan.

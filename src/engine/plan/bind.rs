@@ -29,9 +29,9 @@ pub fn bind(builder: &mut Builder<'_>, pipe: &mut Pipe, expr: &Expr, view: View)
         Expr::Apply(op @ Op::Quantify { .. }, operands) => {
             let list = bind(builder, pipe, &operands[0], view);
             let item = operands[0].items(&builder.anchors(pipe));
-            let outer = std::mem::replace(&mut builder.item, item);
+            builder.items.push(item);
             let condition = bind(builder, pipe, &operands[1], view);
-            builder.item = outer;
+            builder.items.pop();
             Expr::prepared(op, vec![list, condition])
         }
         Expr::Apply(Op::Fold { aggregate, skips_nulls: false }, operands) => {
@@ -41,7 +41,7 @@ pub fn bind(builder: &mut Builder<'_>, pipe: &mut Pipe, expr: &Expr, view: View)
             Some(lookup) => lookup,
             None => Expr::prepared(op, bind_all(builder, pipe, operands, view)),
         },
-        Expr::Literal(_) | Expr::Slot(_) | Expr::NumericSlot(_) | Expr::Item => expr.clone(),
+        Expr::Literal(_) | Expr::Slot(_) | Expr::NumericSlot(_) | Expr::Item(_) => expr.clone(),
     }
 }
 
@@ -56,8 +56,11 @@ pub fn bind_all(builder: &mut Builder<'_>, pipe: &mut Pipe, exprs: &[Expr], view
 fn bind_shown(builder: &mut Builder<'_>, pipe: &mut Pipe, label: &str, inner: &Expr, view: View) -> Expr {
     let is_aggregate = matches!(inner, Expr::Aggregate(..));
     let known = builder.shown.iter().find(|shown| shown.label == label);
-    // An aggregate that is written twice is folded once.
-    if is_aggregate && let Some(known) = known {
+    // An aggregate that is written twice is folded once. Rows that are groups see to that themselves.
+    if is_aggregate
+        && pipe.wanted.is_none()
+        && let Some(known) = known
+    {
         return known.expr.clone();
     }
     let is_new = known.is_none();
@@ -79,8 +82,8 @@ fn bind_shown(builder: &mut Builder<'_>, pipe: &mut Pipe, label: &str, inner: &E
 }
 
 fn bind_field(builder: &mut Builder<'_>, pipe: &mut Pipe, field: &Field, view: View) -> Expr {
-    if field.anchor == Anchor::Item {
-        return Expr::Item.walk(&field.path.0);
+    if let Anchor::Item(outward) = field.anchor {
+        return Expr::Item(outward).walk(&field.path.0);
     }
     let is_element =
         field.anchor == Anchor::Unit && pipe.has_elements && matches!(field.side, Side::Own | Side::Previous);
@@ -134,13 +137,13 @@ fn fold_of_list(
         bound[0] = Expr::Apply(Op::UnlessGaps(query.clone()), vec![root[0].clone(), bound[0].clone()]);
     }
 
-    let is_of_row = pipe.wanted.is_none() && !bound[0].any(&|part| matches!(part, Expr::Item));
+    let is_of_row = pipe.wanted.is_none() && !bound[0].reads_item();
     if skips_nulls
         && is_of_row
         && let Some((table, path)) = fields.into_iter().next()
     {
         let label = format!("{}({path})", aggregate.name());
-        let account = builder.open(Account::Nulls { aggregate: label, cause: NullCause::Field { table, path } });
+        let account = builder.open(Account::Nulls { aggregates: vec![label], cause: NullCause::Field { table, path } });
         let counter = Counter { account, expr: Expr::call(&internal::NULLS, vec![bound[0].clone()]) };
         pipe.stream.wrap(|rows| Stream::Count { rows, counter });
     }

@@ -1,5 +1,6 @@
 //! What has been planned of one case so far: its slots, accounts and expectations.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::context::Context;
@@ -40,12 +41,14 @@ pub struct Builder<'b> {
     pub index: usize,
     pub subqueries: &'b dyn Subqueries,
     pub unit: Option<Read>,
-    /// Where the elements are that the `any` or `all` which is being bound looks at.
-    pub item: Option<Read>,
+    /// Where the elements are of each `any` or `all` that is being bound, outermost first.
+    pub items: Vec<Option<Read>>,
     pub slot_sources: Vec<SlotSource>,
+    shared_slots: HashMap<SlotSource, Slot>,
     pub accounts: Vec<Account>,
     /// How each part of `by` is read, which is the same in all tables.
     pub by_parts: Option<Vec<KeyPart>>,
+    pub per_parts: Option<Vec<KeyPart>>,
     pub expectations: Vec<Planned>,
     pub transform: Option<Arc<dyn Transform>>,
     /// What the expressions that were bound last will show as observed.
@@ -55,7 +58,7 @@ pub struct Builder<'b> {
 
 impl<'b> Builder<'b> {
     pub fn new(context: &'b Context<'b>, case: &'b Case, index: usize, subqueries: &'b dyn Subqueries) -> Self {
-        let from_record = Anchors::new(None, None);
+        let from_record = Anchors::new(None, Vec::new());
         let unit = case.elements.as_ref().map(|list| list.expr.items(&from_record).unwrap_or_else(Read::anywhere));
         let slot_sources = vec![SlotSource::Stage; FACT_SLOTS];
         Builder {
@@ -64,10 +67,12 @@ impl<'b> Builder<'b> {
             index,
             subqueries,
             unit,
-            item: None,
+            items: Vec::new(),
             slot_sources,
+            shared_slots: HashMap::new(),
             accounts: Vec::new(),
             by_parts: None,
+            per_parts: None,
             expectations: Vec::new(),
             transform: None,
             shown: Vec::new(),
@@ -77,13 +82,13 @@ impl<'b> Builder<'b> {
 
     /// The slot with this source. A stage always gets a new one, and any other source shares its own.
     pub fn slot(&mut self, source: SlotSource) -> Slot {
-        if source != SlotSource::Stage
-            && let Some(slot) = self.slot_sources.iter().position(|known| *known == source)
-        {
-            return slot;
+        let next = self.slot_sources.len();
+        let slot =
+            if source == SlotSource::Stage { next } else { *self.shared_slots.entry(source.clone()).or_insert(next) };
+        if slot == next {
+            self.slot_sources.push(source);
         }
-        self.slot_sources.push(source);
-        self.slot_sources.len() - 1
+        slot
     }
 
     /// Two new slots in a row: an aggregate's value and its remark.
@@ -111,7 +116,7 @@ impl<'b> Builder<'b> {
     /// What the names in an expression about these rows stand for.
     pub fn anchors(&self, pipe: &Pipe) -> Anchors<'_> {
         let has_units = pipe.has_elements || pipe.wanted.is_some();
-        Anchors::new(self.unit.as_ref().filter(|_| has_units), self.item.clone())
+        Anchors::new(self.unit.as_ref().filter(|_| has_units), self.items.clone())
     }
 
     pub fn table_of(&self, pipe: &Pipe, side: &Side) -> usize {

@@ -11,9 +11,10 @@ use super::joins::{join_table, membership};
 use super::keys::{group_key, own_key};
 use super::pipe::{Pipe, View};
 use super::rows::{apply_find, apply_order, count_unpaired, narrow, start_multisets, start_rows};
-use super::{CasePlan, Check, Plan, Role, Test};
+use super::{CasePlan, Check, Plan, Role, Test, columns, gauges};
 use crate::batch::Slot;
 use crate::cases::{Arrangement, Expectation, Lowered};
+use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::engine::ledger::Account;
 use crate::error::Result;
 use crate::expr::{self, Comparison, Expr, Fact, Op, Side, Written, internal};
@@ -44,8 +45,10 @@ impl Subqueries for Planner {
 }
 
 pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<CasePlan> {
-    let case = &context.suite.cases[number];
-    let blocked = context.lack(case);
+    let written = context.suite.case(number);
+    let expansion = (!written.columns.is_empty()).then(|| columns::expand(context, written));
+    let case = expansion.as_ref().map_or(written, |expansion| &expansion.case);
+    let blocked = context.lack(case).or_else(|| expansion.as_ref()?.blocked.clone());
     let table = context.table_of(case, &Side::Own);
     let lowered = context.lower(case, blocked.is_some())?;
 
@@ -60,6 +63,10 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
     } else {
         if case.reads_baseline() {
             builder.open(Account::Baseline);
+        }
+        if let Some(expansion) = &expansion {
+            note_shapes(&mut builder, plan, &expansion.tables);
+            builder.open(expansion.account());
         }
 
         let fields = CaseFields { context, case, index: builder.index, unit: builder.unit.as_ref() };
@@ -85,6 +92,13 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
     })
 }
 
+fn note_shapes(builder: &mut Builder<'_>, plan: &mut Plan, tables: &[usize]) {
+    for table in tables {
+        plan.ask_for_shape(builder.context, *table);
+        builder.open(Account::Shape(*table));
+    }
+}
+
 fn count(side: Side, condition: Option<Expr>) -> Expr {
     let name = if condition.is_some() { "count_if" } else { "count" };
     let aggregate = Aggregate::named(name).expect("these aggregates exist");
@@ -96,13 +110,24 @@ fn is_positive(count: Expr) -> Expr {
 }
 
 fn compiler_for<'c>(builder: &'c Builder<'_>, plan: &'c mut Plan) -> Compiler<'c> {
-    Compiler { plan, case: builder.index, slot_sources: &builder.slot_sources, transform: builder.transform.clone() }
+    let renamer = builder.case.kind.comparison().and_then(|options| options.renamer().cloned());
+    Compiler {
+        plan,
+        case: builder.index,
+        slot_sources: &builder.slot_sources,
+        transform: builder.transform.clone(),
+        renamer,
+    }
 }
 
 /// Arranges the rows as the case's kind asks, and plans the check of its expectations on them.
 fn judge(builder: &mut Builder<'_>, plan: &mut Plan, table: usize, Lowered { arrangement, expectations }: Lowered) {
     let mut pipe = match &arrangement {
         Arrangement::Groups => return overall(builder, plan, table, &expectations),
+        Arrangement::Shapes => {
+            builder.register(&expectations[0], Role::Declared);
+            return note_shapes(builder, plan, &[OUTPUT, BASELINE]);
+        }
         Arrangement::Pairs { multiset_key: Some(key), .. } => start_multisets(builder, key),
         Arrangement::Sequence(guard) => selected_rows(builder, table, guard.as_ref()),
         Arrangement::Records
@@ -139,9 +164,11 @@ fn judge(builder: &mut Builder<'_>, plan: &mut Plan, table: usize, Lowered { arr
             check.tests[0].applies = None;
             compiler_for(builder, plan).repeats(pipe.stream, key, check);
         }
-        Arrangement::Records | Arrangement::Groups | Arrangement::Sequence(_) | Arrangement::Pairs { .. } => {
-            compiler_for(builder, plan).check(pipe.stream, check)
-        }
+        Arrangement::Records
+        | Arrangement::Groups
+        | Arrangement::Shapes
+        | Arrangement::Sequence(_)
+        | Arrangement::Pairs { .. } => compiler_for(builder, plan).check(pipe.stream, check),
     }
 }
 
@@ -173,7 +200,7 @@ fn any_records(builder: &Builder<'_>) -> Expr {
 }
 
 fn overall(builder: &mut Builder<'_>, plan: &mut Plan, table: usize, expectations: &[Expectation]) {
-    let mut pipe = Pipe { wanted: Some(Vec::new()), ..Pipe::scan(table) };
+    let mut pipe = Pipe::of_groups(table);
     let mut tests = declared_tests(builder, &mut pipe, expectations);
 
     // With `by`, a group is there only if it has records.
@@ -192,6 +219,7 @@ fn overall(builder: &mut Builder<'_>, plan: &mut Plan, table: usize, expectation
         test.applies = has_records.clone().map(|has_records| has_records.or(is_unknown.then(Op::Not)));
         test.arguments.push(condition);
     }
+    tests.extend(gauges::observers(builder, plan, &mut pipe));
     check_groups(builder, plan, pipe, None, tests);
 }
 
@@ -207,14 +235,14 @@ fn presence(builder: &mut Builder<'_>, plan: &mut Plan, table: usize) {
     let scope = if builder.case.by.is_empty() { "a record" } else { "a record in every group" };
     let expectation =
         Expectation::condition(format!("{scope} with {text}"), span, is_positive(count(Side::Own, Some(is_found))));
-    let mut pipe = Pipe { wanted: Some(Vec::new()), ..Pipe::scan(table) };
+    let mut pipe = Pipe::of_groups(table);
     let test = bind_test(builder, &mut pipe, &expectation, Role::Presence, View::Own);
     check_groups(builder, plan, pipe, Some(rows), vec![test]);
 }
 
 fn check_groups(builder: &mut Builder<'_>, plan: &mut Plan, pipe: Pipe, own_rows: Option<Pipe>, tests: Vec<Test>) {
     let is_aside = own_rows.is_some();
-    let (groups, labels) = group_rows(builder, pipe.wanted.unwrap_or_default(), own_rows);
+    let (groups, labels) = group_rows(builder, pipe.wanted.unwrap_or_default().into_values(), own_rows);
     let check = Check {
         case: builder.index,
         tests,

@@ -9,6 +9,8 @@ use super::{
     Pairs, Plan, Reducer, Repeats, ScanFlow, Send, Sequence, Stage, Step,
 };
 use crate::batch::Slot;
+use crate::cases::unchanged::Renamer;
+use crate::engine::inputs::BASELINE;
 use crate::expr::{Expr, Fact, Op, Transform};
 use crate::value::Value;
 
@@ -19,6 +21,8 @@ pub struct Compiler<'c> {
     pub case: usize,
     pub slot_sources: &'c [SlotSource],
     pub transform: Option<Arc<dyn Transform>>,
+    /// With it, the case sees the baseline's fields under the output's names.
+    pub renamer: Option<Arc<Renamer>>,
 }
 
 /// The slots that what follows will read.
@@ -169,7 +173,14 @@ impl Compiler<'_> {
         };
 
         let mut columns = Vec::new();
-        for (slot, path) in fields {
+        for (slot, mut path) in fields {
+            match self.renamer.clone().filter(|_| table == BASELINE) {
+                Some(renamer) if path.0.is_empty() => {
+                    rest.steps.push_front(Step::Compute(slot, Expr::Slot(slot).then(Op::Transform(renamer))))
+                }
+                Some(renamer) => path = renamer.old_path(&path),
+                None => {}
+            }
             let column = scan.projection.add(&path);
             if rest.needs.numeric.contains(&slot) {
                 scan.projection.mark_numeric(column);

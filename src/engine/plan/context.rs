@@ -146,7 +146,8 @@ impl<'c> Context<'c> {
     /// The fields that may differ, if the case holds every record against its pair and does nothing else.
     pub fn plain_comparison(&self, case: &Case) -> Result<Option<ToleratedFields>> {
         let Some(options) = case.kind.comparison() else { return Ok(None) };
-        if options.any_order || case.written().next().is_some() || self.lack(case).is_some() {
+        let is_plain = !options.any_order && options.has_plain_paths() && options.keeps_keys(&self.suite.input.key);
+        if !is_plain || case.written().next().is_some() || self.lack(case).is_some() {
             return Ok(None);
         }
         Ok(Some(ToleratedFields::new(&self.with_params(options, case)?, &self.survey)))
@@ -165,13 +166,17 @@ impl<'c> Context<'c> {
         *sampled.entry((table, path.clone())).or_insert_with(|| sample::types(self.inputs, table, path))
     }
 
-    /// The types of one part of the key that pairs the output with the baseline.
-    pub fn types_of_pair_key(&self, path: &Path) -> Types {
-        self.types_of_field(OUTPUT, path) | self.types_of_field(BASELINE, path)
+    /// The types of one part of the key that pairs the output with the baseline, by its path on each side.
+    pub fn types_of_pair_key(&self, new: &Path, old: &Path) -> Types {
+        self.types_of_field(OUTPUT, new) | self.types_of_field(BASELINE, old)
     }
 
     /// Whether the output and the baseline pair by their keys' values just as they are read.
     pub fn pairs_keys_as_read(&self) -> bool {
-        self.suite.input.key.iter().all(|path| KeyType::for_types(self.types_of_pair_key(path)) == KeyType::Untyped)
+        self.suite
+            .input
+            .key
+            .iter()
+            .all(|path| KeyType::for_types(self.types_of_pair_key(path, path)) == KeyType::Untyped)
     }
 }

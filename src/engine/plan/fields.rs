@@ -4,6 +4,7 @@ use super::Plan;
 use super::context::Context;
 use super::probe::{self, Target};
 use crate::cases::Arrangement;
+use crate::cases::unchanged::NamedField;
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::engine::ledger::{Level, ProbeNumber, RequiredField, Sought};
 use crate::expr::{Beyond, Expr, Field, Read, Side, Written};
@@ -96,7 +97,7 @@ impl CaseFields<'_> {
         let judged = case.order_by.iter().map(|key| &key.written).chain(case.kind.written());
         let mut named = self.name(&case.elements, None, Level::List, &baseline);
         named.extend(self.name(case.filters(), unit, Level::Filter, &baseline));
-        named.extend(self.name(&case.by, unit, Level::Judgement, &grouped));
+        named.extend(self.name(case.grouping(), unit, Level::Judgement, &grouped));
         named.extend(self.name(judged, unit, Level::Judgement, &[]));
         named
     }
@@ -115,7 +116,10 @@ impl CaseFields<'_> {
             if read.side == Side::Own {
                 tables.extend(also);
             }
-            named.extend(tables.into_iter().map(|table| FieldUse { read: read.clone(), table, level }));
+            for table in tables {
+                let path = if table == BASELINE { self.case.old_path(&read.path) } else { read.path.clone() };
+                named.push(FieldUse { read: Read { path, ..read.clone() }, table, level });
+            }
         }
         named
     }
@@ -136,7 +140,11 @@ impl CaseFields<'_> {
         match arrangement {
             Arrangement::Malformed => return Vec::new(),
             Arrangement::Pairs { named, .. } => required.extend(self.compared_fields(plan, named)),
-            Arrangement::Records | Arrangement::Groups | Arrangement::Repeats(_) | Arrangement::Sequence(_) => {}
+            Arrangement::Records
+            | Arrangement::Groups
+            | Arrangement::Shapes
+            | Arrangement::Repeats(_)
+            | Arrangement::Sequence(_) => {}
         }
         required.extend(self.typed_fields(plan, tables, &is_tested));
 
@@ -155,12 +163,20 @@ impl CaseFields<'_> {
     }
 
     /// The fields in the options of `unchanged`. Without a prefilter, the case reads whole records anyway.
-    fn compared_fields(&self, plan: &mut Plan, paths: &[Path]) -> Vec<RequiredField> {
+    fn compared_fields(&self, plan: &mut Plan, fields: &[NamedField]) -> Vec<RequiredField> {
         let reads_whole_records = !plan.prefilter.as_ref().is_some_and(|prefilter| prefilter.serves(self.index));
         let mut required = Vec::new();
-        for path in paths {
-            let sought = Sought::Field(path.clone());
-            let probes = probe_both_spellings(plan, &[OUTPUT, BASELINE], path, reads_whole_records);
+        for NamedField { path, is_anywhere, search, is_of_baseline } in fields {
+            let sought = if *is_anywhere { Sought::Name(path.column_name()) } else { Sought::Field(path.clone()) };
+            let tables = if *is_of_baseline { &[BASELINE][..] } else { &[OUTPUT, BASELINE] };
+            let probes = match search {
+                None => probe_both_spellings(plan, tables, path, reads_whole_records),
+                Some(search) => {
+                    let in_table =
+                        |table: &usize| probe::add(plan, *table, &Path::default(), Target::Searched(search.clone()));
+                    tables.iter().map(in_table).collect()
+                }
+            };
             required.push(RequiredField { sought, probes, level: Level::Judgement, in_each_file: false });
         }
         required
@@ -215,7 +231,7 @@ impl CaseFields<'_> {
         let mut required = Vec::new();
         for path in &self.context.suite.input.key {
             required.push(required_field(plan, OUTPUT, path, Level::List));
-            required.push(required_field(plan, BASELINE, path, Level::List));
+            required.push(required_field(plan, BASELINE, &self.case.old_path(path), Level::List));
         }
         required
     }

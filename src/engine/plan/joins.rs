@@ -70,14 +70,13 @@ fn selects_by(builder: &Builder<'_>, source: &Side) -> bool {
 pub fn membership(builder: &mut Builder<'_>, pipe: &mut Pipe, op: &Op, operands: &[Expr], view: View) -> Option<Expr> {
     let (Op::In(_), [value, set], None) = (op, operands, &pipe.wanted) else { return None };
     let Expr::Aggregate(side @ Side::Source(_), aggregate, arguments) = set.bare() else { return None };
-    let reads_item = value.any(&|part| matches!(part, Expr::Field(field) if field.anchor == Anchor::Item));
-    if aggregate.name() != "values" || reads_item || !matches!(arguments[0].bare(), Expr::Field(_)) {
+    if aggregate.name() != "values" || value.reads_item() || !matches!(arguments[0].bare(), Expr::Field(_)) {
         return None;
     }
     let number = builder.next_lookup();
     let mark = builder.slot(SlotSource::Stage);
     let mut other = feed_rows(builder, side);
-    let label = if let Expr::Apply(Op::Shown(label), _) = set { label.clone() } else { String::new() };
+    let label = set.label().unwrap_or_default().to_owned();
     let types = types_of_key(builder, pipe, value) | types_of_key(builder, &other, &arguments[0]);
     let part = key_part(builder, label.clone(), types);
     let value = bind(builder, pipe, value, view);

@@ -1,5 +1,7 @@
 //! Plans keys: what their cells are read as, and the guard that each key passes on its way to an exchange.
 
+use std::sync::Arc;
+
 use super::bind::labelled;
 use super::builder::Builder;
 use super::checks::{bind_test, filter_by};
@@ -95,7 +97,7 @@ pub fn group_key(builder: &mut Builder<'_>, pipe: &mut Pipe) -> Vec<Expr> {
     if let Some(known) = &pipe.by {
         return known.clone();
     }
-    let parts = builder.by_parts.clone().unwrap_or_else(|| plan_by_parts(builder));
+    let parts = builder.by_parts.clone().unwrap_or_else(|| plan_parts(builder, &builder.case.by));
     let values: Vec<Expr> = builder.case.by.iter().map(|by| by.expr.clone()).collect();
     let key = keyed(builder, pipe, &format!("by: {}", texts(&builder.case.by)), &values, &parts);
     builder.by_parts = Some(parts);
@@ -103,7 +105,17 @@ pub fn group_key(builder: &mut Builder<'_>, pipe: &mut Pipe) -> Vec<Expr> {
     key
 }
 
-fn plan_by_parts(builder: &mut Builder<'_>) -> Vec<KeyPart> {
+/// The key of `per`, which parts each of those groups again.
+pub fn per_key(builder: &mut Builder<'_>, pipe: &mut Pipe) -> Vec<Expr> {
+    let per = &builder.case.per;
+    let parts = builder.per_parts.clone().unwrap_or_else(|| plan_parts(builder, per));
+    let values: Vec<Expr> = per.iter().map(|part| part.expr.clone()).collect();
+    let key = keyed(builder, pipe, &format!("per: {}", texts(per)), &values, &parts);
+    builder.per_parts = Some(parts);
+    key
+}
+
+fn plan_parts(builder: &mut Builder<'_>, key: &[Written]) -> Vec<KeyPart> {
     let case = builder.case;
     let own = builder.context.table_of(case, &Side::Own);
     let units_of = |table| Pipe { has_elements: case.elements.is_some(), ..Pipe::scan(table) };
@@ -114,7 +126,7 @@ fn plan_by_parts(builder: &mut Builder<'_>) -> Vec<KeyPart> {
     pipes.extend(builder.context.folded_sources(builder.case).into_iter().map(Pipe::scan));
 
     let mut parts = Vec::new();
-    for by in &case.by {
+    for by in key {
         let types = match &pipes[..] {
             [only] => types_of_lone_key(builder, only, &by.expr),
             _ => pipes.iter().map(|pipe| types_of_key(builder, pipe, &by.expr)).collect(),
@@ -130,12 +142,17 @@ pub fn sides_by_key(builder: &mut Builder<'_>) -> [(Stream, Key); 2] {
     let fields: Vec<Expr> = paths.iter().map(|path| labelled(Anchor::Record, path)).collect();
     let mut parts = Vec::new();
     for path in paths {
-        let types = builder.context.types_of_pair_key(path);
+        let types = builder.context.types_of_pair_key(path, &builder.case.old_path(path));
         parts.push(key_part(builder, path.to_string(), types));
     }
     [OUTPUT, BASELINE].map(|table| {
         let mut pipe = Pipe::scan(table);
-        let values = keyed(builder, &mut pipe, "`input.key` names the record", &fields, &parts);
+        let mut values = keyed(builder, &mut pipe, "`input.key` names the record", &fields, &parts);
+        for (value, path) in values.iter_mut().zip(paths) {
+            if let Some(ignored) = builder.case.kind.comparison().and_then(|options| options.ignored_in(path)) {
+                *value = value.clone().then(Op::Transform(Arc::new(ignored)));
+            }
+        }
         let key = if paths.is_empty() { Key::Ordinal } else { Key::Values(values) };
         (pipe.stream, key)
     })

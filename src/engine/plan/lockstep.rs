@@ -43,7 +43,9 @@ pub(super) fn applies(plan: &Plan, context: &Context<'_>) -> bool {
     }
     let [new, old] = [OUTPUT, BASELINE].map(|table| context.inputs.table(table).table.splits());
     let is_fit = |split: &Split| split.family == Some(Family::Arrow) && split.is_cheap_to_reread;
-    new.len() == old.len() && new.iter().chain(old).all(is_fit) && context.pairs_keys_as_read()
+    let mut comparisons = plan.cases.iter().filter_map(|planned| context.suite.case(planned.number).kind.comparison());
+    let keep_keys = comparisons.all(|options| options.keeps_keys(&context.suite.input.key));
+    new.len() == old.len() && new.iter().chain(old).all(is_fit) && keep_keys && context.pairs_keys_as_read()
 }
 
 pub(super) fn add(plan: &mut Plan, context: &Context<'_>) -> Result<()> {
@@ -52,7 +54,7 @@ pub(super) fn add(plan: &mut Plan, context: &Context<'_>) -> Result<()> {
         let Some(pairs) = pairs_by_key(stage) else { continue };
         let new = take_flow_into(pairs.new.exchange, &mut plan.scans[OUTPUT]);
         let old = take_flow_into(pairs.old.exchange, &mut plan.scans[BASELINE]);
-        let case = &context.suite.cases[plan.cases[stage.then.case].number];
+        let case = context.suite.case(plan.cases[stage.then.case].number);
         let comparison = context.plain_comparison(case)?.map(|tolerated| {
             let records = [OUTPUT, BASELINE].map(|table| plan.scans[table].projection.add(&Path::default()));
             (tolerated, records)

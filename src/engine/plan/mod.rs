@@ -6,10 +6,12 @@ mod bind;
 mod builder;
 mod case;
 mod checks;
+mod columns;
 mod compile;
 mod context;
 mod fields;
 mod folds;
+mod gauges;
 mod joins;
 mod keys;
 mod lockstep;
@@ -21,16 +23,17 @@ mod rows;
 mod select;
 mod stream;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use context::Context;
+use gauges::GaugePlace;
 pub use lockstep::{Lockstep, LockstepJoin};
 pub use prefilter::{Prefilter, PrefilterFeed};
 pub use probe::Probe;
 pub use select::cases as select_cases;
 
-use super::inputs::Inputs;
-use super::inputs::sample;
+use super::inputs::{BASELINE, Inputs, sample};
 use super::ledger::{Account, AccountNumber, ProbeNumber};
 use crate::batch::{Projection, Slot};
 use crate::cases::{Rule, Survey};
@@ -40,6 +43,7 @@ use crate::fold::{self, Aggregate};
 use crate::report::{Clearance, Redactor};
 use crate::suite::Definition;
 use crate::syntax::Span;
+use crate::table::Split;
 use crate::value::Path;
 use crate::value::pack::Owned;
 
@@ -49,7 +53,11 @@ pub struct Plan {
     pub scans: Vec<Scan>,
     pub stages: Vec<Stage>,
     pub exchanges: Vec<Exchange>,
+    /// The suite's cases that were chosen, and then those that only compute a gauge.
     pub cases: Vec<CasePlan>,
+    pub chosen_cases: usize,
+    /// By the gauge's number in the suite.
+    pub gauges: BTreeMap<usize, GaugePlace>,
     pub prefilter: Option<Prefilter>,
     pub lockstep: Option<Lockstep>,
     survey: Survey,
@@ -64,6 +72,8 @@ pub struct Scan {
     pub redacted: Vec<usize>,
     /// The `well_formed` cases that cover the table.
     pub well_formed: Vec<Check>,
+    /// The column of the whole records, if the fields that they have are to be noted.
+    pub shape: Option<usize>,
     pub prefilter: Option<PrefilterFeed>,
     /// Whether another scan has read these records before.
     pub is_second: bool,
@@ -118,6 +128,8 @@ pub enum Role {
     Presence,
     /// That a table's keys do not repeat. If they do, the case is blocked.
     Pairing,
+    /// Nothing is expected. It only observes a metric.
+    Gauge,
 }
 
 pub struct Flow {
@@ -375,14 +387,15 @@ impl Plan {
     /// A plan that only reads. It still takes `well_formed` into account, which decides what can be read.
     pub fn without_cases(suite: &Definition, inputs: &Inputs) -> Result<Plan> {
         let numbers = (0..suite.cases.len()).filter(|number| suite.cases[*number].kind.traits().judges_form);
-        Plan::new(suite, inputs, &numbers.collect::<Vec<_>>())
+        let context = Context::new(suite, inputs, Survey::default());
+        Plan::empty(&context).with_cases(&context, &numbers.collect::<Vec<_>>())
     }
 
     pub fn new(suite: &Definition, inputs: &Inputs, numbers: &[usize]) -> Result<Plan> {
         let compares = numbers.iter().any(|number| suite.cases[*number].kind.comparison().is_some());
         let survey = if compares { sample::survey(inputs) } else { Survey::default() };
         let context = Context::new(suite, inputs, survey);
-        Plan::empty(&context).with_cases(&context, numbers)
+        Plan::empty(&context).with_cases(&context, numbers)?.with_gauges(&context)
     }
 
     /// A plan for the same cases with a prefilter, if one can serve any. It is for one machine, which reads every file.
@@ -395,7 +408,7 @@ impl Plan {
         let context = Context::new(suite, inputs, self.survey.clone());
         let mut plan = Plan::empty(&context);
         prefilter::add(&mut plan, &context, &numbers, volatile)?;
-        plan.prefilter.is_some().then(|| plan.with_cases(&context, &numbers)).transpose()
+        plan.prefilter.is_some().then(|| plan.with_cases(&context, &numbers)?.with_gauges(&context)).transpose()
     }
 
     /// A plan for the same cases that reads the output and the baseline in lockstep, if it can. It too is for one machine.
@@ -404,13 +417,13 @@ impl Plan {
         if !lockstep::applies(self, &context) {
             return Ok(None);
         }
-        let mut plan = Plan::empty(&context).with_cases(&context, &self.case_numbers())?;
+        let mut plan = Plan::empty(&context).with_cases(&context, &self.case_numbers())?.with_gauges(&context)?;
         lockstep::add(&mut plan, &context)?;
         Ok(Some(plan))
     }
 
     fn case_numbers(&self) -> Vec<usize> {
-        self.cases.iter().map(|case| case.number).collect()
+        self.cases[..self.chosen_cases].iter().map(|case| case.number).collect()
     }
 
     fn empty(context: &Context<'_>) -> Plan {
@@ -423,8 +436,29 @@ impl Plan {
             let planned = case::plan(&mut self, context, *number)?;
             self.cases.push(planned);
         }
+        self.chosen_cases = numbers.len();
         probe::add_for_redaction(&mut self, context.inputs);
         Ok(self)
+    }
+
+    /// Later metrics come first, since they also compute those that they use.
+    fn with_gauges(mut self, context: &Context<'_>) -> Result<Plan> {
+        let has_baseline = context.inputs.tables[BASELINE].is_some();
+        for (number, gauge) in context.suite.gauges.iter().enumerate().rev() {
+            if !self.gauges.contains_key(&number) && (has_baseline || !gauge.is_of_baseline) {
+                let planned = case::plan(&mut self, context, context.suite.cases.len() + number)?;
+                self.cases.push(planned);
+            }
+        }
+        Ok(self)
+    }
+
+    /// Has the scan note the fields of the table's records, where no header states them.
+    fn ask_for_shape(&mut self, context: &Context<'_>, table: usize) {
+        if !context.inputs.table(table).table.splits().iter().all(Split::has_header) {
+            let scan = &mut self.scans[table];
+            scan.shape = Some(scan.projection.add(&Path::default()));
+        }
     }
 
     fn add_exchange(&mut self, exchange: Exchange) -> usize {

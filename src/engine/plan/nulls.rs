@@ -134,11 +134,12 @@ pub fn null_accounts(
     tracer.trace(bound, &Route::default());
     let traced = tracer.causes;
 
-    let mut open = |cause| builder.open(Account::Nulls { aggregate: aggregate.to_owned(), cause });
+    let mut open = |cause| builder.open(Account::Nulls { aggregates: vec![aggregate.to_owned()], cause });
     let mut causes = Vec::new();
     for (cause, expr) in traced {
         causes.push(Counter { account: open(cause), expr });
     }
-    let text = if let Expr::Apply(Op::Shown(text), _) = written { text.clone() } else { String::new() };
-    NullAccounts { causes, otherwise: open(NullCause::Computed(text)) }
+    let text = written.label().unwrap_or_default().to_owned();
+    let otherwise = if pipe.wanted.is_some() { NullCause::UndefinedInGroup(text) } else { NullCause::Computed(text) };
+    NullAccounts { causes, otherwise: open(otherwise) }
 }

@@ -1,5 +1,7 @@
 //! A stream that is being built, and what its builder remembers about it.
 
+use indexmap::IndexMap;
+
 use super::stream::Stream;
 use crate::batch::Slot;
 use crate::engine::ledger::AccountNumber;
@@ -27,7 +29,7 @@ pub struct Pipe {
     /// The values of `by` as a key, once the rows that have none are taken out.
     pub by: Option<Vec<Expr>>,
     /// If the rows will be groups, the aggregates that are asked of them.
-    pub wanted: Option<Vec<AggregateCall>>,
+    pub wanted: Option<AggregateCalls>,
 }
 
 /// A table that is joined to the rows by its key.
@@ -39,7 +41,15 @@ pub struct Joined {
     pub mark: Slot,
 }
 
+/// By their side and label, so that an aggregate which is written twice is folded once.
+pub type AggregateCalls = IndexMap<(Side, String), AggregateCall>;
+
 impl Pipe {
+    /// For rows that will be groups of this table's records.
+    pub fn of_groups(table: usize) -> Pipe {
+        Pipe { wanted: Some(AggregateCalls::new()), ..Pipe::scan(table) }
+    }
+
     pub fn scan(table: usize) -> Pipe {
         Pipe {
             stream: Stream::Scan(table),

@@ -1,6 +1,7 @@
 //! Probes: what a scan looks for in each file, until one record has it.
 
 use super::Plan;
+use crate::cases::unchanged::Search;
 use crate::engine::inputs::Inputs;
 use crate::engine::ledger::ProbeNumber;
 use crate::json::{self, Shapes};
@@ -27,6 +28,8 @@ pub enum Target {
     Word(String),
     /// A member with one of these names, or a column that is flattened from one.
     AnyOf(Vec<String>),
+    /// A record in which this finds its field.
+    Searched(Search),
 }
 
 impl Probe {
@@ -47,6 +50,7 @@ impl Target {
     fn is_in<'a>(&self, value: Value<'a>, shapes: &mut Option<Shapes>, arena: &'a Arena) -> bool {
         match (self, value) {
             (Target::List, Value::List(_)) => true,
+            (Target::Searched(search), _) => search.finds_in(value, arena),
             (Target::Json(steps), _) if let Some(text) = value.as_str() => {
                 json::parse(text, shapes.get_or_insert_default(), arena).is_ok_and(|json| Path::exists_in(steps, json))
             }

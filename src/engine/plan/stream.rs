@@ -7,7 +7,7 @@ use crate::value::pack::Owned;
 use crate::value::{Path, Value};
 
 /// Where a slot's value comes from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SlotSource {
     /// The scan, with the field at these names.
     Field(Path),

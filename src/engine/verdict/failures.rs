@@ -33,15 +33,7 @@ impl<'f> Findings<'f> {
     pub fn new(judge: &'f Judge<'f>, index: usize) -> Self {
         let Judge { run, state, masking, .. } = judge;
         let planned = &run.plan.cases[index];
-        Findings {
-            run,
-            state,
-            case: &run.suite.0.cases[planned.number],
-            planned,
-            tally: &state.tallies[index],
-            masking,
-            index,
-        }
+        Findings { run, state, case: run.case(index), planned, tally: &state.tallies[index], masking, index }
     }
 
     fn with_role(&self, role: Role) -> impl Iterator<Item = (&'f Planned, &'f Count)> {

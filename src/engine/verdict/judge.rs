@@ -28,8 +28,7 @@ impl<'j> Judge<'j> {
 
     /// The suite's case that has this index in the plan.
     pub fn case(&self, index: usize) -> &'j Case {
-        let number = self.run.plan.cases[index].number;
-        &self.run.suite.0.cases[number]
+        self.run.case(index)
     }
 
     pub fn splits_of(&self, table: usize) -> &Range<usize> {

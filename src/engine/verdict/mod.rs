@@ -4,9 +4,11 @@ mod failures;
 mod fields;
 mod inputs;
 mod judge;
+mod metrics;
 mod outcomes;
 mod settle;
 
+use indexmap::IndexMap;
 use judge::Judge;
 use outcomes::Decision;
 
@@ -45,11 +47,15 @@ pub fn report(run: &RunContext, state: &State) -> Result<Report> {
         run,
         inputs: inputs::list(&judge),
         summary: summary(&decisions),
+        metrics: IndexMap::new(),
+        baseline_metrics: IndexMap::new(),
+        metric_notes: IndexMap::new(),
         cases: Vec::new(),
         failures: Vec::new(),
         allowed: Vec::new(),
         notes: inputs::notes(&judge),
     };
+    metrics::add_to(&mut report, &judge);
     if only_form_is_judged(&outcomes) {
         report.notes.push("`well_formed` alone is no pass, and none of the other cases applied.".into());
     }

@@ -34,7 +34,7 @@ fn blocked(note: String) -> Decision {
 
 /// One decision for each case of the plan.
 pub fn decide(judge: &Judge<'_>) -> Result<Vec<Decision>> {
-    let count = judge.run.plan.cases.len();
+    let count = judge.run.plan.chosen_cases;
     let mut decisions: Vec<Decision> = (0..count).map(|index| decide_alone(judge, index)).collect();
     apply_needs(judge, &mut decisions)?;
     apply_preconditions(judge, &mut decisions);
@@ -45,7 +45,8 @@ pub fn decide(judge: &Judge<'_>) -> Result<Vec<Decision>> {
 fn apply_needs(judge: &Judge<'_>, decisions: &mut [Decision]) -> Result<()> {
     let suite = &judge.run.suite.0;
     let needs = suite.needs();
-    let index_of = |number: usize| judge.run.plan.cases.binary_search_by_key(&number, |planned| planned.number).ok();
+    let chosen = &judge.run.plan.cases[..decisions.len()];
+    let index_of = |number: usize| chosen.binary_search_by_key(&number, |planned| planned.number).ok();
 
     for number in suite.in_order_of_need()? {
         let Some(index) = index_of(number) else { continue };

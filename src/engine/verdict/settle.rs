@@ -1,14 +1,17 @@
 //! Settles a case's accounts: what dropped out is allowed by the suite, or it blocks the case.
 
+use std::collections::HashSet;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::fields::absent_fields;
 use super::judge::Judge;
-use crate::batch::Projection;
+use crate::batch::{Projection, Shape};
 use crate::engine::inputs::sample;
 use crate::engine::inputs::{BASELINE, OUTPUT};
 use crate::engine::ledger::{Account, Entry, NullCause};
 use crate::report::words;
+use crate::suite::ColumnPattern;
 use crate::value::{Path, walk};
 
 const MAX_NOTES: usize = 5;
@@ -83,10 +86,10 @@ pub fn settle(judge: &Judge<'_>, case: usize) -> Settlement {
 fn nulls_by_cause<'j>(judge: &Judge<'j>, case: usize) -> IndexMap<(&'j NullCause, &'j Entry), IndexSet<&'j str>> {
     let mut nulls: IndexMap<_, IndexSet<&str>> = IndexMap::new();
     for (account, entry) in judge.run.plan.cases[case].accounts.iter().zip(&judge.state.tallies[case].ledger) {
-        if let Account::Nulls { aggregate, cause } = account
+        if let Account::Nulls { aggregates, cause } = account
             && entry.dropped > 0
         {
-            nulls.entry((cause, entry)).or_default().insert(aggregate);
+            nulls.entry((cause, entry)).or_default().extend(aggregates.iter().map(String::as_str));
         }
     }
     nulls
@@ -100,6 +103,13 @@ fn balance(judge: &Judge<'_>, case: usize, account: &Account, entry: &Entry) -> 
         Account::Baseline => blocks_if(judge.run.inputs.output_is_baseline(), || {
             "the baseline is the output itself, so nothing is compared; give an earlier output with --baseline".into()
         }),
+        Account::Shape(table) => blocks_if(judge.state.shapes.get(table).is_some_and(Shape::is_past_limit), || {
+            format!("the records have more different fields than the limit of {}", words::number(Shape::LIMIT as u64))
+        }),
+        Account::Columns { tables, patterns, judged } => {
+            let missed = tables.iter().find_map(|table| missed_column(judge, *table, patterns, judged));
+            missed.map_or(Balance::Clear, Balance::Blocking)
+        }
         Account::Pairs => {
             blocks_if(entry.kept == 0 && has_records(OUTPUT) && has_records(BASELINE), || no_pairs(judge))
         }
@@ -149,6 +159,23 @@ fn balance(judge: &Judge<'_>, case: usize, account: &Account, entry: &Entry) -> 
     }
 }
 
+fn missed_column(
+    judge: &Judge<'_>,
+    table: usize,
+    patterns: &[ColumnPattern],
+    judged: &HashSet<String>,
+) -> Option<String> {
+    let shape = judge.state.shapes.get(&table).filter(|shape| !shape.is_past_limit());
+    let columns = sample::columns_in(&judge.state.headers_in(judge.splits_of(table)), shape);
+    let is_missed =
+        |column: &Path| !judged.contains(&column.dotted()) && patterns.iter().any(|one| one.matches(column));
+    let missed = columns.into_iter().filter(is_missed).min()?;
+    Some(format!(
+        "{} matches a pattern too, and was not judged, since the first records lack it; add its name to `columns`",
+        judge.redactor_of(table).path(&missed)
+    ))
+}
+
 fn first_place(judge: &Judge<'_>, entry: &Entry) -> String {
     let Some(position) = entry.first_dropped else { return String::new() };
     let redactor = judge.masking.for_file(position.file as usize);
@@ -184,6 +211,10 @@ fn skipped_nulls(judge: &Judge<'_>, aggregate: &str, cause: &NullCause, entry: &
                 name = source.name
             ))
         }
+        NullCause::UndefinedInGroup(argument) => Balance::Blocking(format!(
+            "{skipped} from groups in which {argument} has no value{first}; to leave those out, write a condition for \
+             it, as in if(count() > 1, {argument}, null)"
+        )),
         NullCause::Computed(argument) => Balance::Blocking(format!(
             "{skipped} that its argument gave{first}; to leave those out, add `when: ({argument}) is not null`"
         )),

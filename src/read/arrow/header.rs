@@ -51,5 +51,22 @@ fn add_leaves(path: Path, field: &Field, header: &mut Header) {
         _ if data_type.is_numeric() => Some(StatedType::Number),
         _ => Some(StatedType::Text),
     };
-    header.columns.push(HeaderColumn { path, stated });
+    header.columns.push(HeaderColumn { path, stated, exact: exact_type(field, stated) });
+}
+
+/// How text is laid out in memory, and which zone a time is shown in, are no part of its type.
+fn exact_type(field: &Field, stated: Option<StatedType>) -> Option<String> {
+    Some(match (field.data_type(), stated) {
+        (DataType::Null, _) => "only null".to_owned(),
+        (_, None) => return None,
+        (_, Some(StatedType::Number)) if let Some(meaning) = Meaning::of(field) => meaning.name().to_owned(),
+        (DataType::Decimal32(digits, scale) | DataType::Decimal64(digits, scale), _)
+        | (DataType::Decimal128(digits, scale) | DataType::Decimal256(digits, scale), _) => {
+            format!("decimal({digits}, {scale})")
+        }
+        (DataType::Timestamp(unit, _), Some(stated)) => format!("{stated}, in {unit}"),
+        (number, Some(StatedType::Number)) => number.to_string().to_lowercase(),
+        (DataType::Binary | DataType::LargeBinary | DataType::BinaryView, _) => "bytes".to_owned(),
+        (_, Some(stated)) => stated.to_string(),
+    })
 }

@@ -22,7 +22,7 @@ impl Meaning {
     const ALL: [Meaning; 6] =
         [Meaning::Numeric, Meaning::Uuid, Meaning::Int128, Meaning::UInt128, Meaning::Bool8, Meaning::SqlLiteral];
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Meaning::Uuid => "uuid",
             Meaning::Int128 => "int128",

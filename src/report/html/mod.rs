@@ -4,7 +4,7 @@ mod charts;
 
 use askama::Template;
 
-use super::{CaseResult, Edit, History, Outcome, Report, words};
+use super::{CaseResult, Edit, History, Outcome, Report, metrics, words};
 use crate::error::Reason;
 
 const STYLE: &str = include_str!("style.css");

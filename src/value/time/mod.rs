@@ -43,6 +43,19 @@ impl Time {
         i128::from(self.seconds) * NANOS_PER_SECOND + i128::from(self.subsecond)
     }
 
+    /// Its date and clock in UTC.
+    pub fn civil(self) -> Option<DateTime> {
+        DateTime::from(EPOCH).checked_add(SignedDuration::new(self.seconds, self.subsecond as i32)).ok()
+    }
+
+    pub fn date(self) -> Time {
+        Time {
+            seconds: self.seconds.saturating_sub(self.seconds.rem_euclid(86_400)),
+            subsecond: 0,
+            kind: TimeKind::Date,
+        }
+    }
+
     pub fn seconds_since(self, earlier: Time) -> Fixed {
         Fixed { mantissa: self.nanos() - earlier.nanos(), scale: 9 }
     }
@@ -141,12 +154,11 @@ fn parse_offset(zone: &[u8]) -> Option<i64> {
 
 impl fmt::Display for Time {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let since = SignedDuration::new(self.seconds, self.subsecond as i32);
-        match (DateTime::from(EPOCH).checked_add(since), self.kind) {
-            (Ok(civil), TimeKind::Date) => write!(formatter, "{}", civil.date()),
-            (Ok(civil), TimeKind::NoZone) => write!(formatter, "{civil}"),
-            (Ok(civil), TimeKind::Zoned) => write!(formatter, "{civil}Z"),
-            (Err(_), _) => write!(formatter, "{}.{:09} s after 1970", self.seconds, self.subsecond),
+        match (self.civil(), self.kind) {
+            (Some(civil), TimeKind::Date) => write!(formatter, "{}", civil.date()),
+            (Some(civil), TimeKind::NoZone) => write!(formatter, "{civil}"),
+            (Some(civil), TimeKind::Zoned) => write!(formatter, "{civil}Z"),
+            (None, _) => write!(formatter, "{}.{:09} s after 1970", self.seconds, self.subsecond),
         }
     }
 }

@@ -125,23 +125,29 @@ impl<'r> Groups<'r> {
     }
 
     /// A row for each of these groups, with its labels and its aggregates.
-    fn finish<'a>(&mut self, groups: Range<usize>, task: &Task<'_, '_>, arena: &'a Arena) -> Result<Batch<'a>>
+    fn finish<'a>(&mut self, groups: Range<usize>, task: &Task<'_, 'r>, arena: &'a Arena) -> Result<Batch<'a>>
     where
         'r: 'a,
     {
+        let memory = &task.results.run.memory;
         let heads = &self.heads[groups.clone()];
         let mut batch = task.batch(heads.iter().map(|head| head.first), arena);
         let labels = heads.iter().map(|head| Some(Unpacker(arena.alloc_slice_copy(&self.labels[head.labels.clone()]))));
         batch.unpack(&self.plan.labels, labels, |_| Value::Missing, arena);
 
         for result in &self.plan.results {
-            let finish = Finish { setting: result.setting.as_ref().and_then(|setting| setting.constant(arena)), arena };
+            let setting = result.setting.as_ref().and_then(|setting| setting.constant(arena));
+            let finish = Finish { setting, memory: Some(memory), arena };
             let values = arena.alloc_slice_fill_copy(groups.len(), Value::Missing);
             let remarks = arena.alloc_slice_fill_copy(groups.len(), Value::Missing);
             for (row, group) in groups.clone().enumerate() {
                 let (fold, baseline) = self.folds_for(group, result);
                 remarks[row] = remark(fold, baseline.as_deref(), arena);
+                let has_values = fold.count > 0;
                 values[row] = result.aggregate.finish(fold, baseline, &finish)?;
+                if let Some(cause) = result.aggregate.undefined.filter(|_| has_values && values[row].is_null()) {
+                    remarks[row] = Value::Text(cause);
+                }
             }
             batch.columns[result.slot] = Column::new(values);
             batch.columns[result.slot + 1] = Column::new(remarks);

@@ -1,18 +1,24 @@
 //! Every function: its name, its entry in the manual, and what it does.
 
+mod math;
+mod ranking;
+mod text;
+
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
 use bigdecimal::RoundingMode;
+use jiff::civil::DateTime;
+use math::round;
+use text::{concat, derived, extract, relax, replace, respell, search, similarity};
 
 use super::cosine;
-use super::pattern::{Pattern, Searcher};
+use super::pattern::Searcher;
 use crate::json::{self, Shapes};
 use crate::value::compare::{self, Tolerance};
 use crate::value::order::{Ordered, order};
 use crate::value::{Arena, Fault, Number, Reading, Time, Types, Value, render, set};
 
-const MAX_SIMILARITY_LENGTH: usize = 20_000;
 const MANY: usize = usize::MAX;
 
 type Outcome<'a> = Reading<Value<'a>>;
@@ -61,7 +67,7 @@ const fn entry(
 }
 
 #[rustfmt::skip]
-pub static FUNCTIONS: [Function; 28] = [
+pub static FUNCTIONS: [Function; 48] = [
     entry("abs(x)", "The size of a number",
         1..=1, NUMBER, |args, call| Ok(Value::Number(args[0].number()?.abs(call.arena)?))),
     entry("floor(x)", "Rounds down",
@@ -72,6 +78,16 @@ pub static FUNCTIONS: [Function; 28] = [
         1..=2, NUMBER, |args, call| round(args, RoundingMode::HalfUp, call)),
     entry("mod(a, b)", "The remainder, with the sign of `a`",
         2..=2, NUMBER, |args, call| Ok(Value::Number(args[0].number()?.modulo(args[1].number()?, call.arena)?))),
+    entry("sqrt(x)", "The square root",
+        1..=1, NUMBER, math::sqrt),
+    entry("ln(x)", "The natural logarithm",
+        1..=1, NUMBER, |args, _| math::of_float(args[0], libm::log)),
+    entry("log10(x)", "The logarithm to base 10",
+        1..=1, NUMBER, |args, _| math::of_float(args[0], libm::log10)),
+    entry("exp(x)", "e to the power of `x`",
+        1..=1, NUMBER, |args, _| math::of_float(args[0], libm::exp)),
+    entry("pow(x, y)", "`x` to the power of `y`. A whole power up to 64 is exact",
+        2..=2, NUMBER, math::pow),
     entry("least(a, b, …)", "The least of its arguments",
         2..=MANY, Gives::Argument(0), |args, _| extreme(args, Ordering::Less)),
     entry("greatest(a, b, …)", "The greatest of its arguments",
@@ -94,6 +110,16 @@ pub static FUNCTIONS: [Function; 28] = [
         3..=3, TEXT, replace),
     Function { takes_pattern: true, ..entry("extract(text, regex)", "Group 1, or else the match; null if there is none",
         2..=2, TEXT, extract) },
+    Function { takes_pattern: true, ..entry("regex_replace(text, regex, new)", "With every match replaced. `\\1` or `$1` is a group",
+        3..=3, TEXT, text::regex_replace) },
+    entry("substr(text, from[, length])", "Characters from the place `from`, which counts from 1, or from the end if negative",
+        2..=3, TEXT, text::substr),
+    entry("split(text, separator)", "The list of the parts",
+        2..=2, Gives::Anything, text::split),
+    entry("normalize(text)", "In Unicode's NFC, with white space collapsed and trimmed",
+        1..=1, TEXT, |args, call| respell(args[0], call, text::normalize)),
+    entry("unfence(text)", "What the first Markdown fence holds, or else the text",
+        1..=1, TEXT, |args, call| Ok(derived(args[0], text::unfence(args[0].text(call.arena)?)))),
     entry("coalesce(a, b, …)", "The first argument that is not null",
         2..=MANY, Gives::Argument(0), |args, _| Ok(*args.iter().find(|value| !value.is_null()).ok_or(None)?)),
     entry("if(cond, a, b)", "`a` if the condition is true, `b` if it is false, and otherwise unknown",
@@ -106,6 +132,18 @@ pub static FUNCTIONS: [Function; 28] = [
         2..=2, BOOLEAN, |args, call| compare::same(args[0], args[1], &Tolerance::NONE, call.arena).map(Value::Bool)),
     entry("time(x[, format])", "An instant, from ISO 8601 or by a strftime format (`'%s'` reads epoch seconds)",
         1..=2, TIME, time),
+    entry("date(t)", "The day of a time, in UTC like its other parts",
+        1..=1, TIME, |args, _| Ok(Value::Time(args[0].time()?.date()))),
+    entry("year(t)", "The year",
+        1..=1, NUMBER, |args, _| part_of_time(args[0], DateTime::year)),
+    entry("month(t)", "The month, from 1",
+        1..=1, NUMBER, |args, _| part_of_time(args[0], DateTime::month)),
+    entry("day(t)", "The day of the month",
+        1..=1, NUMBER, |args, _| part_of_time(args[0], DateTime::day)),
+    entry("hour(t)", "The hour, from 0 to 23",
+        1..=1, NUMBER, |args, _| part_of_time(args[0], DateTime::hour)),
+    entry("weekday(t)", "From 1 for Monday to 7 for Sunday",
+        1..=1, NUMBER, |args, _| part_of_time(args[0], |time| time.weekday().to_monday_one_offset())),
     entry("minutes(n)", "So many minutes, in seconds",
         1..=1, NUMBER, |args, call| scale(args[0], 60, call)),
     entry("hours(n)", "So many hours, in seconds",
@@ -118,6 +156,14 @@ pub static FUNCTIONS: [Function; 28] = [
         2..=2, NUMBER, similarity),
     entry("cosine(a, b)", "The cosine between two lists of numbers",
         2..=2, NUMBER, cosine),
+    entry("ndcg(ranked, relevant[, k])", "The normalised discounted cumulative gain of the first `k`, or of all",
+        2..=3, NUMBER, ranking::ndcg),
+    entry("recall_at(ranked, relevant, k)", "The share of the relevant items that are among the first `k`",
+        3..=3, NUMBER, ranking::recall_at),
+    entry("reciprocal_rank(ranked, relevant)", "1 over the place of the first relevant item, or 0 if there is none",
+        2..=2, NUMBER, ranking::reciprocal_rank),
+    entry("overlap(a, b[, k])", "The share of the first `k` items that both lists have",
+        2..=3, NUMBER, ranking::overlap),
 ];
 
 /// Functions that a suite cannot name.
@@ -168,11 +214,6 @@ impl Function {
     }
 }
 
-fn round<'a>(args: &[Value<'a>], mode: RoundingMode, call: &Call<'a>) -> Outcome<'a> {
-    let places = args.get(1).map_or(Ok(Number::from(0)), |places| places.number())?;
-    Ok(Value::Number(args[0].number()?.round(places.to_i64().ok_or(Fault::OutOfRange)?, mode, call.arena)?))
-}
-
 fn extreme<'a>(args: &[Value<'a>], wanted: Ordering) -> Outcome<'a> {
     args[1..].iter().try_fold(args[0], |best, next| Ok(if order(next, &best)? == wanted { *next } else { best }))
 }
@@ -184,62 +225,6 @@ fn len<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
         Value::Set(members) => set::distinct(members, call.arena).len(),
         other => bytecount::num_chars(other.text(call.arena)?.as_bytes()),
     }))
-}
-
-/// Text that is made from a declared string is one too.
-fn derived<'a>(source: Value<'_>, text: &'a str) -> Value<'a> {
-    if matches!(source, Value::Verbatim(_)) { Value::Verbatim(text) } else { Value::Text(text) }
-}
-
-fn relax<'a>(value: Value<'a>, call: &Call<'a>) -> Value<'a> {
-    match value {
-        Value::List(items) => {
-            Value::List(call.arena.alloc_slice_fill_iter(items.iter().map(|item| relax(*item, call))))
-        }
-        _ if let Some(text) = value.as_str() => Value::Cell(lower_case(text.trim(), call.arena)),
-        _ => value,
-    }
-}
-
-fn lower_case<'a>(text: &'a str, arena: &'a Arena) -> &'a str {
-    let is_already = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
-    if is_already { text } else { arena.alloc_str(&text.to_lowercase()) }
-}
-
-fn respell<'a>(value: Value<'a>, call: &Call<'a>, change: fn(&str) -> String) -> Outcome<'a> {
-    Ok(derived(value, call.arena.alloc_str(&change(value.text(call.arena)?))))
-}
-
-fn concat<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
-    let mut joined = bumpalo::collections::String::new_in(call.arena);
-    for part in args {
-        joined.push_str(part.text(call.arena)?);
-    }
-    Ok(Value::Text(joined.into_bump_str()))
-}
-
-fn replace<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
-    let text = args[0].text(call.arena)?;
-    let old = args[1].text(call.arena)?;
-    let new = args[2].text(call.arena)?;
-    Ok(derived(args[0], if old.is_empty() { text } else { call.arena.alloc_str(&text.replace(old, new)) }))
-}
-
-#[inline(always)]
-fn search<'a>(
-    args: &[Value<'a>],
-    call: &mut Call<'a>,
-    find: impl Fn(&mut Searcher<'_>, &'a str) -> Value<'a>,
-) -> Outcome<'a> {
-    let text = args[0].text(call.arena)?;
-    match &mut call.searcher {
-        Some(searcher) => Ok(find(searcher, text)),
-        None => Ok(find(&mut Pattern::new(args[1].text(call.arena)?).map_err(|_| Fault::BadPattern)?.searcher(), text)),
-    }
-}
-
-fn extract<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
-    search(args, call, |searcher, text| searcher.extract(text).map_or(Value::Null, |found| derived(args[0], found)))
 }
 
 fn number<'a>(args: &[Value<'a>], _: &mut Call<'a>) -> Outcome<'a> {
@@ -264,6 +249,10 @@ fn time<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
     }
 }
 
+fn part_of_time<'a, T: Into<i64>>(time: Value<'a>, part: fn(DateTime) -> T) -> Outcome<'a> {
+    Ok(Value::integer(part(time.time()?.civil().ok_or(Fault::OutOfRange)?).into()))
+}
+
 fn scale<'a>(value: Value<'a>, factor: i64, call: &Call<'a>) -> Outcome<'a> {
     Ok(Value::Number(value.number()?.times(Number::from(factor), call.arena)?))
 }
@@ -271,17 +260,6 @@ fn scale<'a>(value: Value<'a>, factor: i64, call: &Call<'a>) -> Outcome<'a> {
 fn parse_json<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
     Ok(json::parse(args[0].text(call.arena)?, call.shapes.get_or_insert_default(), call.arena)
         .map_err(|_| Fault::NotJson)?)
-}
-
-fn similarity<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
-    let left = args[0].text(call.arena)?;
-    let right = args[1].text(call.arena)?;
-    let longer = left.chars().count().max(right.chars().count()).max(1);
-    if longer > MAX_SIMILARITY_LENGTH {
-        return Err(Some(Fault::TooLongForSimilarity));
-    }
-    let kept = longer - if left == right { 0 } else { strsim::levenshtein(left, right) };
-    Ok(Value::Number(Number::from(kept as i64).divided_by(Number::from(longer as i64), call.arena)?))
 }
 
 fn cosine<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
