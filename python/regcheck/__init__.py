@@ -91,8 +91,8 @@ def diff(
     """Compare an output with an earlier one, with no suite. The report is truthy only if nothing changed.
 
     Records pair by `key`, or else by position. `within` gives fields a tolerance, such as `{"score": 0.01}` or
-    `{"*": "1%"}`, and `except_` leaves fields out. `match`, `ignore`, `as_json`, `renamed` and `missing` are the options
-    of `unchanged` with those names. `input` takes the keys of a suite's `input`.
+    `{"*": "1%"}`, and `except_` leaves fields out. `match`, `ignore`, `as_json`, `renamed` and `missing` are the
+    options of `unchanged` with those names. `input` takes the keys of a suite's `input`.
     """
     if baseline is None:
         raise TypeError("the baseline is a path or a table, not None")

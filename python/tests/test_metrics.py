@@ -63,7 +63,9 @@ def references(frame):
 
 def measure(suite, expressions, output, **settings):
     named = {f"m{number}": expression for number, expression in enumerate(expressions)}
-    report = regcheck.check(suite("- {id: a, overall: count() > 0}", f"metrics: {json.dumps(named)}"), output, **settings)
+    report = regcheck.check(
+        suite("- {id: a, overall: count() > 0}", f"metrics: {json.dumps(named)}"), output, **settings
+    )
     return dict(zip(expressions, report.metrics.values(), strict=True))
 
 
@@ -93,7 +95,9 @@ def test_the_metrics_of_tiny_groups(suite, tmp_path):
 @pytest.mark.parametrize("size", [999_000, 1_100_000])
 def test_the_tests_of_a_million_records(suite, size):
     rng = np.random.default_rng(size)
-    frame = pl.DataFrame({"x": rng.normal(0.002, 1, size).round(3), "a": rng.random(size) < 0.5, "b": rng.random(size) < 0.5})
+    frame = pl.DataFrame(
+        {"x": rng.normal(0.002, 1, size).round(3), "a": rng.random(size) < 0.5, "b": rng.random(size) < 0.5}
+    )
     result = stats.ttest_1samp(frame["x"], 0)
     expected = {
         "t_test(x)": result.pvalue,

@@ -20,6 +20,10 @@ EVERY_KIND = """
 - {id: steps, by: x, order_by: id, transitions: {field: g, next: {a: [b]}}}
 - {id: found, find: x = 3, by: g}
 - {id: groups, by: g, overall: [median(x) > baseline.median(x), distinct(id) = 1]}
+- {id: model, by: g, overall: ['auc(x > 50, id) = spearman(x, id)', 't_test(x - baseline.x) = rmse(x, id)']}
+- {id: tasks, per: x, overall: mean(count() - baseline.count()) = 0}
+- {id: wide, columns: [id, 'x*'], overall: psi(it) = 0}
+- {id: shape, fields: {same_as: baseline}}
 - {id: joined, each: x in me.values(id)}
 - {id: same, unchanged: {within: {x: 1}}}"""
 
@@ -46,7 +50,7 @@ def outputs(tmp_path):
 
 @pytest.mark.parametrize("key", ["key: id", ""])
 def test_the_report_is_the_one_machine_report(spark, suite, outputs, key):
-    rules = suite(EVERY_KIND, f"input: {{name: me, {key}}}")
+    rules = suite(EVERY_KIND, f"input: {{name: me, {key}}}\nmetrics: {{loss: 'log_loss(x > 50, id / 1e4)'}}")
     local = regcheck.check(rules, *outputs)
     assert {case["outcome"] for case in local.cases} == {"passed", "failed"}
     assert regcheck.spark.check(spark, rules, *outputs).to_json() == local.to_json()
@@ -90,7 +94,7 @@ def findings(report):
 
 def check_frames(spark, suite, outputs, key):
     """DataFrames, with an empty partition among theirs, against the files that they are read from."""
-    rules = suite(EVERY_KIND, f"input: {{name: me, {key}}}")
+    rules = suite(EVERY_KIND, f"input: {{name: me, {key}}}\nmetrics: {{loss: 'log_loss(x > 50, id / 1e4)'}}")
 
     def frame(folder):
         parts = [

@@ -13,7 +13,7 @@ pub use header::{Header, HeaderColumn, StatedType};
 pub use packed::{ColumnPacker, PackedRow, Packer, position_column};
 pub use position::Position;
 pub use projection::{Projection, Use};
-pub use shape::{Kinds, Shape};
+pub use shape::{Kinds, ONLY_NULL, Shape};
 pub use trace::{Digest, Locator, Stretch};
 
 use crate::column::Column;

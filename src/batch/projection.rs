@@ -1,9 +1,14 @@
 //! The fields that a reader is asked for.
 
 use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::Collector;
 use crate::value::{Arena, Path, Value};
+
+/// So many names are searched for one by one.
+const FEW_CHILDREN: usize = 16;
 
 /// Paths of names, each with a column. The empty path is the whole record.
 #[derive(Clone, Debug)]
@@ -20,7 +25,7 @@ pub struct Projection {
 #[derive(Clone, Debug, Default)]
 struct Node {
     column: Option<usize>,
-    children: Vec<(String, usize)>,
+    children: IndexMap<String, usize, RandomState>,
 }
 
 /// What a projection asks of the value in one place.
@@ -34,7 +39,7 @@ pub struct Use {
 
 impl Node {
     fn child(&self, name: &str) -> Option<usize> {
-        self.children.iter().find(|(own, _)| own == name).map(|(_, node)| *node)
+        self.children.get(name).copied()
     }
 }
 
@@ -60,7 +65,7 @@ impl Projection {
             self.nodes[parent].child(name).unwrap_or_else(|| {
                 let child = self.nodes.len();
                 self.nodes.push(Node::default());
-                self.nodes[parent].children.push((name.to_owned(), child));
+                self.nodes[parent].children.insert(name.to_owned(), child);
                 child
             })
         });
@@ -122,8 +127,14 @@ impl Projection {
         if let Some(column) = node.column {
             *columns.place(column) = value;
         }
-        for (name, child) in &node.children {
-            self.spread(*child, value.member(name), columns);
+        match value {
+            Value::Object(members) if node.children.len() > FEW_CHILDREN => {
+                // Of two members with one name, the first counts.
+                for (name, member) in members.iter().rev() {
+                    node.child(name).into_iter().for_each(|child| self.spread(child, *member, columns));
+                }
+            }
+            _ => node.children.iter().for_each(|(name, child)| self.spread(*child, value.member(name), columns)),
         }
     }
 }

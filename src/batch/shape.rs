@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::value::{Path, Step, Value};
 
+/// The type of a field that holds nothing else.
+pub const ONLY_NULL: &str = "only null";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kinds(u8);
 
@@ -43,7 +46,7 @@ impl Kinds {
     pub fn in_words(self) -> String {
         let names = ["boolean", "number", "text", "list", "object"].into_iter().enumerate();
         let names: Vec<&str> = names.filter(|(bit, _)| self.has(Kinds(1 << bit))).map(|(_, name)| name).collect();
-        if names.is_empty() { "only null".to_owned() } else { names.join(" and ") }
+        if names.is_empty() { ONLY_NULL.to_owned() } else { names.join(" and ") }
     }
 }
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::unchanged::ColumnChange;
-use crate::batch::{Header, HeaderColumn, Kinds, Shape, StatedType};
+use crate::batch::{Header, HeaderColumn, Kinds, ONLY_NULL, Shape, StatedType};
 use crate::value::{Path, Step};
 
-/// The fields of some parts of a table. A dotted column and a nested field of that name are one.
+/// The fields of some parts of a table. A dotted column and a nested field have one name.
 #[derive(Default)]
 pub struct FieldTypes(BTreeMap<String, FieldType>);
 
@@ -20,7 +20,7 @@ struct FieldType {
 
 fn kinds_of(column: &HeaderColumn) -> Kinds {
     match column.stated {
-        None if column.exact.is_some() => Kinds::NULL,
+        None if column.exact.as_deref() == Some(ONLY_NULL) => Kinds::NULL,
         None => Kinds::UNTYPED,
         Some(StatedType::Boolean) => Kinds::BOOLEAN,
         Some(StatedType::Number) => Kinds::NUMBER,
@@ -86,11 +86,11 @@ impl FieldTypes {
 impl FieldType {
     fn change_from(&self, old: &FieldType) -> Option<String> {
         let are_stated = !self.exact.is_empty() && !old.exact.is_empty();
-        let is_same = if are_stated {
-            self.exact == old.exact
-        } else {
-            self.kinds == old.kinds || self.kinds.has(Kinds::UNTYPED) || old.kinds.has(Kinds::UNTYPED)
-        };
+        let has_cells = !are_stated && (self.kinds.has(Kinds::UNTYPED) || old.kinds.has(Kinds::UNTYPED));
+        if self.path != old.path && !has_cells {
+            return Some("one side has it nested, and the other under a name with dots".to_owned());
+        }
+        let is_same = if are_stated { self.exact == old.exact } else { has_cells || self.kinds == old.kinds };
         let in_words = |field: &FieldType| {
             if are_stated { Vec::from_iter(field.exact.iter().cloned()).join(" and ") } else { field.kinds.in_words() }
         };

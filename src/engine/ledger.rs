@@ -52,6 +52,10 @@ pub enum Account {
     UnknownWhen {
         undeclared: Option<(usize, Path)>,
     },
+    /// The rows in which a part of `per` is null are dropped, since they all make one group. With it comes a field as above.
+    NullGroup {
+        undeclared: (usize, Path),
+    },
     /// The records that `unchanged` selected, and that only one side has. They are settled together.
     SelectedLost,
     SelectedNew {

@@ -28,7 +28,7 @@ impl Memory {
         }
     }
 
-    /// Asks to keep rows in memory. They get half of the budget. Whole records get only an eighth,
+    /// Asks to keep rows in memory. They get half of the budget. Whole records and pairs get only an eighth,
     /// because writing them out is about as fast as the first touch of fresh memory.
     pub fn reserve(&self, size: usize, is_bulky: bool) -> bool {
         let limit = self.budget / if is_bulky { 8 } else { 2 };

@@ -6,7 +6,7 @@ mod sorter;
 use std::ops::Range;
 
 pub use memory::{Extent, Memory, Spill};
-pub use sorter::{SORTED_AT_ONCE, Sorter, in_order};
+pub use sorter::{SORTED_AT_ONCE, Sorted, Sorter, in_order};
 
 use crate::error::Result;
 use crate::simd;

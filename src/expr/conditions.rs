@@ -14,7 +14,7 @@ pub fn decide<'a>(expr: &'a Expr, batch: &Batch<'a>, arena: &'a Arena) -> Truths
 }
 
 impl<'a> Frame<'a, '_> {
-    fn truths(&self, expr: &'a Expr) -> Truths<'a> {
+    pub(super) fn truths(&self, expr: &'a Expr) -> Truths<'a> {
         self.condition(expr)
             .unwrap_or_else(|| Truths::of_each(self.column(expr), self.arena, |value| value.boolean().into()))
     }

@@ -31,6 +31,7 @@ impl<'a> Frame<'a, '_> {
             Expr::NumericSlot(slot) => self.batch.columns[*slot].numeric(),
             Expr::Item(outward) => self.items[*outward],
             Expr::Apply(..) if let Some(truths) = self.condition(expr) => truths.to_column(self.arena),
+            Expr::Apply(..) if let Some(chosen) = self.chosen_number(expr) => chosen,
             Expr::Apply(op, operands) => self.apply(op, operands),
             Expr::Param(_) | Expr::Field(_) | Expr::Aggregate(..) | Expr::Fact(_) => {
                 unreachable!("expressions are bound before they run")
@@ -91,6 +92,21 @@ impl<'a> Frame<'a, '_> {
             | Op::Is { .. }
             | Op::Quantify { .. } => unreachable!("these operators are conditions"),
         }
+    }
+
+    fn chosen_number(&self, expr: &'a Expr) -> Option<Column<'a>> {
+        let Expr::Apply(Op::Call(function, _), arguments) = expr else { return None };
+        let [condition, Expr::Literal(first), Expr::Literal(second)] = &arguments[..] else { return None };
+        let choices = [first.get(self.arena), second.get(self.arena)];
+        if function.name() != "if" || choices.iter().any(|choice| choice.small().is_none()) {
+            return None;
+        }
+        let truths = self.truths(condition);
+        let of_row = |row: usize| truths.get(row).reading().map(|truth| choices[usize::from(!truth)]).into();
+        Some(match kernels::choose(truths, choices, self.arena) {
+            Some(decimals) => Column::Decimals(self.arena.alloc(decimals)),
+            None => Column::from_fn(truths.stored().len(), self.arena, of_row),
+        })
     }
 
     #[inline(never)]

@@ -138,6 +138,20 @@ pub fn compare<'a>(
     Some(Truths::new(truths))
 }
 
+/// `if` with two constant numbers, as in `if(label = truth, 1, 0)`.
+pub fn choose<'a>(condition: Truths<'a>, choices: [Value<'a>; 2], arena: &'a Arena) -> Option<Decimals<'a>> {
+    let truths = condition.stored();
+    let choices = Decimals::of(&choices, arena).filter(|choices| choices.nulls.flags().is_none())?;
+    if truths.len() == 1 || truths.iter().any(|truth| matches!(truth, Truth::Error(_))) {
+        return None;
+    }
+    let mantissas =
+        arena.alloc_slice_fill_iter(truths.iter().map(|truth| choices.mantissas[usize::from(!truth.is_true())]));
+    let is_unknown = || Nulls::new(arena.alloc_slice_fill_iter(truths.iter().map(|truth| *truth == Truth::Unknown)));
+    let nulls = if truths.contains(&Truth::Unknown) { is_unknown() } else { Nulls::NONE };
+    Some(Decimals { mantissas, scale: choices.scale, nulls })
+}
+
 #[cfg(test)]
 mod tests {
     use fastrand::Rng;

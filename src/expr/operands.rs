@@ -2,7 +2,7 @@
 
 use super::lexer::Parsed;
 use super::parser::{Level, Parser};
-use super::{Anchor, Expr, Metric, Op, Side};
+use super::{Anchor, Expr, Metric, Op, Read, Side};
 use crate::fold::Aggregate;
 use crate::json::Query;
 use crate::syntax::unknown;
@@ -178,6 +178,10 @@ impl<'t> Parser<'t> {
             }
             _ => return self.lexer.fail(start, "a metric is of the output, or with `baseline.` of the baseline"),
         };
+        let is_its_name = |read: &Read| read.path == Path::name(&metric.name);
+        if self.scope.level == Level::Group && expr.reads(None).iter().any(is_its_name) {
+            return self.lexer.fail(start, "this is both a metric and a field; give the metric another name");
+        }
         let Some(name) = expr.label().filter(|_| self.scope.level == Level::Groups) else { return Ok(expr.clone()) };
         // Its parts fold records, and must not be taken for aggregates of groups that are written the same.
         Ok(expr.bare().with_prefix(OVERALL).then(Op::Shown(name.to_owned())))

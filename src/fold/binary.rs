@@ -34,14 +34,10 @@ pub fn score(value: Value<'_>) -> Reading<f64> {
 
 /// As in scikit-learn, a certainty counts as one rounding step less, which keeps its loss finite.
 #[inline(always)]
-pub fn add_loss(sum: &mut Sum, actual: bool, probability: f64) -> Reading<()> {
-    if !(0.0..=1.0).contains(&probability) {
-        return Err(Some(Fault::NotAProbability));
-    }
+pub fn loss(actual: bool, probability: f64) -> Small {
     let of_actual = if actual { probability } else { 1.0 - probability };
     let loss = -libm::log(of_actual.clamp(f64::EPSILON, 1.0 - f64::EPSILON));
-    sum.add(Small { mantissa: (loss * LOSS_FACTOR + 0.5) as i64, scale: LOSS_SCALE }.into());
-    Ok(())
+    Small { mantissa: (loss * LOSS_FACTOR + 0.5) as i64, scale: LOSS_SCALE }
 }
 
 pub fn log_loss<'a>(fold: &Fold, finish: &Finish<'a>) -> Reading<Number<'a>> {

@@ -3,17 +3,18 @@
 use serde::{Deserialize, Serialize};
 
 use super::Finish;
-use super::sorted_words::{SortedWords, float_of, word_of};
+use super::sorted_words::SortedWords;
 use crate::error::Result;
 use crate::exchange::Memory;
 use crate::value::{Fault, Fixed, Number, Value};
 
 const DEFAULT_BINS: f64 = 10.0;
 
-/// The negatives' scores, and then the positives'.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Scores {
-    classes: [SortedWords<8>; 2],
+    /// Those below 0, and the others. With no sign to store, a word has a bit to spare for the class.
+    by_sign: [SortedWords<8>; 2],
+    /// Of the negative class, and of the positive.
     counts: [u64; 2],
 }
 
@@ -28,33 +29,40 @@ impl Scores {
     /// Returns by how many bytes it grew.
     #[inline(always)]
     pub fn add(&mut self, actual: bool, score: f64) -> usize {
-        self.classes[usize::from(actual)].push(word_of(score));
+        // Below 0, the larger size comes first.
+        let size = if score < 0.0 { !score.to_bits() } else { score.to_bits() };
+        self.by_sign[usize::from(score >= 0.0)].push((size << 1 | u64::from(actual)).to_be_bytes());
         self.counts[usize::from(actual)] += 1;
         size_of::<f64>()
     }
 
     pub fn merge(&mut self, other: Scores, memory: &Memory) -> Result<()> {
-        for (class, scores) in other.classes.into_iter().enumerate() {
-            self.classes[class].merge(scores, memory)?;
-            self.counts[class] += other.counts[class];
+        for (at, scores) in other.by_sign.into_iter().enumerate() {
+            self.by_sign[at].merge(scores, memory)?;
+            self.counts[at] += other.counts[at];
         }
         Ok(())
     }
 
     /// From the lowest score to the highest.
+    #[inline(always)]
     fn for_each_tie(&mut self, mut visit: impl FnMut(Tie)) -> Result<()> {
-        let mut classes = self.classes.each_mut().map(SortedWords::sorted);
-        let mut heads = [classes[0].next().transpose()?, classes[1].next().transpose()?];
-        while let Some(least) = heads.into_iter().flatten().min() {
-            let mut counts = [0; 2];
-            for class in 0..2 {
-                while heads[class] == Some(least) {
-                    counts[class] += 1;
-                    heads[class] = classes[class].next().transpose()?;
+        let mut tie = Tie { score: f64::NAN, negatives: 0, positives: 0 };
+        for (words, flip) in self.by_sign.iter_mut().zip([u64::MAX, 0]) {
+            for word in words.sorted() {
+                let word = u64::from_be_bytes(word?);
+                let score = f64::from_bits(word >> 1 ^ flip);
+                if score != tie.score {
+                    let whole = std::mem::replace(&mut tie, Tie { score, negatives: 0, positives: 0 });
+                    if !whole.score.is_nan() {
+                        visit(whole);
+                    }
                 }
+                tie.positives += word & 1;
+                tie.negatives += !word & 1;
             }
-            visit(Tie { score: float_of(least), negatives: counts[0], positives: counts[1] });
         }
+        visit(tie);
         Ok(())
     }
 

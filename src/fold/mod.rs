@@ -2,6 +2,7 @@
 
 mod binary;
 mod catalog;
+mod columns;
 mod curves;
 mod drift;
 mod moments;
@@ -15,12 +16,12 @@ mod sum;
 use std::cmp::Ordering;
 
 pub use catalog::{AGGREGATES, Aggregate, Finish};
+pub use columns::Rows;
 use multiset::Multiset;
 use serde::{Deserialize, Serialize};
 use sum::Sum;
 
 use crate::batch::Position;
-use crate::column::{Column, Decimals, Values};
 use crate::error::Result;
 use crate::exchange::Memory;
 use crate::value::compare::cell_number;
@@ -28,7 +29,7 @@ use crate::value::key::Fingerprint;
 use crate::value::order::Ordered;
 use crate::value::ordinal::Ordinal;
 use crate::value::pack::Owned;
-use crate::value::{Arena, Fault, Fixed, Number, Reading, Value, key, pack, set, spelling};
+use crate::value::{Arena, Fault, Number, Reading, Value, key, pack, set, spelling};
 
 /// What a fold has to remember.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -123,41 +124,6 @@ impl Kind {
         };
         Fold { count: 0, nulls: 0, fault: None, state }
     }
-
-    /// Adds rows to the folds of their groups, and returns by about how many bytes those grew.
-    ///
-    /// `groups` has the index of each row's fold, or is `None` if there is only one. With no `arguments`, the rows are
-    /// counted. The `positions` say where the first error was.
-    pub fn add_batch<'a>(
-        self,
-        folds: &mut [Fold],
-        groups: Option<&[u32]>,
-        arguments: &[Column<'a>],
-        positions: &[Position],
-        arena: &'a Arena,
-    ) -> usize {
-        let Some(first) = arguments.first() else {
-            match groups {
-                None => folds[0].count += positions.len() as u64,
-                Some(groups) => groups.iter().for_each(|group| folds[*group as usize].count += 1),
-            }
-            return 0;
-        };
-        if let (Column::Decimals(decimals), None) = (first, groups)
-            && decimals.nulls.flags().is_none()
-            && let Some(growth) = folds[0].add_decimals(self, decimals)
-        {
-            return growth;
-        }
-        let first = first.values(arena);
-        let second = arguments.get(1).map_or(Values::MISSING, |second| second.values(arena));
-        let mut growth = 0;
-        for (row, position) in positions.iter().enumerate() {
-            let fold = &mut folds[groups.map_or(0, |groups| groups[row] as usize)];
-            growth += fold.add(self, first.at(row), second.at(row), position, arena);
-        }
-        growth
-    }
 }
 
 #[inline(always)]
@@ -210,23 +176,6 @@ impl Fold {
         };
         self.count += u64::from(growth.is_some());
         growth.unwrap_or_else(|| self.add_in_general(kind, *value, *second, at, arena))
-    }
-
-    /// Takes a whole column with no nulls, if this kind of fold has a way to.
-    fn add_decimals(&mut self, kind: Kind, decimals: &Decimals<'_>) -> Option<usize> {
-        let rows = decimals.mantissas.len();
-        let mut growth = 0;
-        match &mut self.state {
-            State::Nothing => {}
-            State::Sum(sum) => {
-                let mantissa = decimals.mantissas.iter().map(|mantissa| i128::from(*mantissa)).sum();
-                sum.add(Number::Wide(&Fixed { mantissa, scale: decimals.scale.into() }));
-            }
-            State::Multisets(multisets) if kind == Kind::Numbers => growth = multisets[0].add_decimals(decimals),
-            _ => return None,
-        }
-        self.count += rows as u64;
-        Some(growth)
     }
 
     #[inline(never)]
@@ -339,7 +288,9 @@ impl State {
                 Kind::Disagreements => binary::add_disagreement(sums, value, second)?,
                 Kind::LogLoss => {
                     let (actual, probability) = both(binary::outcome(value), binary::score(second))?;
-                    binary::add_loss(&mut sums[0], actual, probability)?
+                    let probability =
+                        Some(probability).filter(|own| (0.0..=1.0).contains(own)).ok_or(Fault::NotAProbability)?;
+                    sums[0].add(binary::loss(actual, probability).into())
                 }
                 _ => moments::add_pair(sums, kind, value, second, arena)?,
             },
@@ -371,7 +322,7 @@ fn add_to_multisets<'a>(
     let [numbers, keys] = multisets;
     let counted = |key: Fingerprint, tail| Ordinal { head: key as i128, tail };
     match (kind, value) {
-        (Kind::Classes, _) => scores::add(keys, value, second, arena),
+        (Kind::Classes, _) => Ok(scores::count(keys, scores::outcomes(value, second, arena)?, 1)),
         (Kind::Distribution, Value::Number(_)) => Ok(numbers.add(Ordinal::of_number(real(value)?))),
         (Kind::Distribution, Value::Cell(cell)) if cell_number(cell).is_some() => {
             Ok(numbers.add(Ordinal::of_number(real(value)?)))

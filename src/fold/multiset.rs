@@ -63,6 +63,16 @@ impl Multiset {
         }
     }
 
+    pub fn add_many(&mut self, item: Ordinal, count: u64) -> usize {
+        if count == 1 {
+            return self.add(item);
+        }
+        self.total += count;
+        let known = self.recent.get_or_insert_default().items.entry(item).or_default();
+        *known += count;
+        size_of::<Counted>() * usize::from(*known == count)
+    }
+
     #[inline(always)]
     pub fn add_small(&mut self, number: Small) -> usize {
         match self.counter() {

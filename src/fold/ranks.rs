@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Finish;
 use super::moments::Totals;
-use super::sorted_words::{SortedWords, word_of};
+use super::sorted_words::SortedWords;
 use super::sum::Sum;
 use crate::error::Result;
 use crate::exchange::Memory;
@@ -25,6 +25,13 @@ struct Tie {
     count: u64,
     /// Twice their mean rank, which is a whole number.
     rank: u64,
+}
+
+/// Bytes that sort as the float does.
+fn word_of(float: f64) -> Word {
+    // Adding 0 makes one value of the two zeros.
+    let bits = (float + 0.0).to_bits();
+    (if float < 0.0 { !bits } else { bits | 1 << 63 }).to_be_bytes()
 }
 
 fn pair_of(first: Word, second: Word) -> Pair {

@@ -51,22 +51,28 @@ fn is_hit<'a>(actual: Value<'a>, predicted: Value<'a>, arena: &'a Arena) -> Resu
     }
 }
 
-/// Counts one record, and returns by how many bytes the multiset grew. A null prediction is a miss, and no class.
-pub fn add<'a>(multiset: &mut Multiset, actual: Value<'a>, predicted: Value<'a>, arena: &'a Arena) -> Reading<usize> {
+/// What one record counts for: one class and outcome, or two.
+pub type Outcomes = (i128, Option<i128>);
+
+/// A null prediction is a miss, and no class.
+pub fn outcomes<'a>(actual: Value<'a>, predicted: Value<'a>, arena: &'a Arena) -> Reading<Outcomes> {
     let predicted = match usable(predicted) {
         Err(Some(fault)) => return Err(Some(fault)),
         known => known.ok(),
     };
     let actual = usable(actual)?;
 
-    let mut count = |value: Value<'a>, outcome: usize| {
-        multiset.add(Ordinal { head: class(value, arena) | outcome as i128, tail: None })
-    };
+    let item = |value: Value<'a>, outcome: usize| class(value, arena) | outcome as i128;
     Ok(match predicted {
-        None => count(actual, MISSED),
-        Some(predicted) if is_hit(actual, predicted, arena)? => count(actual, HIT),
-        Some(predicted) => count(actual, MISSED) + count(read_like(actual, predicted), FALSE_ALARM),
+        None => (item(actual, MISSED), None),
+        Some(predicted) if is_hit(actual, predicted, arena)? => (item(actual, HIT), None),
+        Some(predicted) => (item(actual, MISSED), Some(item(read_like(actual, predicted), FALSE_ALARM))),
     })
+}
+
+/// Counts so many records, and returns by how many bytes the multiset grew.
+pub fn count(multiset: &mut Multiset, (first, second): Outcomes, records: u64) -> usize {
+    [first].into_iter().chain(second).map(|head| multiset.add_many(Ordinal { head, tail: None }, records)).sum()
 }
 
 struct ClassCounts {

@@ -1,13 +1,12 @@
 //! Items of a few bytes that are read back in order. They are sorted in place, unless there are too many to hold.
 
-use rayon::slice::ParallelSliceMut;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::exchange::{Memory, Sorter};
+use crate::exchange::{Memory, Sorted, Sorter};
 
 /// From so many items on, idle threads help to sort.
-const MANY: usize = 1 << 16;
+const MANY: usize = 1 << 19;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct SortedWords<const SIZE: usize> {
@@ -43,41 +42,45 @@ impl<const SIZE: usize> SortedWords<SIZE> {
     }
 
     /// All items in order. It can be called again for another pass.
-    pub fn sorted(&mut self) -> Box<dyn Iterator<Item = Result<[u8; SIZE]>> + '_> {
+    pub fn sorted(&mut self) -> Words<'_, SIZE> {
         let Some(sorter) = &mut self.overflow else {
             let items = self.held.as_chunks_mut::<SIZE>().0;
             sort(items);
-            return Box::new(items.iter().copied().map(Ok));
+            return Words::Held(items.iter());
         };
         for item in self.held.as_chunks::<SIZE>().0 {
             sorter.push(|out| out.extend(item));
         }
         self.held.clear();
-        let mut sorted = sorter.sorted();
-        Box::new(std::iter::from_fn(move || sorted.next().map(|item| item?.try_into().ok()).transpose()))
+        Words::Merged(sorter.sorted())
+    }
+}
+
+pub enum Words<'w, const SIZE: usize> {
+    Held(std::slice::Iter<'w, [u8; SIZE]>),
+    Merged(Sorted<'w>),
+}
+
+impl<const SIZE: usize> Iterator for Words<'_, SIZE> {
+    type Item = Result<[u8; SIZE]>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        match self {
+            Words::Held(items) => items.next().copied().map(Ok),
+            Words::Merged(sorted) => sorted.next().map(|item| item?.try_into().ok()).transpose(),
+        }
     }
 }
 
 fn sort<const SIZE: usize>(items: &mut [[u8; SIZE]]) {
     // Outside a pool, as in a run on one thread, rayon would start threads of its own.
-    if items.len() >= MANY && rayon::current_thread_index().is_some() {
-        items.par_sort_unstable();
-    } else {
-        items.sort_unstable();
+    if items.len() < MANY || rayon::current_thread_index().is_none() {
+        return items.sort_unstable();
     }
-}
-
-/// Bytes that sort as the float does.
-#[inline(always)]
-pub fn word_of(float: f64) -> [u8; 8] {
-    // Adding 0 makes one value of the two zeros.
-    let bits = (float + 0.0).to_bits();
-    (if float < 0.0 { !bits } else { bits | 1 << 63 }).to_be_bytes()
-}
-
-pub fn float_of(word: [u8; 8]) -> f64 {
-    let bits = u64::from_be_bytes(word);
-    f64::from_bits(if bits >> 63 == 0 { !bits } else { bits & !(1 << 63) })
+    let middle = items.len() / 2;
+    let (lower, _, upper) = items.select_nth_unstable(middle);
+    rayon::join(|| sort(lower), || sort(upper));
 }
 
 #[cfg(test)]
@@ -85,20 +88,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn floats_come_back_in_order_with_any_memory() {
+    fn words_come_back_in_order_with_any_memory() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut floats: Vec<f64> = (0..40_000).map(|_| f64::from(rng.i16(..)) / 7.0).collect();
+        let mut numbers: Vec<u64> = (0..40_000).map(|_| rng.u64(..30_000)).collect();
         let mut all = [SortedWords::<8>::default(), SortedWords::default()];
         for (words, budget) in all.iter_mut().zip([1, 1 << 30]) {
-            for float in &floats {
-                words.push(word_of(*float));
+            for number in &numbers {
+                words.push(number.to_be_bytes());
                 words.spill_if_full(&Memory::new(budget, 1)).unwrap();
             }
         }
         assert!(all[0].overflow.is_some());
-        floats.sort_by(f64::total_cmp);
+        numbers.sort_unstable();
         for words in &mut all {
-            assert_eq!(Vec::from_iter(words.sorted().map(|word| float_of(word.unwrap()))), floats);
+            assert_eq!(Vec::from_iter(words.sorted().map(|word| u64::from_be_bytes(word.unwrap()))), numbers);
         }
     }
 }

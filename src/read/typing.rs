@@ -67,7 +67,6 @@ impl<'r> Typing<'r> {
         for column in &mut header.columns {
             if let Some(fixed) = self.root.at(&column.path).and_then(|node| node.fixed) {
                 column.stated = column.stated.filter(|stated| is_kept(*stated, fixed));
-                column.exact.take_if(|_| column.stated.is_none());
             }
         }
     }

@@ -81,6 +81,8 @@ pub enum Fault {
     NotAProbability,
     #[error("a value is infinite")]
     Infinite,
+    #[error("a text spells a list or an object; read it with json(x)")]
+    ListAsText,
 }
 
 impl Fault {

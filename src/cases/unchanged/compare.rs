@@ -201,6 +201,7 @@ impl<'a> Walk<'a, '_> {
         let members = |value: Value<'a>| if let Value::Object(members) = value { members } else { &[] };
         let items = |value: Value<'a>| if let Value::List(items) = value { items } else { &[] };
         let (new, old) = as_json(cursor, new, old, self.arena);
+        let cursor = cursor.for_unparsed(new).for_unparsed(old);
         let is_item = matches!(trail.0, Some((_, Turn::Index(_))));
         let is_same = match (new, old) {
             (Value::Missing, Value::Null) | (Value::Null, Value::Missing)

@@ -55,6 +55,7 @@ impl<'a> Hasher<'a> {
         // A sum does not depend on order, and it counts repeats.
         let sum = |parts: &mut dyn Iterator<Item = Fingerprint>| parts.reduce(Fingerprint::wrapping_add);
         let value = cursor.parsed(value, self.arena).unwrap_or(value);
+        let cursor = cursor.for_unparsed(value);
         let (kind, content) = match value {
             Value::Object(members) => {
                 let is_there = |(_, value): &&(&str, Value<'a>)| !(self.comparison.missing_is_null && value.is_null());

@@ -43,34 +43,38 @@ fn finds<'a>(cursor: Option<Cursor<'_>>, value: Value<'a>, arena: &'a Arena) -> 
     }
 }
 
-fn field(options: &Options, selector: Selector, is_of_baseline: bool) -> NamedField {
+/// It does not count where it lies within one of `outside`.
+fn field(options: &Options, selector: Selector, outside: &[Selector]) -> NamedField {
     let may_hold_it = |text: &Selector| {
         text.plain().is_none_or(|text| selector.start.is_within(text) && selector.start.0.len() > text.0.len())
     };
     let is_anywhere = selector.plain().is_none();
     let search = (is_anywhere || options.as_json.iter().any(may_hold_it)).then(|| {
         let texts = options.as_json.iter().map(|text| (text.clone(), Mark::Json));
-        Search(Arc::new(Rules::of_marks(texts.chain([(selector.clone(), Mark::Chosen)]).collect())))
+        let exceptions = outside.iter().map(|field| (field.clone(), Mark::Excepted));
+        Search(Arc::new(Rules::of_marks(texts.chain(exceptions).chain([(selector.clone(), Mark::Chosen)]).collect())))
     });
-    NamedField { path: selector.anywhere.unwrap_or(selector.start), is_anywhere, search, is_of_baseline }
+    NamedField { path: selector.anywhere.unwrap_or(selector.start), is_anywhere, search, is_of_baseline: false }
 }
 
 pub fn fields(options: &Options) -> Vec<NamedField> {
-    let mut selectors = Vec::new();
+    let mut fields = Vec::new();
     for (selector, mark) in options.marks() {
         match mark {
-            Mark::MatchedBy(keys) => selectors.extend(keys.iter().map(|key| selector.join(&[Step::All]).join(&key.0))),
-            _ => selectors.push(selector),
+            Mark::MatchedBy(keys) => {
+                fields.extend(keys.iter().map(|key| field(options, selector.join(&[Step::All]).join(&key.0), &[])))
+            }
+            Mark::Chosen => fields.push(field(options, selector, &options.except)),
+            _ => fields.push(field(options, selector, &[])),
         }
     }
-    let mut fields: Vec<NamedField> = selectors.into_iter().map(|selector| field(options, selector, false)).collect();
     for renaming in &options.renamed {
         let new = renaming.field();
         let old = match (new.plain(), options.renamer()) {
             (Some(path), Some(renamer)) => renamer.old_path(path).into(),
             _ => Selector { anywhere: Some(Path::name(&renaming.old)), ..Selector::default() },
         };
-        fields.push(field(options, old, true));
+        fields.push(NamedField { is_of_baseline: true, ..field(options, old, &[]) });
     }
     fields
 }

@@ -10,13 +10,13 @@ use crate::expr::parse_path;
 use crate::syntax::{Content, Invalid, Mapping, Node, Span};
 use crate::value::compare::Tolerance;
 use crate::value::pack::Owned;
-use crate::value::{Arena, Number, Path, Value};
+use crate::value::{Arena, Number, Path, Step, Value};
 
 #[derive(Clone)]
 pub struct Options {
     pub(super) span: Span,
     only: Vec<Selector>,
-    except: Vec<Selector>,
+    pub(super) except: Vec<Selector>,
     /// With no path, the tolerance is for all numbers.
     pub(super) within: Vec<(Option<Selector>, Bound)>,
     unordered: Vec<Selector>,
@@ -151,19 +151,31 @@ impl Options {
 
     fn contradiction(&self) -> Option<(&'static str, &'static str)> {
         let mut tolerated = self.within.iter().filter_map(|(path, _)| path.as_ref()?.plain());
-        let is_excepted = |path: &Path| {
-            self.except.iter().filter_map(Selector::plain).any(|excepted| path.0.starts_with(&excepted.0))
+        let exceptions = Rules::of_marks(self.except.iter().map(|field| (field.clone(), Mark::Excepted)).collect());
+        let is_left_out = |chosen: &Selector| exceptions.start().at(&Vec::from_iter(chosen.steps().cloned())).is_none();
+        let is_inside = |inner: &Selector, outer: &Selector, is_next: fn(&Step) -> bool| {
+            let rest = inner.plain().zip(outer.plain()).and_then(|(inner, outer)| inner.0.strip_prefix(&outer.0[..]));
+            rest.and_then(<[Step]>::first).is_some_and(is_next)
         };
-        let is_left_out =
-            |chosen: &Selector| is_excepted(&chosen.start) || self.except.iter().any(|excepted| excepted == chosen);
+        let is_placed = |field: &Selector| {
+            self.matched.iter().any(|(list, _)| is_inside(field, list, |step| matches!(step, Step::Index(_))))
+        };
+        let is_in_text =
+            |renaming: &Renaming| self.as_json.iter().any(|text| is_inside(&renaming.field(), text, |_| true));
         if self.any_order && !self.within.is_empty()
             || tolerated.any(|path| self.unordered.iter().filter_map(Selector::plain).any(|list| path.is_within(list)))
         {
             Some(("within", "a multiset takes no tolerance, so this does not go with `any_order` or `unordered`"))
         } else if self.any_order && self.allows_new && self.allows_lost {
             Some(("any_order", "a multiset that may gain and lose records asserts nothing"))
-        } else if !self.only.is_empty() && self.only.iter().all(is_left_out) || is_excepted(&Path::default()) {
+        } else if !self.only.is_empty() && self.only.iter().all(is_left_out)
+            || self.except.contains(&Selector::default())
+        {
             Some(("except", "this leaves nothing to compare"))
+        } else if self.marks().iter().any(|(field, _)| is_placed(field)) {
+            Some(("match", "the elements of a matched list have no fixed position; write `[*]` in the other paths"))
+        } else if self.renamed.iter().any(is_in_text) {
+            Some(("renamed", "a name inside a text under `as_json` cannot be renamed"))
         } else {
             None
         }

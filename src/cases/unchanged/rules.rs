@@ -63,12 +63,14 @@ impl Rules {
         Rules::of_marks(marks)
     }
 
-    /// Where two disagree, a full path wins over one with `..`, and otherwise the later one.
+    /// Where two disagree, the path that says more wins.
     pub fn of_marks(mut marks: Vec<(Selector, Mark)>) -> Rules {
         if !marks.iter().any(|(_, mark)| matches!(mark, Mark::Chosen)) {
             marks.push((Selector::default(), Mark::Chosen));
         }
-        marks.sort_by_key(|(selector, _)| selector.plain().is_some());
+        marks.sort_by_key(|(selector, _)| {
+            (selector.plain().is_some(), selector.steps().filter(|step| **step != Step::All).count())
+        });
         let mut places = Vec::new();
         for state in automaton::build(marks.iter().map(|(selector, _)| selector)) {
             let mut place = Place::default();
@@ -175,6 +177,13 @@ impl<'r> Cursor<'r> {
     pub fn parsed<'a>(self, value: Value<'a>, arena: &'a Arena) -> Option<Value<'a>> {
         self.place.filter(|place| place.holds_json)?;
         json::parse(value.as_str()?, &mut Shapes::default(), arena).ok()
+    }
+
+    /// A text under `as_json` that is no JSON is compared whole, since the fields under `only` may be in it.
+    #[inline]
+    pub fn for_unparsed(self, value: Value<'_>) -> Cursor<'r> {
+        let is_unparsed = self.place.is_some_and(|place| place.holds_json) && value.as_str().is_some();
+        Cursor { is_compared: self.is_compared || is_unparsed, ..self }
     }
 
     /// The output's name for the member that the baseline calls so, if that is another.

@@ -12,7 +12,7 @@ use crate::engine::ledger::Entry;
 use crate::engine::plan::{FoldInput, Folding, NullAccounts};
 use crate::error::Result;
 use crate::expr::{decide, evaluate};
-use crate::fold::Fold;
+use crate::fold::{Fold, Rows};
 use crate::value::key::{self, Fingerprint};
 use crate::value::pack::{write_bytes, write_value};
 use crate::value::{Arena, Truth};
@@ -174,7 +174,9 @@ fn add<'a>(
         skipped.retain(|row| applies.is_none_or(|applies| applies.get(*row as usize).is_true()));
         account_for_nulls(accounts, &skipped, batch, ledger, arena);
     }
-    let Some(chosen) = chosen else { return input.kind.add_batch(folds, groups, &arguments, batch.positions, arena) };
+    let Some(chosen) = chosen else {
+        return Rows { kind: input.kind, folds, groups, positions: batch.positions, arena }.add(&arguments);
+    };
     if chosen.is_empty() {
         return 0;
     }
@@ -182,7 +184,7 @@ fn add<'a>(
     // Only the arguments are gathered, since a batch may have thousands of columns.
     let rows = Batch { positions: batch.positions, columns: arguments }.gather(&chosen, arena);
     let groups = groups.map(|groups| &*arena.alloc_slice_fill_iter(chosen.iter().map(|row| groups[*row as usize])));
-    input.kind.add_batch(folds, groups, &rows.columns, rows.positions, arena)
+    Rows { kind: input.kind, folds, groups, positions: rows.positions, arena }.add(&rows.columns)
 }
 
 /// Counts each of the rows that were skipped under its causes.

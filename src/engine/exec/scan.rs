@@ -17,6 +17,9 @@ use crate::read::{self, Rows, Scratch};
 use crate::sync::{EarliestFailure, lock};
 use crate::value::Arena;
 
+/// Each column costs a little in each batch, so wider records are read in larger chunks.
+const COLUMNS_PER_CHUNK: usize = 500;
+
 #[derive(Clone, Copy)]
 pub enum Reading<'r> {
     /// It checks and hashes every byte, and notes what each split has.
@@ -33,7 +36,11 @@ pub fn requests<'r>(run: &'r RunContext, scans: &'r [Scan], reading: Reading<'r>
             options: &run.inputs.tables[table].as_ref()?.spec.read,
             projection: &scans[table].projection,
             keeps_malformed: !run.plan.scans[table].well_formed.is_empty(),
-            chunk_size: run.request.chunk_size.max(1),
+            chunk_size: run
+                .request
+                .chunk_size
+                .max(1)
+                .saturating_mul(1 + scans[table].projection.paths().len() / COLUMNS_PER_CHUNK),
             has_spare_thread: run.threads > 1 && only.is_none(),
             hashes: matches!(reading, Reading::First).then_some(&run.hashes),
             only,

@@ -13,7 +13,7 @@ use crate::expr::evaluate;
 use crate::value::key::{self, Fingerprint};
 use crate::value::{Arena, Value};
 
-/// An outbox is sorted into a run at this size. Whole records take larger runs, to be read back in larger pieces.
+/// An outbox is sorted into a run at this size. Whole records and pairs take larger runs, to be read back in larger pieces.
 const RUN_SIZE: usize = 512 << 10;
 const BULKY_RUN_SIZE: usize = 2 << 20;
 

@@ -13,6 +13,7 @@ use crate::engine::ledger::{Account, AccountNumber};
 use crate::expr::{Anchors, Expr, Fact, Op, Read, Side, Transform};
 use crate::report::{Clearance, Redactor};
 use crate::suite::Case;
+use crate::value::Path;
 
 /// Plans the parts of an expression that need other rows. Those rows have expressions of their own, so binding and
 /// the planning of rows would otherwise import each other.
@@ -121,6 +122,15 @@ impl<'b> Builder<'b> {
 
     pub fn table_of(&self, pipe: &Pipe, side: &Side) -> usize {
         if matches!(side, Side::Own | Side::Previous) { pipe.table } else { self.context.table_of(self.case, side) }
+    }
+
+    /// The first field that the expression reads and that is not nullable, with its table.
+    pub fn undeclared_null(&self, pipe: &Pipe, expr: &Expr) -> Option<(usize, Path)> {
+        let reads = expr.reads_from(&self.anchors(pipe));
+        let fields = reads.iter().map(|read| (self.table_of(pipe, &read.side), read.field()));
+        // The record itself is where a `$` path starts, and is never what is null.
+        let mut fields = fields.filter(|(_, path)| !path.0.is_empty());
+        fields.find(|(table, path)| !self.context.inputs.table(*table).spec.is_nullable(path))
     }
 
     pub fn next_lookup(&mut self) -> usize {

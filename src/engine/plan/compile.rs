@@ -239,6 +239,9 @@ impl Compiler<'_> {
         let [(new_rows, new_key), (old_rows, old_key)] = sides;
         let (new, new_round) = self.send(new_rows, new_key, None, passing(&rest.needs, &PAIR_FACTS));
         let (old, old_round) = self.send(old_rows, old_key, None, old_slots);
+        for side in [&new, &old] {
+            self.plan.exchanges[side.exchange].is_bulky = true;
+        }
         self.stage(Reducer::Pairs(Pairs { new, old, pairing }), new_round.max(old_round), rest)
     }
 

@@ -282,6 +282,13 @@ impl CaseFields<'_> {
             let probe = probe::add(plan, table, &Path::name(name), Target::Anything);
             prefixes.push((name.to_owned(), probe));
         }
+        for gauge in self.context.suite.gauges.iter().filter(|gauge| !gauge.is_of_baseline) {
+            let field = Path::name("overall").join(&Path::name(&gauge.metric).0);
+            let label = field.to_string();
+            if self.case.written().any(|written| written.expr.any(&|part| part.label() == Some(&label))) {
+                prefixes.push(("overall".to_owned(), probe::add(plan, table, &field, Target::Anything)));
+            }
+        }
         prefixes
     }
 }

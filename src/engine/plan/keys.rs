@@ -11,7 +11,7 @@ use super::{Counter, Filter, Key, KeyGuard, Role};
 use crate::cases::{Expectation, texts};
 use crate::engine::inputs::{BASELINE, OUTPUT, sample};
 use crate::engine::ledger::Account;
-use crate::expr::{Anchor, Expr, Fact, Gives, Op, Side, Written, internal};
+use crate::expr::{self, Anchor, Expr, Fact, Gives, Op, Side, Written, internal};
 use crate::value::key::KeyType;
 use crate::value::{Arena, Types, Value};
 
@@ -112,6 +112,14 @@ pub fn per_key(builder: &mut Builder<'_>, pipe: &mut Pipe) -> Vec<Expr> {
     let values: Vec<Expr> = per.iter().map(|part| part.expr.clone()).collect();
     let key = keyed(builder, pipe, &format!("per: {}", texts(per)), &values, &parts);
     builder.per_parts = Some(parts);
+    for (written, bound) in per.iter().zip(&key) {
+        if let Some(undeclared) = builder.undeclared_null(pipe, &written.expr) {
+            let [one, zero] = [1, 0].map(|count| Expr::literal(Value::integer(count)));
+            let expr = bound.clone().is(expr::Test::Null).choose(one, zero);
+            let counter = Counter { account: builder.open(Account::NullGroup { undeclared }), expr };
+            pipe.stream.wrap(|rows| Stream::Count { rows, counter });
+        }
+    }
     key
 }
 

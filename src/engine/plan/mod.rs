@@ -68,6 +68,7 @@ pub struct Scan {
     pub projection: Projection,
     pub flows: Vec<ScanFlow>,
     pub probes: Vec<Probe>,
+    probes_by_column: BTreeMap<usize, Vec<usize>>,
     /// The probe for each of the table's `redact` paths.
     pub redacted: Vec<usize>,
     /// The `well_formed` cases that cover the table.

@@ -76,8 +76,10 @@ impl Target {
 pub(super) fn add_from(plan: &mut Plan, table: usize, names: &Path, steps: &[Step], target: Target) -> ProbeNumber {
     let scan = &mut plan.scans[table];
     let probe = Probe { column: scan.projection.add(names), steps: steps.to_vec(), target };
-    let index = scan.probes.iter().position(|known| *known == probe).unwrap_or(scan.probes.len());
+    let of_column = scan.probes_by_column.entry(probe.column).or_default();
+    let index = of_column.iter().copied().find(|known| scan.probes[*known] == probe).unwrap_or(scan.probes.len());
     if index == scan.probes.len() {
+        of_column.push(index);
         scan.probes.push(probe);
     }
     ProbeNumber { table, index }

@@ -39,11 +39,7 @@ fn apply_when(builder: &mut Builder<'_>, pipe: &mut Pipe, when: &Written) {
         let account = builder.open(Account::NearMisses);
         filter.near_misses = Some(Counter { account, expr });
     }
-    let fields = when.expr.reads_from(&builder.anchors(pipe));
-    let fields = fields.iter().map(|read| (builder.table_of(pipe, &read.side), read.field()));
-    // The record itself is where a `$` path starts, and is never what is null.
-    let mut fields = fields.filter(|(_, path)| !path.0.is_empty());
-    let undeclared = fields.find(|(table, path)| !builder.context.inputs.table(*table).spec.is_nullable(path));
+    let undeclared = builder.undeclared_null(pipe, &when.expr);
     filter.unknown = Some(builder.open(Account::UnknownWhen { undeclared }));
     pipe.stream.wrap(|rows| Stream::Select { rows, filter });
 }

@@ -143,6 +143,14 @@ fn balance(judge: &Judge<'_>, case: usize, account: &Account, entry: &Entry) -> 
             words::counted(entry.dropped, "record"),
             first_place(judge, entry)
         )),
+        Account::NullGroup { undeclared: (table, path) } => blocks_if(entry.dropped > 0, || {
+            format!(
+                "`per` is null in {}{}, which would all be one group; {}",
+                words::counted(entry.dropped, "record"),
+                first_place(judge, entry),
+                nullable_advice(judge, *table, path)
+            )
+        }),
         Account::SelectedLost => Balance::Clear,
         Account::SelectedNew { lost } => {
             let tally = &judge.state.tallies[case];
@@ -212,8 +220,8 @@ fn skipped_nulls(judge: &Judge<'_>, aggregate: &str, cause: &NullCause, entry: &
             ))
         }
         NullCause::UndefinedInGroup(argument) => Balance::Blocking(format!(
-            "{skipped} from groups in which {argument} has no value{first}; to leave those out, write a condition for \
-             it, as in if(count() > 1, {argument}, null)"
+            "{skipped} from groups in which {argument} has no value{first}: only one side has the group, or its \
+             values are too few or all alike; if such groups may be left out, say which with if(CONDITION, …, null)"
         )),
         NullCause::Computed(argument) => Balance::Blocking(format!(
             "{skipped} that its argument gave{first}; to leave those out, add `when: ({argument}) is not null`"

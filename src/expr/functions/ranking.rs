@@ -38,6 +38,9 @@ fn relevant_items<'a>(relevant: Value<'a>, arena: &'a Arena) -> Reading<Vec<(Opt
         Value::Object(grades) => return graded_items(grades),
         Value::List(_) | Value::Set(_) => keys(relevant.list(arena)?, arena)?,
         _ if relevant.is_null() => return Err(None),
+        _ if relevant.as_str().is_some_and(|text| text.trim_start().starts_with(['[', '{'])) => {
+            return Err(Some(Fault::ListAsText));
+        }
         _ => keys(&[relevant], arena)?,
     };
     Ok(items.into_iter().map(|key| (key, 1.0)).collect())
@@ -57,9 +60,23 @@ fn graded_items(grades: &[(&str, Value<'_>)]) -> Reading<Vec<(Option<Fingerprint
     Ok(items)
 }
 
+/// Ids are never found among whole objects, and that is no score of 0.
+fn refuse_other_kinds(args: &[Value<'_>]) -> Result<(), Fault> {
+    let has_nested = |given: &Value<'_>| match given {
+        Value::List([]) => None,
+        Value::List(items) => Some(items.iter().any(|item| matches!(item, Value::Object(_) | Value::List(_)))),
+        _ => (!given.is_null()).then_some(false),
+    };
+    match (has_nested(&args[0]), has_nested(&args[1])) {
+        (Some(first), Some(second)) if first != second => Err(Fault::DifferentTypes),
+        _ => Ok(()),
+    }
+}
+
 impl Gains {
     /// Unknown if nothing is relevant. An item that is ranked twice gains only the first time.
     fn of<'a>(args: &[Value<'a>], arena: &'a Arena) -> Reading<Gains> {
+        refuse_other_kinds(args)?;
         let ranked = first_keys(args[0], depth(args.get(2))?, arena)?;
         let mut relevant = Vec::new();
         let mut unfound = HashMap::default();
@@ -106,6 +123,7 @@ pub fn reciprocal_rank<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'
 
 /// The share is of the longer list, so a list that has shrunk loses. Of two empty lists it is unknown.
 pub fn overlap<'a>(args: &[Value<'a>], call: &mut Call<'a>) -> Outcome<'a> {
+    refuse_other_kinds(args)?;
     let depth = depth(args.get(2))?;
     let first = first_keys(args[0], depth, call.arena)?;
     let second = first_keys(args[1], depth, call.arena)?;

@@ -3,7 +3,7 @@
 use arrow_schema::{DataType, Field, Fields};
 
 use super::Meaning;
-use crate::batch::{Header, HeaderColumn, StatedType};
+use crate::batch::{Header, HeaderColumn, ONLY_NULL, StatedType};
 use crate::value::{Path, Step};
 
 pub fn of_fields(fields: &Fields) -> Header {
@@ -57,7 +57,7 @@ fn add_leaves(path: Path, field: &Field, header: &mut Header) {
 /// How text is laid out in memory, and which zone a time is shown in, are no part of its type.
 fn exact_type(field: &Field, stated: Option<StatedType>) -> Option<String> {
     Some(match (field.data_type(), stated) {
-        (DataType::Null, _) => "only null".to_owned(),
+        (DataType::Null, _) => ONLY_NULL.to_owned(),
         (_, None) => return None,
         (_, Some(StatedType::Number)) if let Some(meaning) = Meaning::of(field) => meaning.name().to_owned(),
         (DataType::Decimal32(digits, scale) | DataType::Decimal64(digits, scale), _)

@@ -16,6 +16,7 @@ pub use batches::{BatchReader, BatchSource};
 pub use convert::{Conversion, Slices};
 pub use cursor::{Batches, Cursor};
 use digest::Digester;
+use foldhash::HashMap;
 pub use header::of_fields as header_of;
 pub use meaning::Meaning;
 pub use range_index::RangeIndex;
@@ -53,8 +54,9 @@ impl Converter {
     ) -> Result<Rows<'a>, String> {
         let request = context.widened_request();
         let mut rows = Rows::new(&request, batch.num_rows(), conversion.arena);
+        let indexes = batch.schema_ref().fields().iter().map(|field| field.name().as_str()).zip(0..).collect();
         for path in request.projection.paths() {
-            rows.columns.push(column(batch, path, conversion)?);
+            rows.columns.push(column(batch, &indexes, path, conversion)?);
         }
         if let Some(digester) = &self.digester {
             let digests = digester.of_rows(batch, conversion)?;
@@ -99,16 +101,21 @@ pub fn refuse_repeated_names(context: &Context<'_>, fields: &Fields) -> Result<(
 }
 
 /// A flat column whose name has dots answers to the same path as a nested one.
-fn column<'a>(batch: &'a RecordBatch, path: &Path, conversion: Conversion<'a>) -> Result<Column<'a>, String> {
+fn column<'a>(
+    batch: &'a RecordBatch,
+    indexes: &HashMap<&str, usize>,
+    path: &Path,
+    conversion: Conversion<'a>,
+) -> Result<Column<'a>, String> {
     let fields = batch.schema_ref().fields();
     let Some(first_name) = path.names().next() else {
         return conversion.structs(fields, batch.columns(), batch.num_rows(), Nulls::NONE);
     };
-    if let Some((index, flat)) = fields.find(&path.column_name()) {
-        return conversion.column(flat, batch.column(index));
+    if let Some(&flat) = indexes.get(path.column_name().as_str()) {
+        return conversion.column(&fields[flat], batch.column(flat));
     }
-    match fields.find(first_name) {
-        Some((index, nested)) => conversion.column_at(nested, batch.column(index), &path.0[1..]),
+    match indexes.get(first_name) {
+        Some(&nested) => conversion.column_at(&fields[nested], batch.column(nested), &path.0[1..]),
         None => Ok(Column::MISSING),
     }
 }

@@ -10,6 +10,7 @@ mod totals;
 use std::collections::BTreeSet;
 
 use dialect::{Dialect, Quoting};
+use foldhash::HashMap;
 pub use grid::Grid;
 use grid::{Cells, Ending, Row};
 pub use header::{DELIMITERS, as_setting, read_header};
@@ -218,9 +219,11 @@ impl Table {
 
     fn origins<'r>(&self, request: &'r Request<'_>) -> Vec<Origin<'r>> {
         let reader = |name: &String| request.options.cells.for_column(name).with_padding(self.padded.contains(name));
+        let indexes: HashMap<&str, usize> =
+            self.names.iter().map(String::as_str).zip(0..self.names.len()).rev().collect();
         let origins = request.projection.paths().iter().enumerate().map(|(column, path)| {
             let name = path.column_name();
-            match self.names.iter().position(|own| *own == name) {
+            match indexes.get(name.as_str()).copied() {
                 _ if path.0.is_empty() => Origin::WholeRow(self.names.iter().map(reader).collect()),
                 Some(index) if request.projection.numeric_uses(column) > 0 => Origin::Number(index, reader(&name)),
                 Some(index) => Origin::Cell(index, reader(&name)),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
+use foldhash::{HashMap, HashSet};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -206,9 +207,11 @@ fn running_totals(groups: &[RowGroupMetaData]) -> Option<Vec<u64>> {
 
 /// The indexes of the columns that any path leads to or into.
 fn needed_columns(projection: &Projection, fields: &Fields) -> Vec<usize> {
-    let leads_to =
-        |path: &Path, name: &str| path.names().next().is_none_or(|first| first == name) || path.column_name() == name;
-    let is_needed = |name: &str| projection.has_digest() || projection.paths().iter().any(|path| leads_to(path, name));
+    let paths = projection.paths();
+    let needs_all = projection.has_digest() || paths.iter().any(|path| path.0.is_empty());
+    let first_names = paths.iter().filter_map(|path| path.names().next()).map(str::to_owned);
+    let names: HashSet<String> = paths.iter().map(Path::column_name).chain(first_names).collect();
+    let is_needed = |name: &str| needs_all || names.contains(name);
     (0..fields.len())
         .filter(|index| arrow::is_data(fields[*index].name()) && is_needed(fields[*index].name()))
         .collect()
@@ -216,10 +219,14 @@ fn needed_columns(projection: &Projection, fields: &Fields) -> Vec<usize> {
 
 /// The leaves that each path leads to or, where it leads into a map, all those of its first name.
 fn columns_for(projection: &Projection, schema: &SchemaDescriptor) -> ProjectionMask {
-    let starting_with = |names: &[String]| -> Vec<usize> {
-        let is_wanted = |path: &[String]| path.starts_with(names) && arrow::is_data(&path[0]);
-        (0..schema.num_columns()).filter(|leaf| is_wanted(schema.column(*leaf).path().parts())).collect()
-    };
+    let mut below: HashMap<&[String], Vec<usize>> = HashMap::default();
+    for (leaf, column) in schema.columns().iter().enumerate() {
+        let names = column.path().parts();
+        for length in (0..=names.len()).filter(|_| arrow::is_data(&names[0])) {
+            below.entry(&names[..length]).or_default().push(leaf);
+        }
+    }
+    let starting_with = |names: &[String]| below.get(names).cloned().unwrap_or_default();
     if projection.has_digest() {
         return ProjectionMask::leaves(schema, starting_with(&[]));
     }
