@@ -84,7 +84,7 @@ impl<'t> Parser<'t> {
         let metrics: Vec<&str> = self.scope.metrics.iter().map(|metric| metric.name.as_str()).collect();
         let message = match self.scope.level {
             Level::Record => return Ok(()),
-            _ if let Some(near) = crate::syntax::nearest(name.trim_start_matches("baseline."), metrics.into_iter()) => {
+            _ if let Some(near) = crate::syntax::nearest(name.trim_start_matches("baseline."), metrics) => {
                 format!("`{name}` is neither an aggregate nor a metric; did you mean the metric `{near}`?")
             }
             Level::Whole => format!("`overall` judges aggregates; write one, such as max({name}), or use `each`"),
