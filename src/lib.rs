@@ -37,6 +37,7 @@ mod json;
 #[cfg(feature = "python")]
 mod python;
 mod read;
+mod rejects;
 pub mod report;
 mod simd;
 mod store;
@@ -57,7 +58,7 @@ pub use engine::{Block, Control, Job, Partial, PinPolicy, Request};
 pub use error::{Code, Error, Reason, Result};
 pub use report::{Format, Outcome, Report, Verdict};
 pub use suite::Suite;
-pub use sweep::{SweepItem, sweep};
+pub use sweep::{SweepItem, sweep, sweep_selected};
 pub use table::ArrowTable;
 pub use {arrow_array, arrow_schema};
 
@@ -65,12 +66,12 @@ pub use {arrow_array, arrow_schema};
 pub fn check(suite: &Suite, request: &Request) -> Result<Report> {
     let suite = suite.clone();
     supervise::within_timeout(request, move |request| {
-        if let Some(path) = &request.violations {
+        if request.has_destinations() {
             let mut protected = Protected::default();
             protected.add_run(Some(&suite), request);
-            destinations::start_violations(path, &mut protected)?;
+            destinations::start_exports(request, &mut protected)?;
         }
-        Job::new(&suite, request)?.run()
+        Job::judge(&suite, request)
     })
 }
 

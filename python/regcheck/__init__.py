@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import datetime
 import json
+import os
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -21,6 +23,7 @@ __all__ = [
     "Report",
     "check",
     "diff",
+    "history",
     "init",
     "pin",
 ]
@@ -39,8 +42,12 @@ def check(
     only: str | Sequence[str] | None = None,
     pin: PinPolicy | None = None,
     hash: Hash | None = None,
+    history: Location | None = None,
+    now: datetime.datetime | str | None = None,
     examples: int | None = None,
     violations: Location | None = None,
+    rejects: Location | None = None,
+    slices: str | Sequence[str] | None = None,
     threads: int | None = None,
     memory: int | None = None,
     timeout: float | None = None,
@@ -62,11 +69,15 @@ def check(
         hash=hash,
         examples=examples,
         violations=violations,
+        rejects=rejects,
+        slices=slices,
+        history=history,
+        now=now,
         threads=threads,
         memory=memory,
         timeout=timeout,
     )
-    return Report.of(lambda: _native.check(path, request, inputs.tables()), inputs.outputs)
+    return Report.of(lambda: _native.check(path, request, inputs.tables()), inputs.outputs, run_id)
 
 
 def diff(
@@ -84,6 +95,8 @@ def diff(
     input: Mapping[str, object] | None = None,
     examples: int | None = None,
     violations: Location | None = None,
+    rejects: Location | None = None,
+    slices: str | Sequence[str] | None = None,
     threads: int | None = None,
     memory: int | None = None,
     timeout: float | None = None,
@@ -112,8 +125,15 @@ def diff(
     settings = {"key": names("key", key), "options": options, "input": input_settings(input)}
     inputs = Inputs.of(output, baseline)
     limits = {"threads": threads, "memory": memory, "timeout": timeout}
-    request = encode(inputs, pin="bytes_only", examples=examples, violations=violations, **limits)
+    reporting = {"examples": examples, "violations": violations, "rejects": rejects, "slices": slices}
+    request = encode(inputs, pin="bytes_only", **reporting, **limits)
     return Report.of(lambda: _native.diff(json.dumps(settings), request, inputs.tables()), inputs.outputs)
+
+
+def history(reports: Location | Sequence[Location], format: Literal["text", "json", "html"] = "text") -> str:
+    """How each case and metric has fared: over the runs in a history's folder, or over JSON reports, oldest first."""
+    paths = [reports] if isinstance(reports, (str, os.PathLike)) else reports
+    return _native.history([os.fspath(path) for path in paths], format)
 
 
 def init(output: Output, *, input: Mapping[str, object] | None = None) -> str:
@@ -135,6 +155,8 @@ def pin(
     *,
     force: bool = False,
     hash: Hash | None = None,
+    history: Location | None = None,
+    now: datetime.datetime | str | None = None,
     timeout: float | None = None,
 ) -> str:
     """Pin the suite to the output's bytes, and return where the pin is.
@@ -142,5 +164,5 @@ def pin(
     An output that is missing or incomplete raises `NotEvaluatedError`.
     """
     inputs = Inputs.of(output, baseline, sources)
-    request = encode(inputs, params=params, run_id=run_id, hash=hash, timeout=timeout)
+    request = encode(inputs, params=params, run_id=run_id, hash=hash, history=history, now=now, timeout=timeout)
     return _native.pin(suite_path(suite), request, inputs.tables(), force)

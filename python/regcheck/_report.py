@@ -25,7 +25,7 @@ class _Entry(dict[str, Any]):
         if name not in type(self).__annotations__:
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         # The report leaves out what is empty.
-        return self.get(name, {"tags": [], "incidental": False, "skipped_nulls": 0}.get(name))
+        return self.get(name, {"tags": [], "slices": [], "params": {}, "incidental": False, "skipped_nulls": 0}.get(name))
 
 
 class Failure(_Entry):
@@ -43,6 +43,7 @@ class Failure(_Entry):
     violations: int
     changes: dict[str, Any] | None
     spread: dict[str, Any] | None
+    slices: list[dict[str, Any]]
     examples: list[dict[str, Any]]
 
 
@@ -55,6 +56,8 @@ class Case(_Entry):
     severity: str | None
     tags: list[str]
     incidental: bool
+    when: str | None
+    params: dict[str, str]
     outcome: Literal["passed", "failed", "blocked", "not_applicable"]
     examined: int
     violations: int
@@ -67,22 +70,23 @@ class Case(_Entry):
 class Report:
     """A report, or the empty result. It is truthy only if it passed."""
 
-    def __init__(self, json_text: str, outputs: Sequence[str] = ()) -> None:
+    def __init__(self, json_text: str, outputs: Sequence[str] = (), run_id: str | None = None) -> None:
         self._json = json_text
         self._outputs = list(outputs)
+        self._run_id = run_id
         self._fields: dict[str, Any] = json.loads(json_text)
         for case in self._fields.get("cases", []):
             if case.get("note"):
                 case["note"] = _native.reword(case["note"])
 
     @classmethod
-    def of(cls, run: Callable[[], str], outputs: Sequence[str]) -> Report:
+    def of(cls, run: Callable[[], str], outputs: Sequence[str], run_id: str | None = None) -> Report:
         """What `run` returns, or the empty result that it raises for these outputs."""
         try:
             return cls(run())
         except _native.NotEvaluatedError as empty:
             code, message = empty.args
-            return cls(_native.render_empty(code, message, [], "json"), outputs)
+            return cls(_native.render_empty(code, message, [], None, "json"), outputs, run_id)
 
     @property
     def verdict(self) -> str:
@@ -122,7 +126,7 @@ class Report:
         """The report as `text`, `json`, `junit`, `markdown`, `html` or `prometheus`."""
         if self.reason is None:
             return _native.render(self._json, format)
-        return _native.render_empty(self.reason["code"], self.reason["message"], self._outputs, format)
+        return _native.render_empty(self.reason["code"], self.reason["message"], self._outputs, self._run_id, format)
 
     def raise_unless_passed(self) -> None:
         """Raise `CheckFailedError`, whose text is the report, for any verdict but a pass."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import json
 import math
 import numbers
@@ -25,6 +26,9 @@ TYPES: dict[str, tuple[Any, str]] = {
     "memory": (numbers.Integral, "an int, in bytes"),
     "timeout": (numbers.Real, "a number of seconds"),
     "violations": ((str, os.PathLike), "a path"),
+    "rejects": ((str, os.PathLike), "a path"),
+    "history": ((str, os.PathLike), "a path"),
+    "now": ((str, datetime.date), "a datetime, or a str in ISO 8601"),
     "input": (Mapping, "a dict"),
     "within": (Mapping, "a dict"),
     "match": (Mapping, "a dict"),
@@ -39,11 +43,14 @@ def encode(inputs: Inputs, **settings: Any) -> str:
     """The request as JSON. A setting that is `None` is left out."""
     request = {name: value for name, value in settings.items() if value is not None}
     for name, value in request.items():
-        if name != "only":
+        if name not in ("only", "slices"):
             require_type(name, value)
     params = request.get("params", {})
     request["params"] = {name: _as_text(value) for name, value in params.items() if value is not None}
     request["only"] = names("only", request.get("only"))
+    request["slices"] = names("slices", request.get("slices"))
+    if isinstance(request.get("now"), datetime.date):
+        request["now"] = request["now"].isoformat()
     if "timeout" in request:
         seconds, nanos = divmod(round(request["timeout"] * 10**9), 10**9)
         request["timeout"] = {"secs": seconds, "nanos": nanos}

@@ -151,3 +151,14 @@ assert counts[0] == counts[1] and counts[0][0][1] > 0, str(reports[0])
     address = f"sc://127.0.0.1:{spark.conf.get('spark.connect.grpc.binding.port')}"
     rules = suite("- {id: a, unchanged: true}\n- {id: b, unique: x, by: g}", "input: {key: id}")
     subprocess.run([sys.executable, "-c", program, address, rules, *outputs], check=True, timeout=200)
+
+
+def test_slices_and_the_history_are_those_of_one_machine(spark, suite, outputs, tmp_path):
+    cases = "- {id: late, incidental: true, each: id < 1200}\n- {id: usual, overall: rows >= history.min(rows)}"
+    path = suite(cases + "\n- {id: clock, each: year(now()) > x}", "metrics: {rows: count()}\nhistory: {runs: 1}")
+    (kept := tmp_path / "kept").mkdir()
+    assert regcheck.spark.check(spark, path, outputs[1], history=kept, run_id="first")
+    settings = {"history": kept, "run_id": "second", "slices": "auto", "now": "2031-03-04"}
+    report = regcheck.spark.check(spark, path, outputs[0], **settings)
+    assert report.to_json() == regcheck.check(path, outputs[0], **settings).to_json()
+    assert report.failures[0].slices[0]["where"] == {"file()": "2.csv"} and len(list(kept.iterdir())) == 2

@@ -33,6 +33,9 @@ pub struct PinnedSuite {
     pub name: String,
     pub version: String,
     pub sha256: String,
+    /// Only for a suite that uses `now()`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pinned_at: Option<String>,
     pub params: BTreeMap<String, String>,
     pub files: Vec<FileDigest>,
     #[serde(deserialize_with = "Option::deserialize")]
@@ -153,7 +156,13 @@ impl Pin {
         if self.table_version != new.table_version {
             return new;
         }
-        for suite in new.suites {
+        for mut suite in new.suites {
+            // Pinning the same again does not make an output younger or older.
+            if let Some(old) =
+                self.suite_named(&suite.name).filter(|old| old.sha256 == suite.sha256 && suite.says_the_same_as(old))
+            {
+                suite.pinned_at = old.pinned_at.clone();
+            }
             let has_other_files = |old: &PinnedSuite| {
                 old.contradicts(&suite) || old.name == suite.name && !are_same_files(&suite.files, &old.files)
             };

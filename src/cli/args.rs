@@ -34,7 +34,7 @@ pub struct Cli {
 pub enum Command {
     /// Judge an output by a suite
     #[command(after_help = AFTER_HELP)]
-    Check(Check),
+    Check(Box<Check>),
     /// Record the suite's digest and the output's bytes beside the output
     Pin(Pin),
     /// Say whether suites are valid, with their name, version and digest
@@ -54,10 +54,10 @@ pub enum Command {
     },
     /// Re-verify every pinned output under a folder
     Sweep(Sweep),
-    /// Show how each case has fared over JSON reports, oldest first
+    /// Show how each case and metric has fared over a series of runs
     History {
-        /// JSON reports
-        #[arg(required = true, value_name = "REPORT")]
+        /// The folder or URL of --history, or JSON reports, oldest first
+        #[arg(required = true, value_name = "FOLDER|REPORT")]
         reports: Vec<PathBuf>,
         /// text, json or html
         #[arg(long, default_value = "text", hide_possible_values = true)]
@@ -167,6 +167,12 @@ pub struct Sweep {
     /// A glob from ROOT that must match, and whose matches must be pinned
     #[arg(long, value_name = "GLOB")]
     pub expect: Vec<String>,
+    /// Verify only the outputs that match this glob from ROOT, or lie in a folder that does
+    #[arg(long, value_name = "GLOB")]
+    pub select: Vec<String>,
+    /// The earlier runs, for the suites that read them. A sweep adds none
+    #[arg(long, value_name = "FOLDER")]
+    pub history: Option<PathBuf>,
     /// A value for the suites that declare this param
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
     pub params: Vec<(String, String)>,
@@ -182,9 +188,15 @@ pub struct Sweep {
 
 #[derive(Args)]
 pub struct Context {
-    /// An earlier output to compare with
+    /// An earlier output to compare with, or last-passed for the newest in the history that passed
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
+    /// A folder or URL that keeps the report of each run that is checked
+    #[arg(long, value_name = "FOLDER")]
+    history: Option<PathBuf>,
+    /// What now() gives, such as 2031-03-04T06:00:00Z [default: the clock]
+    #[arg(long, value_name = "TIME")]
+    now: Option<String>,
     /// Where a source of the suite is
     #[arg(long = "source", value_name = "NAME=PATH", value_parser = assignment)]
     sources: Vec<(String, String)>,
@@ -211,6 +223,12 @@ pub struct Reporting {
     /// Write every violation to a .jsonl or .csv file
     #[arg(long, value_name = "FILE")]
     pub violations: Option<PathBuf>,
+    /// Write each violating record, whole, to a .csv, .jsonl or .parquet file
+    #[arg(long, value_name = "FILE")]
+    pub rejects: Option<PathBuf>,
+    /// Say for which values of these fields the violations are concentrated; auto takes every field with few values
+    #[arg(long, value_name = "FIELD|auto", value_delimiter = ',')]
+    pub slices: Vec<String>,
     /// How many violations of each expectation to show
     #[arg(long, value_name = "N", default_value_t = Request::default().examples)]
     pub examples: usize,
@@ -282,6 +300,8 @@ impl Context {
         Request {
             baseline: self.baseline.clone(),
             run_id: self.run_id.clone(),
+            history: self.history.clone(),
+            now: self.now.clone(),
             hash: self.hash,
             sources,
             params,

@@ -67,22 +67,23 @@ fn judge(
     reporting: Reporting,
     load: impl FnOnce(&mut Protected, &Request) -> Result<Suite> + Send + 'static,
 ) -> Result<u8> {
-    let request = Request { examples: reporting.examples, violations: reporting.violations, ..request }.start();
+    let Reporting { examples, violations, rejects, slices, .. } = reporting;
+    let request = Request { examples, violations, rejects, slices, ..request }.start();
     let (suite, mut protected) = prepare(&request, &named, &reporting.reports, load)?;
     let subject = match &suite {
         Ok(suite) => Subject::new(Some(&suite.identity().name), &request.outputs, &suite.0.redactor()),
         Err(_) => Subject::of_unknown_suite(&request.outputs),
     };
 
+    let subject = Subject { run_id: request.run_id.clone(), ..subject };
+
     // Each destination is reset even if another is refused, so that no old pass survives.
     let start = |path: &PathBuf| ReportFile::start(path, &subject, &mut protected);
     let files: Vec<Result<ReportFile>> = reporting.reports.iter().map(start).collect();
-    if let Some(path) = &request.violations {
-        destinations::start_violations(path, &mut protected)?;
-    }
+    destinations::start_exports(&request, &mut protected)?;
     let files = files.into_iter().collect::<Result<Vec<_>>>()?;
 
-    let outcome = suite.and_then(|suite| with_progress(&request, move |request| Job::new(&suite, request)?.run()));
+    let outcome = suite.and_then(|suite| with_progress(&request, move |request| Job::judge(&suite, request)));
     let (pipes, files): (Vec<_>, Vec<_>) = files.into_iter().partition(ReportFile::is_pipe);
     for file in &files {
         file.finish(&outcome)?;
@@ -104,7 +105,7 @@ fn prepare(
     reports: &[PathBuf],
     load: impl FnOnce(&mut Protected, &Request) -> Result<Suite> + Send + 'static,
 ) -> Result<(Result<Suite>, Protected)> {
-    let has_destinations = !reports.is_empty() || request.violations.is_some();
+    let has_destinations = !reports.is_empty() || request.has_destinations();
     let own_named = named.to_vec();
     let work = move |request: &Request| {
         let mut protected = Protected::default();

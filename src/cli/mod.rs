@@ -40,7 +40,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 fn dispatch(command: Command) -> Result<u8> {
     match command {
-        Command::Check(check) => judge::check(check),
+        Command::Check(check) => judge::check(*check),
         Command::Diff(diff) => judge::diff(*diff),
         Command::Sweep(sweep) => sweep::run(&sweep),
         Command::Pin(options) => pin(options),

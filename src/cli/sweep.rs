@@ -39,13 +39,15 @@ pub fn run(options: &Sweep) -> Result<u8> {
 
 /// The items share one timeout with the search for them.
 fn find(options: &Sweep) -> Result<(Vec<SweepItem>, Protected)> {
-    let settings = Request { params: by_name("--param", &options.params)?, ..options.limits.request(Vec::new()) };
+    let params = by_name("--param", &options.params)?;
+    let settings = Request { params, history: options.history.clone(), ..options.limits.request(Vec::new()) };
     let options = options.clone();
     supervise(
         &settings,
         || {},
         move |settings| {
-            let items = crate::sweep(&options.suites, &options.root, &options.expect, settings)?;
+            let items =
+                crate::sweep_selected(&options.suites, &options.root, &options.select, &options.expect, settings)?;
             let mut protected = Protected::default();
             if options.report_dir.is_some() {
                 protected.add_suites(&options.suites)?;

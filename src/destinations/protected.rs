@@ -9,6 +9,7 @@ use crate::artifact::{Artifact, Layout, Marker, delta, is_numbered_part};
 use crate::catalog::{self, Catalog};
 use crate::engine::Request;
 use crate::error::{Error, Result};
+use crate::report::Archive;
 use crate::store::{DatabaseAddress, Location, real, with_slashes};
 use crate::suite::Suite;
 
@@ -22,6 +23,8 @@ pub struct Protected {
     /// The real paths of the outputs that were named.
     outputs: Vec<PathBuf>,
     suite_folders: Vec<PathBuf>,
+    /// The real path of the history, if it is on this machine.
+    history: Option<PathBuf>,
 }
 
 /// How the files in a folder are picked.
@@ -77,10 +80,38 @@ impl Protected {
             self.add(path, &layouts);
             self.add_paths([path.as_path()]);
         }
+        if let Some(folder) = &request.history {
+            self.add_history(folder, &layouts);
+        }
         let outputs: Vec<Location> = request.outputs.iter().filter_map(|path| without_reading(path)).collect();
         for output in Artifact::find(&outputs, "output").unwrap_or_default() {
             self.add_around(&output, &layouts);
         }
+    }
+
+    /// Any output that passed may become a baseline.
+    fn add_history(&mut self, folder: &Path, layouts: &[Layout]) {
+        if Location::is_url(folder) || self.history.replace(real(folder)).is_some() {
+            return;
+        }
+        let archive = Archive::open(folder).into_iter().flat_map(|archive| archive.runs);
+        for run in archive {
+            if let Some(output) =
+                run.report().filter(|report| report.passed()).and_then(|report| report.run.output.as_ref())
+            {
+                self.add_place(&folder.join(output), Path::new(""), layouts);
+            }
+        }
+    }
+
+    pub fn refuse_history_among_inputs(&self) -> Result<()> {
+        let Some(folder) = &self.history else { return Ok(()) };
+        let report = folder.join("report.json");
+        if self.is_read(&report) || self.is_among_suites(&report) {
+            let why = "its reports would next time be read as an input or a suite";
+            return Err(Error::Usage(format!("will not keep the history in {}: {why}", folder.display())));
+        }
+        Ok(())
     }
 
     fn add_around(&mut self, output: &Artifact, layouts: &[Layout]) {
@@ -154,6 +185,8 @@ impl Protected {
             Some("it lies in the log of a Delta table")
         } else if is_input || paths.iter().any(|path| self.is_read(path)) {
             Some("it is, or would next time be read as, an input or a file of the suite, or it is named twice")
+        } else if paths.iter().any(|path| self.is_in_history(path)) {
+            Some("it would be read as a run of the history, which keeps this run's report anyway")
         } else if is_pinned(destination) {
             Some("a pin lists it")
         } else if paths.iter().any(|path| self.is_sibling_part(path)) {
@@ -179,6 +212,10 @@ impl Protected {
         let is_part = |path: &Path| path.file_name().is_some_and(|name| is_numbered_part(&name.to_string_lossy()));
         let is_sibling = |input: &&PathBuf| input.parent() == path.parent() && input.extension() == path.extension();
         is_part(path) && self.outputs.iter().filter(is_sibling).any(|input| is_part(input))
+    }
+
+    fn is_in_history(&self, path: &Path) -> bool {
+        path.parent() == self.history.as_deref() && path.extension().is_some_and(|ending| ending == "json")
     }
 
     fn is_among_suites(&self, path: &Path) -> bool {

@@ -9,6 +9,7 @@ use crate::batch::Position;
 use crate::digest::Hash;
 use crate::error::Result;
 use crate::exchange::Memory;
+use crate::rejects;
 use crate::report::{Example, Export, Place, Redactor};
 use crate::suite::{Case, Suite};
 
@@ -23,6 +24,7 @@ pub struct RunContext {
     pub threads: usize,
     /// The format of `--violations`, if they were asked for.
     pub export: Option<Export>,
+    pub rejects: Option<rejects::Format>,
     /// The functions to hash every file by, beside those of its pins.
     pub hashes: Vec<Hash>,
     /// For each split, the records in its table's splits before it. Only pairing by position needs them.
@@ -44,6 +46,7 @@ impl RunContext {
             memory: Memory::new(request.memory, threads),
             threads,
             export: request.violations.as_deref().map(Export::of_path).transpose()?,
+            rejects: request.rejects.as_deref().map(rejects::Format::of_path).transpose()?,
             hashes: Vec::from_iter(request.hash),
         })
     }

@@ -1,6 +1,6 @@
 //! The steps of a run one by one, for a cluster to schedule.
 //!
-//! Every machine prepares the same [`Job`]. Files are scanned anywhere. In each round, the blocks of a
+//! Every machine prepares the same [`Job`], from [`Job::settled_request`]. Files are scanned anywhere. In each round, the blocks of a
 //! partition are brought together and reduced. The states from all steps, merged, give the report.
 
 use serde::{Deserialize, Serialize};
@@ -202,7 +202,8 @@ impl Job {
 fn digest_of(run: &RunContext) -> String {
     let splits: Vec<_> = run.inputs.splits().map(|split| (&split.name, split.size, &split.version)).collect();
     let versions: Vec<_> = run.inputs.tables.iter().flatten().map(|input| input.table.version()).collect();
-    let settings = (&run.inputs.params, &run.request.only, &run.hashes);
+    let now = run.inputs.now.map(|now| now.to_string());
+    let settings = (&run.inputs.params, &run.request.only, &run.hashes, &run.request.slices, now, &run.inputs.recall);
     let facts = (env!("CARGO_PKG_VERSION"), run.suite.identity(), settings, splits, versions);
     hex::encode(Sha256::digest(serde_json::to_vec(&facts).unwrap_or_default()))
 }

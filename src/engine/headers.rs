@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::context::RunContext;
+use super::examples::{Evidence, Rank};
 use super::inputs::{BASELINE, Input, Inputs, OUTPUT};
 use super::plan::Role;
-use super::state::{Count, Evidence, State};
+use super::state::{Count, State};
 use super::violations;
 use crate::batch::{Header, Position};
 use crate::cases::shapes::{self, FieldTypes};
@@ -97,7 +98,7 @@ fn add_violation<'s>(
     let mut expectations = run.plan.cases[case].expectations.iter();
     let declared = expectations.position(|one| one.role == Role::Declared).expect("it has one");
     let position = Position { file: run.inputs.table(OUTPUT).splits.start as u32, ..Position::default() };
-    let evidence = Evidence::new(&run.inputs, position, &run.inputs.redactor, |redactor| Example {
+    let evidence = Evidence::new(&run.inputs, Rank::at(position), &run.inputs.redactor, |redactor| Example {
         path: Some(redactor.field(column)),
         note: Some(note.to_owned()),
         ..run.example_at(&position, redactor)
@@ -109,6 +110,6 @@ fn add_violation<'s>(
     tally.changed_columns += 1;
     let count = &mut tally.counts[declared];
     count.violations += 1;
-    count.keep(evidence, run.example_limit());
+    count.examples.keep(evidence, run.example_limit());
     Ok(count)
 }

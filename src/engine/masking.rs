@@ -3,7 +3,8 @@
 //! That is known only at the end. So where a suite redacts, each example is made twice, and the verdict picks one.
 
 use super::context::RunContext;
-use super::state::{Evidence, State};
+use super::examples::Evidence;
+use super::state::State;
 use crate::report::{Example, Redactor};
 
 /// Which files are masked, once all have been read.
@@ -61,7 +62,7 @@ impl<'m> Masking<'m> {
 
     pub fn example(&self, case: usize, evidence: &Evidence) -> Example {
         match evidence.masked.as_deref() {
-            Some(masked) if self.masks(case, evidence.position.file) => masked.clone(),
+            Some(masked) if self.masks(case, evidence.rank.position.file) => masked.clone(),
             _ => evidence.shown.clone(),
         }
     }

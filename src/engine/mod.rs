@@ -1,10 +1,12 @@
 //! Runs a suite: finds the inputs, plans, executes and gives the verdict.
 //!
 //! Each module imports only from those that stand ahead of it here:
-//! `request`, `inputs`, `ledger`, `plan`, `context`, `state`, `masking`, `violations`, `headers`, `exec`, `verdict`, `job`.
+//! `recall`, `request`, `select`, `inputs`, `ledger`, `rejected`, `plan`, `context`, `examples`, `slices`, `state`, `masking`,
+//! `violations`, `headers`, `exec`, `verdict`, `job`.
 
 mod context;
 mod distributed;
+mod examples;
 mod exec;
 mod headers;
 mod inputs;
@@ -13,7 +15,11 @@ mod ledger;
 mod masking;
 mod pinning;
 mod plan;
+mod recall;
+mod rejected;
 mod request;
+mod select;
+mod slices;
 mod state;
 mod verdict;
 mod violations;
@@ -21,6 +27,8 @@ mod violations;
 pub use distributed::{Block, Partial};
 pub(crate) use inputs::{Inputs, OUTPUT, find as find_inputs};
 pub use job::Job;
+#[cfg(feature = "python")]
+pub(crate) use job::keep_in_history;
 pub use pinning::pin;
 pub use request::{Control, PinPolicy, Request};
 #[cfg(feature = "python")]

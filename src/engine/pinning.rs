@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::context::RunContext;
-use super::inputs::{self, BASELINE, FIRST_SOURCE, Found, NO_STORED_BYTES, OUTPUT};
+use super::inputs::{self, BASELINE, FIRST_SOURCE, Found, Input, NO_STORED_BYTES, OUTPUT};
 use super::plan::Plan;
 use super::request::Request;
 use super::state::State;
@@ -15,10 +15,10 @@ use crate::digest::{FileDigest, Hash};
 use crate::error::{Error, Result};
 use crate::report::SuiteIdentity;
 use crate::store::{DatabaseAddress, Location};
-use crate::suite::{Origin, Suite};
+use crate::suite::{HISTORY, Origin, Suite};
 
 pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
-    let request = Request { violations: None, ..request.start() };
+    let request = Request { violations: None, rejects: None, ..request.start() };
     let unpinnable = || Error::Usage(format!("{NO_STORED_BYTES}; write it to a file, and pin that"));
     let mut named = request.outputs.iter().chain(&request.baseline).chain(request.sources.values());
     if named.any(|path| DatabaseAddress::parse(path).is_some()) {
@@ -26,7 +26,8 @@ pub fn pin(suite: &Suite, request: &Request, force: bool) -> Result<PathBuf> {
     }
     let Found { inputs, outputs, locations } = inputs::find_to_pin(&suite.0, &request, force).map_err(with_advice)?;
     let has_stream = locations.values().flatten().any(|location| matches!(location, Location::Spooled { .. }));
-    if has_stream || locations.len() < inputs.tables.iter().flatten().count() {
+    let is_history = |input: &&Input| suite.0.history.is_some() && input.name == HISTORY;
+    if has_stream || locations.len() < inputs.tables.iter().flatten().filter(|input| !is_history(input)).count() {
         return Err(unpinnable());
     }
     let [output] = outputs.as_slice() else { return Err(Error::Usage("a pin is for one file or folder".into())) };
@@ -84,7 +85,9 @@ fn entry(run: &RunContext, state: &State, paths: &BTreeMap<usize, String>) -> Pi
     let baseline =
         paths.get(&BASELINE).map(|path| PinnedInput { location: Some(path.clone()), files: files(BASELINE) });
     let SuiteIdentity { name, version, sha256 } = run.suite.identity().clone();
-    PinnedSuite { name, version, sha256, params: run.request.given_params(), files: files(OUTPUT), baseline, sources }
+    let pinned_at = run.inputs.now.map(|now| now.to_string());
+    let params = run.request.given_params();
+    PinnedSuite { name, version, sha256, pinned_at, params, files: files(OUTPUT), baseline, sources }
 }
 
 fn combine(location: &Location, old: Option<&[u8]>, new: Pin, force: bool) -> Result<Pin> {

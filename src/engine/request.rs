@@ -9,11 +9,13 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::recall::Recall;
 use crate::digest::Hash;
 use crate::error::{Code, Result};
 use crate::read::Format;
 use crate::syntax::unknown;
 use crate::table::{ArrowTable, Table};
+use crate::value::Time;
 
 /// The inputs and settings of one run. Start from [`Request::new`], and set the fields that you need.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,7 +24,7 @@ use crate::table::{ArrowTable, Table};
 pub struct Request {
     /// Files, a folder, an object-store URL, the address of a database, or `-` for standard input.
     pub outputs: Vec<PathBuf>,
-    /// An earlier output. It wins over the pin's and the suite's.
+    /// An earlier output, or `last-passed` for the newest in the history. It wins over the pin's and the suite's.
     pub baseline: Option<PathBuf>,
     /// Where each source is that the suite leaves open.
     pub sources: BTreeMap<String, PathBuf>,
@@ -42,6 +44,14 @@ pub struct Request {
     pub examples: usize,
     /// A `.jsonl` or `.csv` file to write every violation to.
     pub violations: Option<PathBuf>,
+    /// A `.csv`, `.jsonl` or `.parquet` file to write each violating record of the output to.
+    pub rejects: Option<PathBuf>,
+    /// The fields by which failures are sliced, or `auto`. They replace those of `input.slices`.
+    pub slices: Vec<String>,
+    /// A folder or URL that holds the reports of earlier runs. [`check`](crate::check) adds this run's.
+    pub history: Option<PathBuf>,
+    /// What `now()` gives, in ISO 8601. If it is `None`, that is the clock.
+    pub now: Option<String>,
     /// How many threads to use, or 0 for one for each core.
     pub threads: usize,
     /// The bytes that keys, groups and pairs may take before they spill to temporary files.
@@ -53,6 +63,11 @@ pub struct Request {
     /// Lets another thread watch the run and stop it.
     #[serde(skip)]
     pub control: Control,
+    /// What the history gave, once it has been read.
+    pub(crate) recall: Option<Recall>,
+    /// Whether this verifies an old run again: at the time of its pin, and without adding to the history.
+    #[serde(skip)]
+    pub(crate) is_sweep: bool,
     #[serde(skip)]
     pub(crate) tables: GivenTables,
     /// When the time began to count, if that was before this call.
@@ -91,6 +106,12 @@ impl Default for Request {
             hash: None,
             examples: 10,
             violations: None,
+            rejects: None,
+            slices: Vec::new(),
+            history: None,
+            now: None,
+            recall: None,
+            is_sweep: false,
             threads: 0,
             memory: 1 << 30,
             timeout: None,
@@ -181,6 +202,21 @@ impl Request {
         let mut params = self.params.clone();
         params.retain(|_, value| !value.trim().is_empty());
         params
+    }
+
+    pub(super) fn wants_last_passed(&self) -> bool {
+        self.baseline.as_ref().is_some_and(|path| path.as_os_str() == "last-passed")
+    }
+
+    pub(super) fn time(&self) -> Result<Time> {
+        let Some(given) = &self.now else { return Ok(Time::now()) };
+        let advice = || crate::Error::Usage(format!("--now: `{given}` is no time such as 2031-03-04T06:00:00Z"));
+        Time::parse(given).ok_or_else(advice)
+    }
+
+    /// Whether the run writes files, beside its reports.
+    pub(crate) fn has_destinations(&self) -> bool {
+        self.violations.is_some() || self.rejects.is_some() || self.history.is_some()
     }
 
     pub(super) fn format_of_stdin(&self) -> Result<Option<Format>> {

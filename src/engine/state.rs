@@ -1,20 +1,19 @@
 //! What a run has found so far. States merge in any order to the same result.
 
-use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::ops::Range;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::inputs::Inputs;
+use super::examples::{Evidence, Examples};
 use super::ledger::Entry;
 use super::plan::{CasePlan, Plan};
+use super::slices::SliceCounts;
 use crate::batch::{Header, Position, Shape};
 use crate::cases::unchanged;
 use crate::digest::FileDigest;
 use crate::read::ValuesDigest;
-use crate::report::{Example, Redactor};
 
 #[derive(Serialize, Deserialize)]
 pub struct State {
@@ -26,6 +25,8 @@ pub struct State {
     pub headers: IndexSet<Header>,
     /// By their table, the fields of the splits that have no header, if a case asks for those.
     pub shapes: BTreeMap<usize, Shape>,
+    /// By their table.
+    pub slices: BTreeMap<usize, SliceCounts>,
     pub empty_rows: u64,
 }
 
@@ -61,45 +62,11 @@ pub struct Tally {
 pub struct Count {
     pub judged: u64,
     pub violations: u64,
-    /// The first violations, in order.
-    pub examples: Vec<Evidence>,
+    pub examples: Examples,
     /// What was observed of the output as a whole, whether or not that held.
     pub whole: Option<Evidence>,
     pub changes: Option<unchanged::Summary>,
     pub spread: Histogram,
-}
-
-/// An example in both of its forms. See `masking`.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Evidence {
-    pub position: Position,
-    pub shown: Example,
-    pub masked: Option<Box<Example>>,
-}
-
-impl Evidence {
-    /// `explain` makes an example, with all of its data passing through the redactor that it is given.
-    pub fn new(
-        inputs: &Inputs,
-        position: Position,
-        own: &Redactor,
-        explain: impl Fn(&Redactor) -> Example,
-    ) -> Evidence {
-        let redacts = inputs.redactor.clear_all().is_none();
-        let masked = redacts.then(|| Box::new(explain(&Redactor::hiding_everything())));
-        Evidence { position, shown: explain(own), masked }
-    }
-
-    pub fn order(&self, other: &Evidence) -> Ordering {
-        // Groups can share their first record, and so can the rows of one case's several flows.
-        let tie_break = |evidence: &Evidence| serde_json::to_string(evidence).unwrap_or_default();
-        self.position.cmp(&other.position).then_with(|| tie_break(self).cmp(&tie_break(other)))
-    }
-
-    /// The form for a file that is not masked, and then the other if there is one.
-    pub fn forms(&self) -> impl Iterator<Item = &Example> {
-        [&self.shown].into_iter().chain(self.masked.as_deref())
-    }
 }
 
 /// Violations by file and by stretch of 2^`shift` records.
@@ -141,22 +108,10 @@ impl Histogram {
 }
 
 impl Count {
-    /// Whether a violation at this position could be among the first `limit`.
-    #[inline]
-    pub fn wants(&self, position: &Position, limit: usize) -> bool {
-        self.examples.len() < limit || self.examples.last().is_some_and(|last| *position <= last.position)
-    }
-
-    pub fn keep(&mut self, evidence: Evidence, limit: usize) {
-        let at = self.examples.partition_point(|known| known.order(&evidence).is_le());
-        self.examples.insert(at, evidence);
-        self.examples.truncate(limit);
-    }
-
     pub fn merge(&mut self, other: Count, limit: usize) {
         self.judged += other.judged;
         self.violations += other.violations;
-        other.examples.into_iter().for_each(|evidence| self.keep(evidence, limit));
+        self.examples.merge(other.examples, limit);
         self.whole = self.whole.take().or(other.whole);
         other.changes.into_iter().for_each(|changes| self.changes.get_or_insert_default().merge(changes));
         self.spread.merge(other.spread);
@@ -183,7 +138,14 @@ impl Tally {
 impl State {
     pub fn new(plan: &Plan) -> State {
         let tallies = plan.cases.iter().map(Tally::new).collect();
-        State { tallies, splits: BTreeMap::new(), headers: IndexSet::new(), shapes: BTreeMap::new(), empty_rows: 0 }
+        State {
+            tallies,
+            splits: BTreeMap::new(),
+            headers: IndexSet::new(),
+            shapes: BTreeMap::new(),
+            slices: BTreeMap::new(),
+            empty_rows: 0,
+        }
     }
 
     pub fn merge(&mut self, other: State, examples: usize) {
@@ -194,6 +156,12 @@ impl State {
         }
         for (table, shape) in other.shapes {
             self.shapes.entry(table).or_default().merge(shape);
+        }
+        for (table, counts) in other.slices {
+            match self.slices.entry(table) {
+                btree_map::Entry::Vacant(place) => _ = place.insert(counts),
+                btree_map::Entry::Occupied(own) => own.into_mut().merge(counts),
+            }
         }
         self.empty_rows += other.empty_rows;
     }

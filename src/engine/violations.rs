@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::context::RunContext;
+use super::examples::Evidence;
 use super::masking::Masking;
 use super::plan::Role;
-use super::state::Evidence;
 use crate::error::Result;
 use crate::exchange::Sorter;
 use crate::report::{Export, Outcome, Report};
@@ -29,7 +29,7 @@ pub fn add(
     let written = run.case(case);
     violations.push(|out| {
         out.extend((case as u32).to_be_bytes());
-        out.extend(evidence.position.sort_key());
+        out.extend(evidence.rank.position.sort_key());
         for (index, example) in evidence.forms().enumerate() {
             if index > 0 {
                 out.push(MASKED);

@@ -9,7 +9,7 @@ use crate::fold::{AGGREGATES, Aggregate};
 use crate::syntax::unknown;
 use crate::value::{Arena, Step, Value};
 
-const SPECIAL_CALLS: [&str; 5] = ["any", "all", "paired", "file", "position"];
+const SPECIAL_CALLS: [&str; 6] = ["any", "all", "paired", "file", "position", "now"];
 /// What other languages call a function, and its name here.
 const FOREIGN_NAMES: [(&str, &str); 4] =
     [("avg", "mean"), ("length", "len"), ("std", "stddev"), ("percentile", "quantile")];
@@ -42,6 +42,10 @@ impl Parser<'_> {
             }
             (None, "any" | "all") => self.quantifier(name == "all"),
             (None, "paired" | "file" | "position") => self.fact(start, &name),
+            (None, "now") => {
+                self.lexer.expect(")")?;
+                Ok(self.shown_unless_item(start, Expr::Fact(Fact::Now)))
+            }
             (None, _) => {
                 self.lexer.at = name_end;
                 self.lexer.fail(start, unknown_function(&name))

@@ -101,6 +101,8 @@ pub enum Fact {
     /// The packed position of the baseline's record, or of the first with this key.
     OtherPosition,
     File,
+    /// The time of the run.
+    Now,
 }
 
 /// An operation that a case kind brings along.

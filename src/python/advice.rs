@@ -6,7 +6,7 @@ use pyo3::pyfunction;
 use regex::Regex;
 
 /// Whole phrases, so that a path or a value which holds a flag's name stays as it is.
-const PHRASES: [(&str, &str); 11] = [
+const PHRASES: [(&str, &str); 15] = [
     ("with --baseline", "with baseline=PATH"),
     (r"with --source (\S+)=PATH", r#"with sources={"$1": PATH}"#),
     (r"with --param (\S+)=VALUE", r#"with params={"$1": VALUE}"#),
@@ -14,7 +14,11 @@ const PHRASES: [(&str, &str); 11] = [
     ("add that with `regcheck pin`", "add that with regcheck.pin()"),
     (", or use `regcheck sweep`", ""),
     ("add --force", "pass force=True"),
-    ("^--only:", "only:"),
+    ("^--(only|slices|now):", "$1:"),
+    ("with --history", "with history=PATH"),
+    ("add --slices auto", "pass slices='auto'"),
+    ("a file for --rejects", "a file for `rejects`"),
+    ("^`last-passed`", "the baseline 'last-passed'"),
     ("a file for --violations", "a file for `violations`"),
     ("its --timeout of", "its timeout of"),
     ("raise --memory", "raise `memory`"),

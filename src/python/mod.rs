@@ -16,7 +16,7 @@ use tables::{Table, Tables};
 
 use crate::ad_hoc::DiffSettings;
 use crate::error::without_passwords;
-use crate::report::Subject;
+use crate::report::{KeptRun, Subject};
 use crate::store::{DatabaseAddress, Vendor};
 use crate::supervise::supervise;
 use crate::{Code, Error, Format, Reason, Request};
@@ -100,6 +100,24 @@ fn pin(py: Python<'_>, suite: PathBuf, request: &str, tables: Tables, force: boo
     interruptibly(py, request_of(request, tables)?, pin)
 }
 
+/// Renders the history of some folders or reports.
+#[pyfunction]
+fn history(py: Python<'_>, reports: Vec<PathBuf>, format: &str) -> PyResult<String> {
+    let rendered = py.detach(|| crate::report::History::load(&reports))?.render(format_named(format)?);
+    rendered.ok_or_else(|| PyValueError::new_err("a history is text, json or html"))
+}
+
+/// Adds what a cluster came to, a JSON report or the empty result, to the request's history.
+#[pyfunction]
+fn keep_in_history(py: Python<'_>, suite: PathBuf, request: &str, result: &str) -> PyResult<()> {
+    let request: Request = from_json(request)?;
+    let run = KeptRun::parse("", result.as_bytes()).map_err(PyValueError::new_err)?;
+    let outcome = run.outcome().cloned().map_err(|reason| Error::NotEvaluated(reason.clone()));
+    // A suite that is missing has been reported, and names no series.
+    let Ok(suite) = crate::suite_for(suite, &request) else { return Ok(()) };
+    Ok(py.detach(|| crate::engine::keep_in_history(&suite, &request, &outcome))?)
+}
+
 /// Says where an installed Python package keeps the ADBC driver of this database.
 #[pyfunction]
 fn offer_driver(vendor: &str, library: PathBuf) {
@@ -120,9 +138,16 @@ fn render(report: &str, format: &str) -> PyResult<String> {
 }
 
 #[pyfunction]
-fn render_empty(code: &str, message: String, outputs: Vec<PathBuf>, format: &str) -> PyResult<String> {
+fn render_empty(
+    code: &str,
+    message: String,
+    outputs: Vec<PathBuf>,
+    run_id: Option<String>,
+    format: &str,
+) -> PyResult<String> {
     let code: Code = from_json(&serde_json::Value::from(code).to_string())?;
-    Ok(Reason { code, message }.render_about(&Subject::of_unknown_suite(&outputs), format_named(format)?))
+    let subject = Subject { run_id, ..Subject::of_unknown_suite(&outputs) };
+    Ok(Reason { code, message }.render_about(&subject, format_named(format)?))
 }
 
 #[pyfunction]
@@ -147,6 +172,10 @@ impl Job {
     fn new(py: Python<'_>, suite: PathBuf, request: &str, tables: Tables) -> PyResult<Job> {
         let request = request_of(request, tables)?;
         Ok(Job(py.detach(|| crate::Job::new(&crate::suite_for(suite, &request)?, &request))?))
+    }
+
+    fn settled_request(&self) -> PyResult<String> {
+        serde_json::to_string(&self.0.settled_request()).map_err(|cause| PyValueError::new_err(cause.to_string()))
     }
 
     fn digest(&self) -> String {
@@ -222,7 +251,7 @@ mod _native {
     use super::advice::reword;
     #[pymodule_export]
     use super::{
-        InvalidSuiteError, Job, NotEvaluatedError, Partial, Table, check, diff, init, is_database, offer_driver, pin,
-        render, render_empty, run_command,
+        InvalidSuiteError, Job, NotEvaluatedError, Partial, Table, check, diff, history, init, is_database,
+        keep_in_history, offer_driver, pin, render, render_empty, run_command,
     };
 }

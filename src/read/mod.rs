@@ -24,7 +24,6 @@ mod numbers;
 mod options;
 mod parquet;
 mod partitions;
-#[cfg(feature = "python")]
 mod records;
 mod rows;
 mod syntax;
@@ -47,7 +46,6 @@ pub use guard::catch_quietly;
 pub use numbers::Marks;
 pub use options::{Escape, Family, Format, Quote, ReadOptions};
 pub use parquet::Overlay;
-#[cfg(feature = "python")]
 pub use records::{PackedRecords, RecordReader};
 pub use rows::Rows;
 pub use values_digest::ValuesDigest;

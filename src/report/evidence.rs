@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::invisible;
 use super::redactor::MASK;
 use crate::value::Value;
 use crate::value::render::{write_json, write_string};
@@ -33,7 +34,8 @@ impl Datum {
         Datum::text(&format!("{}{CUT_MARK}", &whole[..whole.floor_char_boundary(MAX_DATUM)]))
     }
 
-    fn text(text: &str) -> Datum {
+    /// For a text that has passed the redactor, or is no data.
+    pub(crate) fn text(text: &str) -> Datum {
         let mut json = String::new();
         write_string(text, &mut json);
         Datum(json)
@@ -76,7 +78,7 @@ impl fmt::Display for Datum {
             Some(point) if is_plain_number && self.0.len() > first_digit.max(point) + 24 => {
                 write!(formatter, "{}…", &self.0[..first_digit.max(point) + 12])
             }
-            _ => formatter.write_str(&self.0),
+            _ => formatter.write_str(&invisible::reveal(&self.0)),
         }
     }
 }
@@ -134,6 +136,9 @@ pub struct Example {
     /// The values of `by`.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub group: IndexMap<String, Datum>,
+    /// How many records a group has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
     /// The place within the record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
@@ -151,6 +156,9 @@ pub struct Example {
     /// The first fields that differ from the baseline's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
+    /// How many more fields differ, or are not shown of a record that is on one side only.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub more_fields: u64,
 }
 
 impl Example {
@@ -181,7 +189,7 @@ pub struct Difference {
     /// The output's value. It is left out if the field is missing.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub new: Option<Datum>,
-    /// For long text, the way from the old to the new.
+    /// For long text, and for text whose change is hard to see, the way from the old to the new.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<Edit>,
 }

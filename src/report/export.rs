@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use csv::{QuoteStyle, WriterBuilder};
 use indexmap::IndexMap;
 
+use super::spreadsheet::{FORMULA_GUARD, csv_rows, starts_formula};
 use super::words::{self, printable};
 use super::{Datum, Example, Labels};
 use crate::error::{Error, Result};
@@ -12,8 +12,6 @@ use crate::value::render::write_string;
 
 /// Room for a typical line. A longer one grows.
 const LINE_CAPACITY: usize = 256;
-/// In front of a cell, it keeps a spreadsheet from opening that as a formula.
-const FORMULA_GUARD: u8 = b'\'';
 
 #[derive(Clone, Copy)]
 pub enum Export {
@@ -118,16 +116,7 @@ fn csv_row(case: &str, labels: &Labels, expected: &str, example: &Example) -> St
 }
 
 fn csv_record(cells: &[String]) -> String {
-    // Some spreadsheets also split an unquoted cell at a semicolon.
-    let hides_formula = cells.iter().any(|cell| cell.split(';').any(starts_formula));
-    let mut writer = WriterBuilder::new()
-        .quote_style(if hides_formula { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary })
-        // The writer quotes each cell that holds its comment mark, and so each guarded cell.
-        .comment(Some(FORMULA_GUARD))
-        .buffer_capacity(LINE_CAPACITY)
-        .from_writer(Vec::new());
-    writer.write_record(cells).expect("CSV can be written to memory");
-    let line = writer.into_inner().expect("CSV can be written to memory");
+    let line = csv_rows(&[&Vec::from_iter(cells.iter().map(String::as_str))]);
     String::from_utf8(line).expect("quoting keeps text UTF-8")
 }
 
@@ -146,10 +135,6 @@ fn text_cell(text: &str) -> String {
         cell.insert(0, char::from(FORMULA_GUARD));
     }
     cell
-}
-
-fn starts_formula(text: &str) -> bool {
-    text.trim_start().starts_with(['=', '+', '-', '@'])
 }
 
 #[cfg(test)]

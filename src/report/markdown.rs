@@ -1,7 +1,7 @@
 //! Markdown, for a job summary or a ticket. Users' text stands only in code, where nothing links or mentions.
 
 use super::words::{self, printable};
-use super::{CaseResult, Outcome, Report, metrics};
+use super::{CaseResult, Outcome, Report, Subject, metrics};
 use crate::digest::Hash;
 use crate::error::Reason;
 
@@ -78,6 +78,7 @@ pub fn render(report: &Report) -> String {
     parts.push(format!("{}\n\n{}\n\n", code(&words::identity(report)), code(&words::inputs(report))));
     parts.extend(report.notes.iter().map(|note| format!("> {}\n\n", code(note))));
 
+    add_section(&mut parts, "Blocked", report.cases_with(Outcome::Blocked).map(note_item));
     add_section(&mut parts, "Metrics", metrics::lines(report).chunks(MAX_LINES).map(block));
     for (section, cases) in report.failed_by_section() {
         let name = section.map(|section| format!(": {}", code(section))).unwrap_or_default();
@@ -86,7 +87,6 @@ pub fn render(report: &Report) -> String {
     }
 
     let allowed = report.passed_within_allowance().map(|allowed| case(report, allowed));
-    add_section(&mut parts, "Blocked", report.cases_with(Outcome::Blocked).map(note_item));
     add_section(&mut parts, "Not applicable", report.cases_with(Outcome::NotApplicable).map(note_item));
     add_section(&mut parts, "Passed within their allowance", allowed);
     add_section(&mut parts, "Passed with a note", report.passed_with_note().map(note_item));
@@ -106,10 +106,12 @@ fn join_within_limit(parts: Vec<String>) -> String {
     page.trim_end().to_owned() + "\n"
 }
 
-pub fn render_empty(reason: &Reason) -> String {
+pub fn render_empty(reason: &Reason, subject: &Subject) -> String {
+    let about = Some(subject.in_words()).filter(|about| !about.is_empty());
+    let about = about.map(|about| code(&about) + "\n\n").unwrap_or_default();
     let lines: Vec<String> = reason.message.lines().map(str::to_owned).collect();
     format!(
-        "## NOT EVALUATED\n\nThe verdict is `not_evaluated` (`{}`). This is not a pass.\n\n{}",
+        "## NOT EVALUATED\n\n{about}The verdict is `not_evaluated` (`{}`). This is not a pass.\n\n{}",
         reason.code,
         block(&lines)
     )

@@ -23,7 +23,7 @@ fn rounded(number: f64) -> String {
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
-fn in_brief(value: &Datum) -> String {
+pub fn in_brief(value: &Datum) -> String {
     match value.as_f64() {
         Some(number) if value.as_json().contains('.') && number.abs() < 1e15 => rounded(number),
         _ if value.as_json() == "null" => "no value".to_owned(),

@@ -1,15 +1,18 @@
 //! The result model, and a file for each way to render it.
 
+mod archive;
 mod evidence;
 mod export;
 mod history;
 mod html;
+mod invisible;
 mod junit;
 mod markdown;
 mod metrics;
 mod model;
 mod prometheus;
 mod redactor;
+pub(crate) mod spreadsheet;
 mod subject;
 mod text;
 mod text_diff;
@@ -17,13 +20,14 @@ pub(crate) mod words;
 
 use std::path::Path;
 
+pub(crate) use archive::{Archive, KeptRun};
 pub use evidence::{Changes, Datum, Difference, Edit, Example, FieldChanges, Flip, Place};
 pub(crate) use export::Export;
-pub use history::{CaseHistory, History, HistoryRun, Trend};
+pub use history::{CaseHistory, History, HistoryRun, MetricHistory, Trend};
 pub(crate) use model::FORMAT;
 pub use model::{
-    CaseResult, ExpectationResult, Failure, Input, Labels, Outcome, PinStatus, Report, Run, Spread, SuiteIdentity,
-    Summary, Verdict,
+    CaseResult, ExpectationResult, Failure, Input, Labels, Outcome, PinStatus, Rate, Report, Run, Slice, Spread,
+    SuiteIdentity, Summary, Verdict,
 };
 pub(crate) use redactor::{Clearance, QUOTED_CAUSE, Redactor};
 use schemars::JsonSchema;
@@ -90,6 +94,9 @@ struct EmptyResult {
     format: u32,
     verdict: NotEvaluated,
     reason: Reason,
+    /// Only in a history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    subject: Option<Subject>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -145,15 +152,22 @@ impl Reason {
         self.render_about(&Subject::default(), format)
     }
 
+    /// In a history, the empty result has to say which run it is of.
+    pub(crate) fn render_for_history(&self, subject: Subject) -> String {
+        self.to_json(Some(subject))
+    }
+
+    fn to_json(&self, subject: Option<Subject>) -> String {
+        to_json(&EmptyResult { format: FORMAT, verdict: NotEvaluated::NotEvaluated, reason: self.clone(), subject })
+    }
+
     pub(crate) fn render_about(&self, subject: &Subject, format: Format) -> String {
         match format {
             Format::Text => words::not_evaluated(self) + "\n",
-            Format::Json => {
-                to_json(&EmptyResult { format: FORMAT, verdict: NotEvaluated::NotEvaluated, reason: self.clone() })
-            }
+            Format::Json => self.to_json(None),
             Format::Junit => junit::render_empty(self),
-            Format::Markdown => markdown::render_empty(self),
-            Format::Html => html::render_empty(self),
+            Format::Markdown => markdown::render_empty(self, subject),
+            Format::Html => html::render_empty(self, subject),
             Format::Prometheus => prometheus::render_empty(self, subject),
         }
     }

@@ -95,6 +95,18 @@ pub struct Run {
     pub pin: PinStatus,
     /// Whether only some of the suite's cases were chosen.
     pub partial: bool,
+    /// What `now()` gave, if the suite uses it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub now: Option<String>,
+    /// The output's fields that failures were sliced by, if any were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slices: Option<Vec<String>>,
+    /// The runs in the source `history`, oldest first: each by its run id, or else by the name of its report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<Vec<String>>,
+    /// With a history, the way from its folder to the output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
 }
 
 /// What became of an output's pin.
@@ -179,6 +191,12 @@ pub struct CaseResult {
     /// Whether its failure cannot fail the run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub incidental: bool,
+    /// Its `when`, as written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when: Option<String>,
+    /// The value of each param that it uses.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub params: IndexMap<String, String>,
     /// What became of it.
     pub outcome: Outcome,
     /// How many records, elements, pairs or groups it judged.
@@ -242,8 +260,46 @@ pub struct Failure {
     /// How the violations are spread over the input.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spread: Option<Spread>,
-    /// The first violations in file order.
+    /// Where the violations are concentrated, the most telling first. An even spread has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub slices: Vec<Slice>,
+    /// The first violations in file order, or the worst groups.
     pub examples: Vec<Example>,
+}
+
+/// The records with certain values, which have more than their share of a failure's violations.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Slice {
+    /// The value of one field or two. A file is named under `file()`.
+    #[serde(rename = "where")]
+    pub conditions: IndexMap<String, Datum>,
+    /// How many of those records broke the expectation.
+    pub violations: u64,
+    /// How many of them were examined.
+    pub examined: u64,
+    /// The same for all other records.
+    pub rest: Rate,
+}
+
+/// So many violations among so many records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs)]
+pub struct Rate {
+    pub violations: u64,
+    pub examined: u64,
+}
+
+impl Rate {
+    pub(crate) fn without(self, part: Rate) -> Rate {
+        Rate { violations: self.violations - part.violations, examined: self.examined - part.examined }
+    }
+}
+
+impl Slice {
+    pub(crate) fn rate(&self) -> Rate {
+        Rate { violations: self.violations, examined: self.examined }
+    }
 }
 
 /// The violations in each of the equal stretches of an input's records.

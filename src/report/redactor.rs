@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Datum, Edit, text_diff};
 use crate::error::Error;
-use crate::value::{Path, Step, Value};
+use crate::value::{Arena, Path, Step, Value};
 
 pub const MASK: &str = "[redacted]";
 
@@ -154,6 +154,36 @@ impl Redactor {
 
     pub fn value(&self, path: &Path, value: Value<'_>) -> Datum {
         self.show(self.clear(path), value)
+    }
+
+    /// A whole record with its redacted fields masked, and each value that does not fit its type as it was written.
+    pub fn mask<'a>(&self, value: Value<'a>, arena: &'a Arena) -> Value<'a> {
+        let below = |step: &dyn Fn() -> Step| match self.patterns.is_empty() {
+            true => Cow::Borrowed(self),
+            false => Cow::Owned(self.below(&Path(vec![step()]), true)),
+        };
+        match value {
+            _ if self.encloses(&[]) => Value::Text(MASK),
+            Value::Object(members) => {
+                Value::Object(arena.alloc_slice_fill_iter(members.iter().map(|(name, member)| {
+                    let inside = below(&|| Step::Name((*name).to_owned()));
+                    (self.member_name(name, arena), inside.mask(*member, arena))
+                })))
+            }
+            Value::List(items) => {
+                let inside = below(&|| Step::All);
+                Value::List(arena.alloc_slice_fill_iter(items.iter().map(|item| inside.mask(*item, arena))))
+            }
+            // A text may hold JSON in which the redacted field lies.
+            _ if self.clear_all().is_none() && !value.is_null() => Value::Text(MASK),
+            _ => value.as_written(),
+        }
+    }
+
+    /// A flattened column's name may hold names from inside a redacted field.
+    fn member_name<'a>(&self, name: &'a str, arena: &'a Arena) -> &'a str {
+        let may_hold_names = !self.patterns.is_empty() && name.contains('.');
+        if may_hold_names { arena.alloc_str(&self.field(&Path::name(name))) } else { name }
     }
 
     /// The names of the members of the object at `parent`.

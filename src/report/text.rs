@@ -64,7 +64,13 @@ impl Page {
             words::counted(failure.violations, "violation")
         };
         let place = words::suite_place(failure);
-        self.line(2, &[(DIM, "expected"), (BOLD, &failure.expected), (DIM, &place), (DIM, &count)]);
+        self.line(
+            2,
+            &[(DIM, "expected"), (BOLD, &words::expectation(&failure.expected, case)), (DIM, &place), (DIM, &count)],
+        );
+        for slice in &failure.slices {
+            self.line(2, &[(DIM, "where   "), (BOLD, &words::slice(slice))]);
+        }
         if let Some(changes) = &failure.changes {
             self.changes(changes);
         }
@@ -89,20 +95,19 @@ impl Page {
             let name = format!("{name:name_width$}");
             self.line(4, &[(BOLD, &name), (PLAIN, &count), (PLAIN, &words::field_changes(field))]);
         }
-        if changes.fields.len() > FIELDS_SHOWN {
-            let more = words::counted((changes.fields.len() - FIELDS_SHOWN) as u64, "more field");
-            self.line(4, &[(DIM, &format!("… and {more}"))]);
+        if let Some(more) = words::more_fields(changes.fields.len(), FIELDS_SHOWN) {
+            self.line(4, &[(DIM, &more)]);
         }
         self.line(2, &[(DIM, "examples")]);
     }
 
     fn example(&mut self, example: &Example, subject: &str) {
         let remark = words::remark(example);
+        let remark = if remark.is_empty() { remark } else { format!("({remark})") };
         if example.differences.is_empty() {
-            let remark = if remark.is_empty() { remark } else { format!("({remark})") };
             return self.line(4, &[(PLAIN, subject), (RED, &words::values(&example.observed)), (DIM, &remark)]);
         }
-        self.line(4, &[(PLAIN, subject), (DIM, &format!("({remark})"))]);
+        self.line(4, &[(PLAIN, subject), (DIM, &remark)]);
         for difference in &example.differences {
             self.line(6, &[(PLAIN, &words::difference(difference))]);
         }
@@ -110,11 +115,8 @@ impl Page {
 
     /// Cases that share their reason share a line.
     fn notes<'r>(&mut self, cases: impl Iterator<Item = &'r CaseResult>, word: &str) {
-        let mut by_note: indexmap::IndexMap<&str, Vec<&str>> = indexmap::IndexMap::new();
-        for case in cases {
-            by_note.entry(case.note.as_deref().unwrap_or_default()).or_default().push(&case.id);
-        }
-        for (note, ids) in by_note {
+        for (note, cases) in Report::by_note(cases) {
+            let ids: Vec<&str> = cases.iter().map(|case| case.id.as_str()).collect();
             self.line(0, &[(YELLOW, word), (BOLD, &ids.join(", ")), (PLAIN, note)]);
         }
     }
@@ -164,5 +166,8 @@ fn details(page: &mut Page, report: &Report) {
     page.notes(report.passed_with_note(), "NOTE");
     for note in &report.notes {
         page.line(0, &[(YELLOW, "NOTE"), (PLAIN, note)]);
+    }
+    if report.run.slices.is_none() && report.failures.iter().any(|failure| failure.spread.is_some()) {
+        page.line(0, &[(DIM, "To see which values the violating records share, add --slices auto")]);
     }
 }

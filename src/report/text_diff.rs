@@ -1,8 +1,8 @@
-//! A change in long text, as the words or lines that differ.
+//! A change in long text, as the words that differ.
 
 use similar::{ChangeTag, TextDiff};
 
-use super::Edit;
+use super::{Edit, invisible};
 use crate::value::Value;
 
 /// Shorter texts are easier to read side by side.
@@ -15,16 +15,19 @@ const MAX_STRETCH: usize = 200;
 
 pub fn edits(old: Value<'_>, new: Value<'_>) -> Vec<Edit> {
     let Some((old, new)) = old.as_str().zip(new.as_str()) else { return Vec::new() };
-    if old.len().max(new.len()) < LONG {
+    if old == new || old.len().max(new.len()) < LONG && !invisible::is_hard_to_see(old, new) {
         return Vec::new();
     }
 
-    // Only a window is compared, which opens a little before the first difference.
+    // Only a window is compared, from a little before the first difference to a little after the last.
     let shared = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
-    let start = old.floor_char_boundary(shared.saturating_sub(MAX_STRETCH));
-    let window = |text: &'_ str| start..text.floor_char_boundary(start + MAX_COMPARED);
+    let start = old.floor_char_boundary(shared.saturating_sub(2 * CONTEXT));
+    let ends = old.as_bytes()[shared..].iter().rev().zip(new.as_bytes()[shared..].iter().rev());
+    let shared_end = ends.take_while(|(old, new)| old == new).count();
+    let tail = old.len() - old.ceil_char_boundary(old.len() - shared_end.saturating_sub(CONTEXT));
+    let window = |text: &'_ str| start..text.floor_char_boundary((text.len() - tail).min(start + MAX_COMPARED));
     let stretches = stretches(&old[window(old)], &new[window(new)]);
-    let is_cut = stretches.len() > MAX_EDITS || old.len().max(new.len()) > start + MAX_COMPARED;
+    let is_cut = stretches.len() > MAX_EDITS || old.len().max(new.len()) - tail > start + MAX_COMPARED;
 
     let mut edits = Vec::new();
     if start > 0 {
@@ -39,14 +42,15 @@ pub fn edits(old: Value<'_>, new: Value<'_>) -> Vec<Edit> {
     }
     if is_cut {
         edits.push(Edit::Same("… [cut]".to_owned()));
+    } else if tail > 0 {
+        edits.push(Edit::Same("…".to_owned()));
     }
     edits
 }
 
 /// The diff, with neighbouring changes of one kind joined.
 fn stretches(old: &str, new: &str) -> Vec<(ChangeTag, String)> {
-    let by_lines = old.lines().count().min(new.lines().count()) > 8;
-    let diff = if by_lines { TextDiff::from_lines(old, new) } else { TextDiff::from_words(old, new) };
+    let diff = TextDiff::from_words(old, new);
     let mut stretches: Vec<(ChangeTag, String)> = Vec::new();
     for change in diff.iter_all_changes() {
         match stretches.last_mut() {

@@ -3,13 +3,14 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    CaseResult, Changes, Datum, Difference, Edit, Example, Failure, FieldChanges, Flip, Outcome, PinStatus, Report,
-    Verdict,
+    CaseResult, Changes, Datum, Difference, Edit, Example, Failure, FieldChanges, Flip, Outcome, PinStatus, Rate,
+    Report, Slice, Verdict, invisible,
 };
 use crate::digest::Hash;
 use crate::error::Reason;
 
 const FLIPS_SHOWN: usize = 3;
+const FIELDS_SHOWN: usize = 20;
 
 /// Spells out the characters that could steer a terminal, reorder a line or break XML.
 pub fn printable(text: &str) -> String {
@@ -77,7 +78,7 @@ pub fn values(values: &IndexMap<String, Datum>) -> String {
 }
 
 /// Joins the parts that are not empty.
-fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
+pub fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator)
 }
 
@@ -89,7 +90,7 @@ pub fn subject(example: &Example) -> String {
     }
     let group = example.group.iter().filter(|(name, _)| !example.key.contains_key(*name));
     for (name, value) in example.key.iter().chain(group) {
-        parts.push(format!("{name}={}", value.as_plain()));
+        parts.push(format!("{name}={}", invisible::reveal(&value.as_plain())));
     }
     if let Some(path) = &example.path {
         parts.push(path.clone());
@@ -106,7 +107,45 @@ pub fn remark(example: &Example) -> String {
         None => String::new(),
     };
     let first = example.first.as_ref().map(|place| format!("first at {place}")).unwrap_or_default();
-    join([note, baseline, first], "; ")
+    let size = example.size.map(|size| counted(size, "record")).unwrap_or_default();
+    join([size, note, baseline, first, more_fields(example.more_fields as usize, 0).unwrap_or_default()], "; ")
+}
+
+/// Says how many fields are left out, if only so many are shown.
+pub fn more_fields(count: usize, shown: usize) -> Option<String> {
+    (count > shown).then(|| format!("… and {}", counted((count - shown) as u64, "more field")))
+}
+
+/// What was expected, of which records, and with which values for the params.
+pub fn expectation(expected: &str, case: &CaseResult) -> String {
+    let is_the_selection = expected.starts_with("when: ");
+    let when = case.when.as_ref().filter(|_| !is_the_selection).map(|when| format!("when {when}")).unwrap_or_default();
+    let text = join([expected.to_owned(), when], ", ");
+    let used = case.params.iter().filter(|(name, _)| text.contains(name.as_str()));
+    let params = join(used.map(|(name, value)| format!("{name} = {value}")), ", ");
+    if params.is_empty() { text } else { format!("{text} (with {params})") }
+}
+
+/// With as many places as it takes to tell it from 0% and 100%.
+pub fn percentage(rate: Rate) -> String {
+    let percent = 100.0 * rate.violations as f64 / rate.examined.max(1) as f64;
+    let margin = percent.min(100.0 - percent);
+    let places = if margin == 0.0 || margin >= 1.0 { 0 } else { -libm::log10(margin).floor() as usize };
+    format!("{percent:.places$}%")
+}
+
+pub fn conditions(slice: &Slice) -> String {
+    let each = slice.conditions.iter().map(|(name, value)| match value.as_plain() {
+        plain if plain.trim() == plain && !plain.is_empty() => format!("{name} = {}", invisible::reveal(&plain)),
+        _ => format!("{name} = {value}"),
+    });
+    join(each, " and ")
+}
+
+pub fn slice(slice: &Slice) -> String {
+    let share = format!("{} of {}", number(slice.violations), number(slice.violations + slice.rest.violations));
+    let rates = format!("{} of those, {} of the rest", percentage(slice.rate()), percentage(slice.rest));
+    format!("{share} have {} ({rates})", conditions(slice))
 }
 
 pub fn side(value: Option<&Datum>) -> String {
@@ -120,8 +159,8 @@ pub fn difference(difference: &Difference) -> String {
     }
     let edits = difference.edits.iter().map(|edit| match edit {
         Edit::Same(text) => text.clone(),
-        Edit::Removed(text) => format!("[-{text}-]"),
-        Edit::Added(text) => format!("{{+{text}+}}"),
+        Edit::Removed(text) => format!("[-{}-]", invisible::reveal_change(text, "")),
+        Edit::Added(text) => format!("{{+{}+}}", invisible::reveal_change(text, "")),
     });
     format!("{path}: {}", edits.collect::<String>())
 }
@@ -182,17 +221,22 @@ pub fn extent(case: &CaseResult) -> String {
 }
 
 /// A failure as plain lines.
-pub fn failure_lines(failure: &Failure) -> Vec<String> {
-    let heading =
-        [format!("expected {}", failure.expected), suite_place(failure), counted(failure.violations, "violation")];
+fn failure_lines(failure: &Failure, case: &CaseResult) -> Vec<String> {
+    let heading = [
+        format!("expected {}", expectation(&failure.expected, case)),
+        suite_place(failure),
+        counted(failure.violations, "violation"),
+    ];
     let mut lines = vec![join(heading, " · ")];
     if let Some(all) = &failure.changes {
         lines.push(changes(all));
-        for (name, field) in all.fields.iter().take(20) {
+        for (name, field) in all.fields.iter().take(FIELDS_SHOWN) {
             let count = format!("{name}: {}", counted(field.count, "record"));
             lines.push(join([count, field_changes(field)], "; "));
         }
+        lines.extend(more_fields(all.fields.len(), FIELDS_SHOWN));
     }
+    lines.extend(failure.slices.iter().map(slice));
     lines.extend(failure.examples.iter().map(example).filter(|line| !line.is_empty()));
     if let Some(more) = omitted(failure) {
         lines.push(more);
@@ -202,7 +246,7 @@ pub fn failure_lines(failure: &Failure) -> Vec<String> {
 
 /// A case's unmet expectations and its note, as plain lines.
 pub(super) fn case_lines(report: &Report, case: &CaseResult) -> Vec<String> {
-    let mut lines: Vec<String> = report.unmet(case).flat_map(failure_lines).collect();
+    let mut lines: Vec<String> = report.unmet(case).flat_map(|failure| failure_lines(failure, case)).collect();
     if let Some(note) = &case.note {
         lines.push(note.clone());
     }
@@ -244,16 +288,30 @@ pub fn identity(report: &Report) -> String {
     let suite = format!("{} {}", report.suite.name, report.suite.version);
     let digest = format!("digest {:.12}", report.suite.sha256);
     let run = report.run.id.as_ref().map(|id| format!("run {id}")).unwrap_or_default();
-    join([suite, digest, run, pin(report).to_owned()], " · ")
+    let now = report.run.now.as_ref().map(|now| format!("now {now}")).unwrap_or_default();
+    join([suite, digest, run, now, pin(report).to_owned()], " · ")
 }
 
 pub fn inputs(report: &Report) -> String {
     let each = report.inputs.iter().enumerate().map(|(number, input)| {
         let name = if number == 0 { String::new() } else { format!("{} ", input.name) };
         let version = input.version.map(|version| format!("version {version}, ")).unwrap_or_default();
-        format!("{name}{} ({version}{})", input.location, counted(input.records, "record"))
+        let size = match report.run.history.as_deref().filter(|_| input.name == "history") {
+            Some(runs) => runs_used(runs),
+            None => counted(input.records, "record"),
+        };
+        format!("{name}{} ({version}{size})", input.location)
     });
     join(each, " · ")
+}
+
+fn runs_used(runs: &[String]) -> String {
+    let count = counted(runs.len() as u64, "run");
+    match runs {
+        [] => count,
+        [only] => format!("{count}: {only}"),
+        [first, .., last] => format!("{count}: {first} to {last}"),
+    }
 }
 
 /// A line for each file that has this digest, as `b3sum` and `sha256sum` write it.
@@ -274,6 +332,15 @@ impl Report {
 
     pub(super) fn passed_within_allowance(&self) -> impl Iterator<Item = &CaseResult> {
         self.cases_with(Outcome::Passed).filter(|case| case.violations > 0)
+    }
+
+    /// Cases that share their reason stand together.
+    pub(super) fn by_note<'r>(cases: impl Iterator<Item = &'r CaseResult>) -> IndexMap<&'r str, Vec<&'r CaseResult>> {
+        let mut by_note: IndexMap<&str, Vec<&CaseResult>> = IndexMap::new();
+        for case in cases {
+            by_note.entry(case.note.as_deref().unwrap_or_default()).or_default().push(case);
+        }
+        by_note
     }
 
     /// In the order that the suite first has them.

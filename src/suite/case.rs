@@ -157,6 +157,34 @@ impl Case {
         self.elements.iter().chain(self.filters()).chain(self.grouping()).chain(order).chain(self.kind.written())
     }
 
+    /// Whether its rows are other than all records, each once.
+    pub fn selects_rows(&self) -> bool {
+        self.elements.is_some() || self.filters().next().is_some()
+    }
+
+    pub fn params(&self) -> Vec<&str> {
+        let mut params = Vec::new();
+        for written in self.written() {
+            written.expr.visit(&mut |part| {
+                if let Expr::Param(name) = part {
+                    params.push(name.as_str());
+                }
+            });
+        }
+        params.extend(self.kind.comparison().into_iter().flat_map(unchanged::Options::params));
+        params
+    }
+
+    pub fn reads_source(&self, name: &str) -> bool {
+        let is_of_it = |part: &Expr| match part {
+            Expr::Field(expr::Field { side: Side::Source(own), .. }) | Expr::Aggregate(Side::Source(own), ..) => {
+                own == name
+            }
+            _ => false,
+        };
+        self.source.as_deref() == Some(name) || self.written().any(|written| written.expr.any(&is_of_it))
+    }
+
     pub fn reads_previous(&self) -> bool {
         self.written().any(|written| written.expr.reads_previous())
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path as FilePath, PathBuf};
 
+use super::Slicing;
 use super::files::{self, Files};
 use crate::artifact::{Layout, Marker, Pattern};
 use crate::error::Result;
@@ -12,11 +13,11 @@ use crate::syntax::{Content, Invalid, Mapping, Node, unknown};
 use crate::value::{Path, Step};
 
 #[rustfmt::skip]
-pub const INPUT_KEYS: [&str; 26] = [
+pub const INPUT_KEYS: [&str; 27] = [
     "name", "format", "path", "records", "key", "optional", "nullable", "types", "redact", "allow_empty", "marker",
     "encoding", "delimiter", "header", "skip_lines", "nulls", "decimal", "thousands", "empty_rows",
     "quote", "escape", "short_rows", "skip_footer",
-    "sheet", "table", "query",
+    "sheet", "table", "query", "slices",
 ];
 /// What a source takes besides the keys of `input`.
 pub const SOURCE_KEYS: [&str; 2] = ["fixture", "joins_on"];
@@ -31,6 +32,7 @@ pub struct InputSpec {
     pub optional: Vec<Path>,
     pub nullable: Vec<Path>,
     pub redact: Vec<Path>,
+    pub slices: Option<Slicing>,
     pub allow_empty: bool,
     pub layout: Layout,
     pub read: ReadOptions,
@@ -59,6 +61,8 @@ pub enum Origin {
     /// Other records of the output's own files.
     View,
     Given,
+    /// The metrics of earlier runs.
+    History,
 }
 
 fn path(node: &Node) -> Result<Path, Invalid> {
@@ -111,12 +115,17 @@ impl InputSpec {
             optional: keys.each("optional", path)?,
             nullable: keys.each("nullable", path)?,
             redact: keys.each("redact", path)?,
+            slices: keys.read("slices", slicing)?,
             allow_empty: keys.flag("allow_empty")?,
             layout: Layout { pattern, others: Vec::new(), marker: marker.unwrap_or_default() },
             read: read_options(keys)?,
             selection: selection(keys)?,
         })
     }
+}
+
+fn slicing(node: &Node) -> Result<Slicing, Invalid> {
+    Slicing::parse(&node.each(Node::string)?).map_err(|message| node.span.error(message))
 }
 
 fn selection(keys: &Mapping<'_>) -> Result<Option<Selection>, Invalid> {

@@ -4,7 +4,9 @@ mod case;
 mod columns;
 mod digest;
 mod files;
+mod history;
 mod input;
+mod slicing;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -15,15 +17,17 @@ use std::sync::Arc;
 pub use case::Case;
 pub use columns::{ColumnChoice, ColumnPattern};
 use files::Files;
+pub use history::{HISTORY, Window};
 pub use input::{InputSpec, Origin, Selection, Source};
+pub use slicing::Slicing;
 
 use crate::error::{Code, Result};
-use crate::expr::{Level, Metric, Scope};
+use crate::expr::{Expr, Fact, Level, Metric, Scope};
 use crate::report::{Redactor, SuiteIdentity};
 use crate::syntax::{Content, Document, Invalid, Mapping, Node};
 use crate::value::{Path as FieldPath, Step};
 
-const SUITE_KEYS: [&str; 11] = [
+const SUITE_KEYS: [&str; 12] = [
     "suite",
     "version",
     "description",
@@ -34,6 +38,7 @@ const SUITE_KEYS: [&str; 11] = [
     "include",
     "require_pin",
     "metrics",
+    "history",
     "cases",
 ];
 
@@ -51,6 +56,7 @@ pub struct Definition {
     pub baseline: Option<PathBuf>,
     pub sources: Vec<Source>,
     pub require_pin: bool,
+    pub history: Option<Window>,
     pub cases: Vec<Case>,
     pub gauges: Vec<Gauge>,
 }
@@ -122,10 +128,17 @@ impl Suite {
         keys.read("description", Node::string)?;
         let input = keys.read("input", InputSpec::parse)?.unwrap_or_default();
         let params = keys.read("params", params)?.unwrap_or_default();
-        let sources = match keys.get("sources") {
+        let mut sources = match keys.get("sources") {
             Some(node) => input::sources(node, &input, path, files)?,
             None => Vec::new(),
         };
+        let history = keys.read("history", Window::parse)?;
+        if history.is_some() {
+            if sources.iter().map(|source| &source.name).chain(&input.name).any(|name| name == HISTORY) {
+                return Err(keys.error("history", "this brings the source `history`; rename the other one").into());
+            }
+            sources.push(history::source(keys.get("metrics"))?);
+        }
 
         let param_names: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
         let source_names: Vec<&str> =
@@ -145,6 +158,7 @@ impl Suite {
             files: files.read.iter().cloned().chain([path.to_owned()]).collect(),
             baseline: keys.read("baseline", Node::text)?.map(|written| files::beside(path, written)),
             require_pin: keys.flag("require_pin")?,
+            history,
             input,
             params,
             sources,
@@ -231,6 +245,16 @@ impl Definition {
     /// The cases of the gauges have the numbers after those of the suite's own.
     pub fn case(&self, number: usize) -> &Case {
         self.cases.get(number).unwrap_or_else(|| &self.gauges[number - self.cases.len()].case)
+    }
+
+    /// The suite's own cases, and those of its gauges.
+    pub fn all_cases(&self) -> impl Iterator<Item = &Case> {
+        self.cases.iter().chain(self.gauges.iter().map(|gauge| &gauge.case))
+    }
+
+    pub fn reads_clock(&self) -> bool {
+        let mut written = self.all_cases().flat_map(Case::written);
+        written.any(|written| written.expr.any(&|part| matches!(part, Expr::Fact(Fact::Now))))
     }
 
     /// The `input` settings, by which the sources in the output's folder are no part of the output.

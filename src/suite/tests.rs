@@ -42,11 +42,12 @@ fn schema() -> serde_json::Value {
 
 #[test]
 fn the_suite_schema_and_the_manual_have_the_loaders_keys() {
-    let manual = ["suites", "inputs", "baselines"]
+    let manual = ["suites", "inputs", "baselines", "history"]
         .map(|page| std::fs::read_to_string(format!("docs/{page}.md")).unwrap())
         .concat();
     let places = [
         ("", SUITE_KEYS.to_vec()),
+        ("/properties/history", super::history::HISTORY_KEYS.to_vec()),
         ("/definitions/input", INPUT_KEYS.to_vec()),
         ("/definitions/source", [&INPUT_KEYS[1..], &SOURCE_KEYS].concat()),
         ("/definitions/case", [&CASE_KEYS[..], &KINDS].concat()),

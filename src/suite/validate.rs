@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Case, Definition};
+use super::{Case, Definition, history};
 use crate::expr::{Anchor, Expr, Field, Side, Written};
 use crate::syntax::{Invalid, Mapping, unknown};
 use crate::value::Path;
@@ -163,6 +163,11 @@ pub fn suite(suite: &Definition) -> Result<(), Invalid> {
     for case in suite.gauges.iter().map(|gauge| &gauge.case) {
         refuse_pairing_in_sequence(case)?;
         case.written().try_for_each(|written| require_keys(suite, written))?;
+    }
+
+    if suite.history.is_some() {
+        let metrics: Vec<&str> = suite.gauges.iter().map(|gauge| gauge.metric.as_str()).collect();
+        suite.all_cases().try_for_each(|case| history::require_metrics(case, &metrics))?;
     }
 
     for (needed, span) in suite.cases.iter().flat_map(|case| &case.needs) {

@@ -96,6 +96,6 @@ fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     std::iter::once("").chain(inner)
 }
 
-fn and_above(path: &str) -> impl Iterator<Item = &str> {
+pub fn and_above(path: &str) -> impl Iterator<Item = &str> {
     folders_above(path).chain([path])
 }

@@ -50,15 +50,42 @@ impl SweepItem {
 /// Each glob in `expected` has to match under `root`, and all that it matches has to be pinned.
 /// `settings` gives the params and limits. A param goes to the suites that declare it.
 pub fn sweep(suites: &Path, root: &Path, expected: &[String], settings: &Request) -> Result<Vec<SweepItem>> {
+    sweep_selected(suites, root, &[], expected, settings)
+}
+
+/// The same as [`sweep`], for the outputs that match one of the globs in `selected`, or lie in a folder that does.
+pub fn sweep_selected(
+    suites: &Path,
+    root: &Path,
+    selected: &[String],
+    expected: &[String],
+    settings: &Request,
+) -> Result<Vec<SweepItem>> {
     let suites = suites.to_owned();
     let root = root.to_owned();
-    let expected = expected.iter().map(|glob| Pattern::new(glob).map_err(Error::Usage)).collect::<Result<Vec<_>>>()?;
+    let globs = Globs { selected: patterns(selected)?, expected: patterns(expected)? };
     let item_settings = settings.clone();
     within_timeout(settings, move |_| {
         let catalog = Catalog::load(&suites)?;
         refuse_unknown_params(&catalog, &suites, &item_settings)?;
-        redacted_items(&catalog, &root, &expected, &item_settings)
+        redacted_items(&catalog, &root, &globs, &item_settings)
     })
+}
+
+struct Globs {
+    selected: Vec<Pattern>,
+    expected: Vec<Pattern>,
+}
+
+impl Globs {
+    fn selects(&self, path: &str) -> bool {
+        let is_selected = |place| self.selected.iter().any(|pattern| pattern.matches(place));
+        self.selected.is_empty() || expected::and_above(path).any(is_selected)
+    }
+}
+
+fn patterns(globs: &[String]) -> Result<Vec<Pattern>> {
+    globs.iter().map(|glob| Pattern::new(glob).map_err(Error::Usage)).collect()
 }
 
 fn refuse_unknown_params(catalog: &Catalog, folder: &Path, settings: &Request) -> Result<()> {
@@ -69,12 +96,12 @@ fn refuse_unknown_params(catalog: &Catalog, folder: &Path, settings: &Request) -
     }
 }
 
-fn redacted_items(catalog: &Catalog, root: &Path, expected: &[Pattern], settings: &Request) -> Result<Vec<SweepItem>> {
+fn redacted_items(catalog: &Catalog, root: &Path, globs: &Globs, settings: &Request) -> Result<Vec<SweepItem>> {
     let redactor = catalog.redactor();
     let root_name = root.display().to_string();
     let redact = |error| redactor.error(error, std::slice::from_ref(&root_name));
     let root = Location::parse(root).map_err(redact)?;
-    let mut items = find_items(catalog, &root, expected, settings).map_err(redact)?;
+    let mut items = find_items(catalog, &root, globs, settings).map_err(redact)?;
     for item in &mut items {
         if let Err(error) = &mut item.work {
             *error = redactor.error(error.clone(), &[root_name.clone(), item.output.clone()]);
@@ -85,7 +112,7 @@ fn redacted_items(catalog: &Catalog, root: &Path, expected: &[Pattern], settings
     Ok(items)
 }
 
-fn find_items(catalog: &Catalog, root: &Location, expected: &[Pattern], settings: &Request) -> Result<Vec<SweepItem>> {
+fn find_items(catalog: &Catalog, root: &Location, globs: &Globs, settings: &Request) -> Result<Vec<SweepItem>> {
     if root.stat()? != Some(Entry::Folder) {
         return Err(Code::OutputMissing.because(format!("{root}: this folder does not exist")));
     }
@@ -98,6 +125,7 @@ fn find_items(catalog: &Catalog, root: &Location, expected: &[Pattern], settings
         if let Some(output) = pin::output_of(path) {
             let pin = read_pin(&location, entry);
             match &pin {
+                _ if !globs.selects(output) => {}
                 Err(error) => items.push(SweepItem::new(output, None, Err(error.clone()))),
                 Ok(pin) => items.extend(pin.suites.iter().map(|pinned| {
                     let work = work_for(catalog, &location, pinned, &root.join(output), settings);
@@ -105,16 +133,19 @@ fn find_items(catalog: &Catalog, root: &Location, expected: &[Pattern], settings
                 })),
             }
             pins.insert(output, pin.ok());
-        } else if let Entry::Unreadable(Obstacle::Closed(why)) = entry {
+        } else if let Entry::Unreadable(Obstacle::Closed(why)) = entry
+            && globs.selects(path)
+        {
             let error = Code::Unreadable.because(format!("{location}: {why}, so any pins there were not found"));
             items.push(SweepItem::new(path, None, Err(error)));
         }
     }
     if items.is_empty() {
-        return Err(Code::PinMissing.because(format!("{root}: there is no pin under this folder")));
+        let selected = if globs.selected.is_empty() { "" } else { " that is selected" };
+        return Err(Code::PinMissing.because(format!("{root}: there is no pin under this folder{selected}")));
     }
     let tree = Tree::new(root, &entries, &pins);
-    for pattern in expected {
+    for pattern in &globs.expected {
         items.extend(tree.unmet(pattern).into_iter().map(|(path, error)| SweepItem::new(&path, None, Err(error))));
     }
     Ok(items)
@@ -135,7 +166,8 @@ fn work_for(
     settings: &Request,
 ) -> Result<(Suite, Request)> {
     let suite = catalog.find(pin, pinned)?;
-    let mut request = Request { outputs: vec![output.to_path()], pin: PinPolicy::Require, ..settings.clone() };
+    let mut request =
+        Request { outputs: vec![output.to_path()], pin: PinPolicy::Require, is_sweep: true, ..settings.clone() };
     request.params.retain(|name, _| suite.param_names().any(|known| known == name));
     Ok((suite.clone(), request))
 }

@@ -8,7 +8,6 @@ mod delta;
 mod files;
 #[cfg(feature = "python")]
 mod partitioned;
-#[cfg(feature = "python")]
 mod records;
 mod stream;
 
@@ -21,7 +20,8 @@ pub use database::{DatabaseTable, Param, Query};
 pub use delta::DeltaTable;
 pub use files::{FileTable, ListedFile};
 #[cfg(feature = "python")]
-pub use {partitioned::PartitionedTable, records::RecordTable};
+pub use partitioned::PartitionedTable;
+pub use records::RecordTable;
 
 use crate::artifact::Partition;
 use crate::error::Result;

@@ -66,7 +66,7 @@ fn write_each<T>(brackets: &str, items: &[T], limit: usize, out: &mut String, wr
 }
 
 /// Whether a cell is a plain decimal, which can stand in JSON just as it was written.
-fn is_json_number(cell: &str) -> bool {
+pub fn is_json_number(cell: &str) -> bool {
     let unsigned = cell.strip_prefix('-').unwrap_or(cell);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, "0"));
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());

@@ -48,10 +48,12 @@ fn console_examples_print_what_they_show() {
         for example in
             blocks(&text, "console").into_iter().flat_map(|block| block.strip_prefix("$ ").unwrap().split("\n$ "))
         {
-            let (command, expected) = example.split_once('\n').unwrap_or((example, ""));
+            // A command goes on in lines that start with `>`.
+            let example = example.replace("\n> ", "\r");
+            let (command, expected) = example.split_once('\n').unwrap_or((&example, ""));
             let done = folder.shell(&format!(
                 "exec 2>&1; {}",
-                command.replace("cargo run --release -q --no-default-features --", "regcheck")
+                command.replace('\r', "\n").replace("cargo run --release -q --no-default-features --", "regcheck")
             ));
             let actual = String::from_utf8(done.stdout).unwrap();
             let expected = expected.lines().flat_map(|line| [line, "\n"]).collect::<String>();

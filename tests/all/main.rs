@@ -16,5 +16,6 @@ mod parquet;
 mod prefilter;
 mod properties;
 mod redaction;
+mod slices;
 mod support;
 mod tables;

@@ -118,6 +118,7 @@ fn the_prefilter_leaves_the_findings_as_they_are() {
             let report = check(&suite, &folder.path().join("new"), change).unwrap().render(Format::Json);
             let mut report: Json = serde_json::from_str(&report).unwrap();
             report["suite"].take();
+            report["cases"].as_array_mut().unwrap().iter_mut().for_each(|case| case["when"] = Json::Null);
             report
         });
         assert_eq!(prefiltered, plain, "seed {seed}: {ending}, {options:?}");

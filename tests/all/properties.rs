@@ -47,7 +47,7 @@ fn bytes_of(outcome: Result<Report>) -> String {
 }
 
 /// Runs the steps as a cluster would, with blocks and states in a random order.
-fn run_in_steps(suite: &Suite, request: &Request, rng: &mut Rng) -> Result<Report> {
+pub fn run_in_steps(suite: &Suite, request: &Request, rng: &mut Rng) -> Result<Report> {
     let mut job = Job::new(suite, request)?;
     let counts = job.count(&job.files_to_count())?;
     job.set_counts(&counts);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import functools
 import json
 import os
@@ -40,7 +41,10 @@ def check(
     only: str | Sequence[str] | None = None,
     pin: PinPolicy | None = None,
     hash: Hash | None = None,
+    history: Location | None = None,
+    now: datetime.datetime | str | None = None,
     examples: int | None = None,
+    slices: str | Sequence[str] | None = None,
     threads: int = 1,
     memory: int | None = None,
 ) -> Report:
@@ -53,17 +57,30 @@ def check(
     for path in inputs.paths():
         if _native.is_database(path):
             raise ValueError("on Spark, read a database as a DataFrame, and give that")
-        if "://" not in path and not os.path.isabs(path):
+        if "://" not in path and not os.path.isabs(path) and not path == inputs.baseline == "last-passed":
             raise ValueError(f"executors have another working folder, so {path} must be an absolute path or a URL")
-    limits = {"examples": examples, "threads": threads, "memory": memory}
-    request = encode(inputs, params=params, run_id=run_id, only=only, pin=pin, hash=hash, **limits)
+    if isinstance(history, (str, os.PathLike)) and "://" not in os.fspath(history):
+        history = os.path.abspath(history)
+    settings = {"history": history, "now": now, "slices": slices, "examples": examples}
+    limits = {"threads": threads, "memory": memory}
+    request = encode(inputs, params=params, run_id=run_id, only=only, pin=pin, hash=hash, **settings, **limits)
     path = os.path.abspath(suite_path(suite))
     with ExitStack() as caches:
         outlines = inputs.convert(functools.partial(_cache_and_outline, caches))
         objects = [inputs.output_object, inputs.baseline_object, *inputs.source_objects.values()]
         frames = zip(objects, [*outlines[:2], *outlines[2].values()])
         run = Run(uuid.uuid4().hex, path, request, outlines)
-        return Report.of(lambda: _judge(spark, run, [pair for pair in frames if pair[1]], tasks), inputs.outputs)
+
+        def judge() -> str:
+            nonlocal run
+            # The clock and the history are read once, here.
+            run = replace(run, token=uuid.uuid4().hex, request=_steps.prepare(run).job.settled_request())
+            return _judge(spark, run, [pair for pair in frames if pair[1]], tasks)
+
+        report = Report.of(judge, inputs.outputs, run_id)
+    if history is not None:
+        _native.keep_in_history(path, run.request, report.to_json())
+    return report
 
 
 def _cache_and_outline(caches: ExitStack, name: str, frame: Any) -> Outline:

@@ -143,7 +143,9 @@ impl Unchanged {
 
     /// With no key to name it by, a record that is on one side only is shown itself.
     fn show_record(&self, snapshot: &[u8], redactor: &Redactor, example: &mut Example, arena: &Arena) {
-        for (name, value) in self.snapshots.members(snapshot, arena).into_iter().take(MAX_DIFFERENCES_SHOWN) {
+        let members = self.snapshots.members(snapshot, arena);
+        example.more_fields = members.len().saturating_sub(MAX_DIFFERENCES_SHOWN) as u64;
+        for (name, value) in members.into_iter().take(MAX_DIFFERENCES_SHOWN) {
             let path = name.map(Path::name).unwrap_or_default();
             example.observed.insert(redactor.field(&path), redactor.value(&path, value));
         }
@@ -190,6 +192,10 @@ impl Rule for Unchanged {
             }
             Pair::Both { new, old } => {
                 let _ = self.for_each_change(new, old, arena, |change| {
+                    if example.differences.len() == MAX_DIFFERENCES_SHOWN {
+                        example.more_fields += 1;
+                        return ControlFlow::Continue(());
+                    }
                     let difference = difference(&change, redactor);
                     let sides = [
                         (difference.path.clone(), &difference.new),
@@ -199,11 +205,7 @@ impl Rule for Unchanged {
                         .observed
                         .extend(sides.map(|(label, value)| (label, value.clone().unwrap_or_else(Datum::null))));
                     example.differences.push(difference);
-                    if example.differences.len() < MAX_DIFFERENCES_SHOWN {
-                        ControlFlow::Continue(())
-                    } else {
-                        ControlFlow::Break(())
-                    }
+                    ControlFlow::Continue(())
                 });
             }
             _ => {}

@@ -3,14 +3,17 @@
 use super::explain::{Broken, Explainer};
 use super::operator::Operator;
 use super::results::Results;
-use crate::batch::{Batch, Position};
+use super::slicing;
+use crate::batch::{Batch, Position, Slot};
 use crate::cases::Notes;
 use crate::column::{Truths, Values};
-use crate::engine::plan::{Check, Test};
-use crate::engine::state::{Count, Evidence};
+use crate::engine::examples::{Evidence, Presence, Rank};
+use crate::engine::plan::{Check, Slicer, Test};
+use crate::engine::slices::Counted;
+use crate::engine::state::Count;
 use crate::engine::violations;
 use crate::error::Result;
-use crate::expr::{decide, evaluate};
+use crate::expr::{Fact, decide, evaluate};
 use crate::report::Example;
 use crate::value::{Arena, Truth, Value};
 
@@ -61,13 +64,19 @@ pub fn check<'a>(check: &'a Check, batch: &Batch<'a>, results: &mut Results<'_>,
     tally.violations += violations;
     tally.examined += if check.is_aside { violations } else { batch.len() as u64 - skipped };
 
+    if let Some(slicer) = &check.slicer {
+        count_slices(slicer, check.case, &all_judged, batch, results, arena);
+    }
+    if !check.judges_groups {
+        results.reject(check.case, memchr::memchr_iter(BROKEN, worst).map(|row| &batch.positions[row]));
+    }
     if results.run.export.is_some() {
         for row in memchr::memchr_iter(BROKEN, worst) {
             let broken = all_judged.iter().filter(|judged| judged.marks[row] == BROKEN);
             let broken: Vec<Broken<'a>> = broken.map(|judged| judged.details).collect();
             let expectations = broken.iter().map(|broken| broken.test.expectation);
-            let evidence = explainer.evidence(row, &broken);
-            violations::add(results.run, check.case, expectations, &evidence, &mut results.violations)?;
+            let evidence = explainer.evidence(row, Rank::at(batch.positions[row]), &broken);
+            violations::add(results.run, check.case, expectations, &evidence, &mut results.exports.violations)?;
         }
     }
     Ok(())
@@ -110,17 +119,73 @@ fn add_to_count<'a>(judged: &Judged<'a>, explainer: &Explainer<'a, '_>, count: &
     count.judged += batch.len() as u64 - count_marks(judged.marks, SKIPPED);
     count.violations += count_marks(judged.marks, BROKEN);
     if check.judges_groups && check.group.is_empty() {
-        count.whole = Some(explainer.evidence(0, &[judged.details]));
+        count.whole = Some(explainer.evidence(0, Rank::at(batch.positions[0]), &[judged.details]));
     }
     let limit = run.example_limit();
-    for row in memchr::memchr_iter(BROKEN, judged.marks) {
-        let position = &batch.positions[row];
+    let broken: Vec<u32> = memchr::memchr_iter(BROKEN, judged.marks).map(|row| row as u32).collect();
+    let shortfalls = shortfalls(judged.details.test, explainer, &broken);
+    for (index, row) in broken.into_iter().map(|row| row as usize).enumerate() {
+        let position = batch.positions[row];
         if !check.judges_groups {
-            count.spread.add(position);
+            count.spread.add(&position);
         }
-        if count.wants(position, limit) {
-            count.keep(explainer.evidence(row, &[judged.details]), limit);
+        let shortfall = shortfalls.get(index).copied().unwrap_or(0.0);
+        let rank = Rank { presence: presence(row, explainer), shortfall, position };
+        if count.examples.wants(&rank, limit) {
+            count.examples.keep(explainer.evidence(row, rank, &[judged.details]), limit);
         }
+    }
+}
+
+fn presence(row: usize, explainer: &Explainer<'_, '_>) -> Presence {
+    let is_false = |fact: Fact| matches!(explainer.slot(row, fact as Slot), Value::Bool(false));
+    if is_false(Fact::InOutput) {
+        Presence::Lost
+    } else if is_false(Fact::InBaseline) {
+        Presence::New
+    } else {
+        Presence::Usual
+    }
+}
+
+/// One for each of these groups, if the test has a distance. A group that has vanished is the worst of all.
+fn shortfalls<'a>(test: &'a Test, explainer: &Explainer<'a, '_>, rows: &[u32]) -> Vec<f64> {
+    let Explainer { check, batch, arena, .. } = *explainer;
+    let Some(shortfall) = test.shortfall.as_ref().filter(|_| !rows.is_empty()) else { return Vec::new() };
+    let groups = batch.gather(rows, arena);
+    let distances = evaluate(shortfall, &groups, arena).values(arena);
+    let sizes = check.size.as_ref().map(|size| evaluate(size, &groups, arena).values(arena));
+    let of_group = |row: usize| {
+        let has_vanished = sizes.is_some_and(|sizes| sizes.get(row).small().is_some_and(|size| size.mantissa == 0));
+        match distances.get(row).number().map(|distance| distance.to_f64()) {
+            _ if has_vanished => f64::MAX,
+            Ok(distance) if !distance.is_nan() => distance.clamp(f64::MIN, f64::MAX),
+            _ => f64::MIN,
+        }
+    };
+    (0..rows.len()).map(of_group).collect()
+}
+
+fn count_slices<'a>(
+    slicer: &'a Slicer,
+    case: usize,
+    all_judged: &[Judged<'a>],
+    batch: &Batch<'a>,
+    results: &mut Results<'_>,
+    arena: &'a Arena,
+) {
+    let run = results.run;
+    if !run.case(case).selects_rows() && run.case(case).is_paired() {
+        let own = &run.inputs.table(slicer.table).splits;
+        let lost = (0..batch.len()).filter(|row| !own.contains(&(batch.positions[*row].file as usize)));
+        slicing::count_some(slicer, Counted::Reached { case }, lost, batch, results, arena);
+    }
+    for Judged { details, marks } in all_judged {
+        let expectation = details.test.expectation;
+        let skipped = memchr::memchr_iter(SKIPPED, marks);
+        slicing::count_some(slicer, Counted::Skipped { case, expectation }, skipped, batch, results, arena);
+        let broken = memchr::memchr_iter(BROKEN, marks);
+        slicing::count_some(slicer, Counted::Broken { case, expectation }, broken, batch, results, arena);
     }
 }
 
@@ -137,17 +202,18 @@ pub fn check_form(
 ) -> Result<()> {
     let run = results.run;
     for (position, cause) in malformed {
-        let evidence = Evidence::new(&run.inputs, *position, &check.redactor, |redactor| Example {
+        let evidence = Evidence::new(&run.inputs, Rank::at(*position), &check.redactor, |redactor| Example {
             note: Some(cause.clone()),
             ..run.example_at(position, redactor)
         });
-        violations::add(run, check.case, [0], &evidence, &mut results.violations)?;
+        violations::add(run, check.case, [0], &evidence, &mut results.exports.violations)?;
         let count = &mut results.tally(check.case).counts[0];
         count.spread.add(position);
-        if count.wants(position, run.example_limit()) {
-            count.keep(evidence, run.example_limit());
+        if count.examples.wants(&evidence.rank, run.example_limit()) {
+            count.examples.keep(evidence, run.example_limit());
         }
     }
+    results.reject(check.case, malformed.iter().map(|(position, _)| position));
     let tally = results.tally(check.case);
     tally.examined += records;
     tally.violations += malformed.len() as u64;

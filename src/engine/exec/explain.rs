@@ -5,11 +5,11 @@ use indexmap::IndexMap;
 use crate::batch::{Batch, Position, Slot};
 use crate::column::{Truths, Values};
 use crate::engine::context::RunContext;
+use crate::engine::examples::{Evidence, Rank};
 use crate::engine::plan::{Check, Shown, Test};
-use crate::engine::state::Evidence;
-use crate::expr::{Expr, Fact, evaluate};
+use crate::expr::{Comparison, Expr, Fact, Op, evaluate};
 use crate::read::advice_for;
-use crate::report::{Datum, Example, Redactor};
+use crate::report::{Datum, Difference, Example, Redactor};
 use crate::value::pack::Unpacker;
 use crate::value::{Arena, Truth, Value};
 
@@ -31,9 +31,8 @@ pub struct Broken<'a> {
 }
 
 impl<'a> Explainer<'a, '_> {
-    pub fn evidence(&self, row: usize, broken: &[Broken<'a>]) -> Evidence {
-        let position = self.batch.positions[row];
-        Evidence::new(&self.run.inputs, position, &self.check.redactor, |redactor| self.example(row, broken, redactor))
+    pub fn evidence(&self, row: usize, rank: Rank, broken: &[Broken<'a>]) -> Evidence {
+        Evidence::new(&self.run.inputs, rank, &self.check.redactor, |redactor| self.example(row, broken, redactor))
     }
 
     fn example(&self, row: usize, broken: &[Broken<'a>], redactor: &Redactor) -> Example {
@@ -42,6 +41,8 @@ impl<'a> Explainer<'a, '_> {
             if self.check.judges_groups { Example::default() } else { self.run.example_at(&position, redactor) };
         example.key = self.show(row, &self.check.key, redactor);
         example.group = self.show(row, &self.check.group, redactor);
+        let size = self.check.size.as_ref().and_then(|size| self.value(row, size).number().ok()?.to_i64());
+        example.size = size.map(i64::unsigned_abs);
         if let Value::Packed(other) = self.slot(row, Fact::OtherPosition as Slot) {
             let other = self.run.place(&Position::unpack(&mut Unpacker(other)), redactor);
             match self.slot(row, Fact::InBaseline as Slot) {
@@ -51,6 +52,7 @@ impl<'a> Explainer<'a, '_> {
         }
         for broken in broken {
             self.observe(row, broken, redactor, &mut example);
+            example.differences.extend(self.difference_of_texts(row, broken.test, redactor));
             if let Some(rule) = &broken.test.rule {
                 let arguments: Vec<Value<'a>> = broken.arguments.iter().map(|column| column.get(row)).collect();
                 rule.explain(&arguments, redactor, &mut example, self.arena);
@@ -101,7 +103,28 @@ impl<'a> Explainer<'a, '_> {
         }
     }
 
-    fn slot(&self, row: usize, slot: Slot) -> Value<'a> {
+    /// Where a condition is that two texts are equal, how they differ. Their values may be cut before that.
+    fn difference_of_texts(&self, row: usize, test: &'a Test, redactor: &Redactor) -> Option<Difference> {
+        let ([Expr::Apply(Op::Compare(Comparison::Equal), operands)], [own, other]) =
+            (&test.arguments[..], &test.shown[..])
+        else {
+            return None;
+        };
+        let clearance = Redactor::clear_together([own.clearance, other.clearance]);
+        let clearance = clearance.filter(|_| redactor.shows(clearance))?;
+        let mut sides = [(own, self.value(row, &operands[0])), (other, self.value(row, &operands[1]))];
+        sides.sort_by_key(|(shown, _)| shown.label.starts_with("baseline."));
+        let [(own, new), (other, old)] = sides;
+        let edits = clearance.edits(old, new);
+        (!edits.is_empty()).then(|| Difference {
+            path: format!("{} → {}", other.label, own.label),
+            old: Some(clearance.show(old)),
+            new: Some(clearance.show(new)),
+            edits,
+        })
+    }
+
+    pub fn slot(&self, row: usize, slot: Slot) -> Value<'a> {
         self.batch.columns[slot].get(row, self.arena)
     }
 

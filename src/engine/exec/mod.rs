@@ -17,33 +17,42 @@ mod part;
 mod pipeline;
 mod pool;
 mod prefilter;
+mod rejects;
 mod results;
 mod scan;
 mod send;
 mod sequence_rows;
+mod slicing;
 mod stages;
 mod table_flows;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use lockstep::starts_in_step;
 use part::Part;
 use pool::Pool;
 pub use prefilter::{pays as prefilter_pays, volatile_fields};
+pub use rejects::RejectedRecords;
 use results::Results;
-pub use results::Runs;
+pub use results::{Exports, Runs};
 use scan::{Reading, Scanner};
 use stages::StageWorker;
 
 use super::context::RunContext;
 use super::inputs::{BASELINE, OUTPUT};
 use super::plan::{Prefilter, Scan};
+use super::rejected::Rejected;
 use super::state::State;
 use crate::error::Result;
 use crate::exchange::{PARTITIONS, Sorter};
+use crate::read::Family;
 
-/// All steps of a run. It gives what they found, and the lines for `--violations`.
-pub fn execute(run: &RunContext) -> Result<(State, Sorter)> {
+/// More rejected records than this are picked from a reading of all.
+const MAX_LOCATORS: usize = 250_000;
+
+/// All steps of a run. It gives what they found, and what is to be exported.
+pub fn execute(run: &RunContext) -> Result<(State, Exports)> {
     run.request.control.start(run.inputs.size());
     let mut executor = Executor::new(run)?;
     let mut runs = Runs::new(run);
@@ -127,6 +136,21 @@ impl<'r> Executor<'r> {
         self.read(&splits, &prefilter.rereads, Reading::SomeAgain(&unsettled))
     }
 
+    /// Reads the output again, and gives the chunks of these records.
+    pub fn fetch(mut self, rejected: &Arc<Rejected>) -> Result<Sorter> {
+        let mut scans: Vec<Scan> = self.run.plan.scans.iter().map(|_| Scan::second()).collect();
+        scans[OUTPUT].keep_records(Some(rejected.clone()));
+        let splits = rejected.files();
+        // Only in columns does a position say where a record lies.
+        let can_skip = splits.iter().all(|split| self.run.inputs.split(*split).family == Some(Family::Arrow));
+        match rejected.locators(MAX_LOCATORS).filter(|_| can_skip) {
+            Some(locators) => self.read(&splits, &scans, Reading::SomeAgain(&locators))?,
+            None => self.read(&splits, &scans, Reading::AllAgain)?,
+        }
+        let (_, exports) = self.finish();
+        Ok(exports.records)
+    }
+
     /// Runs the stages of one round on these partitions.
     pub fn reduce(&mut self, round: usize, runs: &Runs<'_>, partitions: Range<usize>) -> Result<()> {
         let run = self.run;
@@ -151,13 +175,13 @@ impl<'r> Executor<'r> {
         }
     }
 
-    pub fn finish(self) -> (State, Sorter) {
+    pub fn finish(self) -> (State, Exports) {
         let mut state = State::new(&self.run.plan);
-        let mut violations = Sorter::default();
+        let mut exports = Exports::default();
         for results in self.pool.into_states() {
             state.merge(results.state, self.run.example_limit());
-            violations.append(results.violations);
+            exports.merge(results.exports);
         }
-        (state, violations)
+        (state, exports)
     }
 }

@@ -3,14 +3,15 @@
 use super::aggregate::Aggregator;
 use super::check::Checker;
 use super::explode::explode;
-use super::filter;
 use super::in_order::InOrder;
 use super::operator::Operator;
 use super::results::Results;
 use super::send::Sender;
+use super::{filter, slicing};
 use crate::batch::{Batch, Position};
 use crate::engine::context::RunContext;
 use crate::engine::plan::{End, Flow, Reducer, Step};
+use crate::engine::slices::Counted;
 use crate::error::Result;
 use crate::expr::evaluate;
 use crate::value::Arena;
@@ -61,6 +62,9 @@ impl<'r> Pipeline<'r> {
                 Step::Select(selection) => batch = filter::select(case, selection, batch, results, arena)?,
                 Step::Key(guard) => batch = filter::guard_key(case, guard, batch, results, arena)?,
                 Step::Count(counter) => filter::count_drops(case, counter, &batch, results, arena),
+                Step::CountSlices(slicer) => {
+                    slicing::count_all(slicer, Counted::Reached { case }, &batch, results, arena)
+                }
                 Step::Explode { list, elements, kept } => {
                     batch = explode(evaluate(list, &batch, arena), elements, kept, &batch, arena);
                     results.tally(case).elements += batch.len() as u64;

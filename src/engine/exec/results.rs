@@ -1,8 +1,12 @@
 //! What one thread has found, and the rows that it has sent on.
 
+use crate::batch::Position;
 use crate::engine::context::RunContext;
+use crate::engine::inputs::OUTPUT;
 use crate::engine::ledger::{Account, AccountNumber, Entry};
 use crate::engine::plan::Role;
+use crate::engine::rejected::Rejected;
+use crate::engine::slices::{Counted, SliceCounts};
 use crate::engine::state::{Count, State, Tally};
 use crate::error::Result;
 use crate::exchange::{Run, Sorter, Spill};
@@ -10,11 +14,28 @@ use crate::exchange::{Run, Sorter, Spill};
 pub struct Results<'r> {
     pub run: &'r RunContext,
     pub state: State,
-    /// The lines for `--violations`.
-    pub violations: Sorter,
+    pub exports: Exports,
     /// The finished runs, each with its exchange.
     sent: Vec<(usize, Run)>,
     spill: Spill,
+}
+
+/// What waits for the verdict, to be written to files.
+#[derive(Default)]
+pub struct Exports {
+    /// The lines for `--violations`.
+    pub violations: Sorter,
+    pub rejected: Rejected,
+    /// Chunks of whole records, for `--rejects`.
+    pub records: Sorter,
+}
+
+impl Exports {
+    pub fn merge(&mut self, other: Exports) {
+        self.violations.append(other.violations);
+        self.rejected.merge(other.rejected);
+        self.records.append(other.records);
+    }
 }
 
 impl<'r> Results<'r> {
@@ -22,7 +43,7 @@ impl<'r> Results<'r> {
         Results {
             run,
             state: State::new(&run.plan),
-            violations: Sorter::default(),
+            exports: Exports::default(),
             sent: Vec::new(),
             spill: Spill::default(),
         }
@@ -34,6 +55,24 @@ impl<'r> Results<'r> {
 
     pub fn entry(&mut self, case: usize, account: AccountNumber) -> &mut Entry {
         &mut self.tally(case).ledger[account]
+    }
+
+    pub fn slices(&mut self, table: usize) -> &mut SliceCounts {
+        let input = self.run.inputs.table(table);
+        let start = || SliceCounts::new(input.splits.clone(), input.slice_paths().len());
+        self.state.slices.entry(table).or_insert_with(start)
+    }
+
+    /// Notes the output's records among these for `--rejects`, if that was asked for.
+    pub fn reject<'p>(&mut self, case: usize, positions: impl Iterator<Item = &'p Position>) {
+        if self.run.rejects.is_some() {
+            let output = &self.run.inputs.table(OUTPUT).splits;
+            for position in
+                positions.filter(|position| position.record > 0 && output.contains(&(position.file as usize)))
+            {
+                self.exports.rejected.add(case, position);
+            }
+        }
     }
 
     /// Counts pairs that met every declared expectation of a case without going through its flows.
@@ -59,6 +98,12 @@ impl<'r> Results<'r> {
         let limit = self.run.example_limit();
         let mut expectations = self.run.plan.cases[case].expectations.iter();
         let declared = expectations.position(|expectation| expectation.role == Role::Declared).expect("it has one");
+        if self.run.inputs.table(OUTPUT).has_slices() {
+            for (file, counts) in &broken.spread.files {
+                let counted = Counted::Broken { case, expectation: declared };
+                self.slices(OUTPUT).add_to_file(counted, *file, counts.iter().sum());
+            }
+        }
         let tally = self.tally(case);
         tally.violations += broken.violations;
         tally.counts[declared].merge(broken, limit);

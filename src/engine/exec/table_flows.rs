@@ -4,11 +4,13 @@ use super::check::check_form;
 use super::operator::Operator;
 use super::pipeline::Pipeline;
 use super::prefilter::Feeder;
+use super::rejects;
 use super::results::Results;
 use crate::batch::{Header, Position};
 use crate::column::Column;
 use crate::engine::context::RunContext;
 use crate::engine::plan::Scan;
+use crate::engine::slices::Counted;
 use crate::error::Result;
 use crate::read::Rows;
 use crate::value::{Arena, Value};
@@ -40,10 +42,14 @@ impl<'r> TableFlows<'r> {
         for check in &self.scan.well_formed {
             check_form(check, rows.records(), &rows.malformed, results)?;
         }
+        if let Some(kept) = &self.scan.kept_records {
+            rejects::keep(kept, rows, results)?;
+        }
         if rows.positions.is_empty() {
             return Ok(());
         }
         self.note_shape(rows, results);
+        self.count_slices(rows, results);
         if let Some(prefilter) = &mut self.prefilter {
             arena.reset();
             prefilter.push(rows, results, arena)?;
@@ -67,6 +73,17 @@ impl<'r> TableFlows<'r> {
             let shape = results.state.shapes.entry(inputs.owner(split)).or_default();
             rows.values(records).stored().iter().for_each(|record| shape.add(record));
         }
+    }
+
+    fn count_slices(&self, rows: &Rows<'_>, results: &mut Results<'_>) {
+        let Some(fields) = &self.scan.slice_fields else { return };
+        let file = rows.positions[0].file;
+        let counts = results.slices(results.run.inputs.owner(file as usize));
+        if fields.is_empty() {
+            return counts.add_to_file(Counted::Records, file, rows.positions.len() as u64);
+        }
+        let columns = fields.iter().map(|(column, steps)| rows.columns[*column].walk(steps, rows.arena()));
+        counts.add(Counted::Records, &rows.positions, &Vec::from_iter(columns), rows.arena());
     }
 
     fn shared<'a>(&self, column: usize, rows: &Rows<'a>) -> Column<'a> {

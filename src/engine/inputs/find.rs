@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::agreement::{self, Agreement, Entry};
 use super::files::{self, Listing, Part, Search};
-use super::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT};
+use super::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT, history};
 use crate::artifact::Artifact;
 use crate::artifact::pin::{Pin, PinnedInput};
 use crate::engine::request::{GivenTable, PinPolicy, Request};
+use crate::engine::select;
 use crate::error::{Code, Error, Result};
 use crate::report::{PinStatus, Redactor};
 use crate::store::{DatabaseAddress, Location};
-use crate::suite::{Definition, InputSpec, Origin, Source};
+use crate::suite::{Case, Definition, InputSpec, Origin, Source};
 use crate::syntax::unknown;
+use crate::table::RecordTable;
+use crate::value::Time;
 
 pub const NO_STORED_BYTES: &str = "a stream, a database or a table in memory has no stored bytes to pin";
 
@@ -55,6 +59,9 @@ fn find_heeding(suite: &Definition, request: &Request, heeds_other_pins: bool) -
         run_id: request.run_id.clone(),
         params: request.given_params(),
         pin: if request.pin == PinPolicy::Ignore { PinStatus::Ignored } else { PinStatus::None },
+        now: Some(request.time()?).filter(|_| suite.reads_clock()),
+        recall: None,
+        notes: Vec::new(),
         redactor: suite.redactor(),
         view_redactors: view_redactors(suite),
     };
@@ -71,10 +78,42 @@ fn find_heeding(suite: &Definition, request: &Request, heeds_other_pins: bool) -
 impl Finder<'_> {
     fn add_all(&mut self) -> Result<()> {
         let entry = self.add_output()?;
-        self.add_baseline(entry.as_ref())?;
-        for source in &self.suite.sources {
-            self.add_source(source, entry.as_ref())?;
+        if self.request.is_sweep {
+            let pinned_at = entry.as_ref().and_then(|entry| Time::parse(entry.suite.pinned_at.as_ref()?));
+            self.found.inputs.now = self.found.inputs.now.map(|now| pinned_at.unwrap_or(now));
         }
+        self.read_history()?;
+
+        // A run of some cases needs only what those read.
+        let suite = self.suite;
+        let is_whole = self.request.only.is_empty();
+        let chosen: Vec<&Case> =
+            select::cases(suite, &self.request.only)?.into_iter().map(|case| &suite.cases[case]).collect();
+        if is_whole || chosen.iter().any(|case| case.reads_baseline()) {
+            self.add_baseline(entry.as_ref())?;
+        } else {
+            self.found.inputs.tables.push(None);
+        }
+        for source in &suite.sources {
+            if is_whole || chosen.iter().any(|case| case.reads_source(&source.name)) {
+                self.add_source(source, entry.as_ref())?;
+            } else {
+                self.found.inputs.tables.push(None);
+            }
+        }
+        Ok(())
+    }
+
+    fn read_history(&mut self) -> Result<()> {
+        let Some(folder) = &self.request.history else { return Ok(()) };
+        let Found { inputs, locations, .. } = &mut self.found;
+        let locations = locations.get(&OUTPUT).map_or(&[][..], Vec::as_slice);
+        let recall = match &self.request.recall {
+            Some(recall) => recall.clone(),
+            None => history::recall(folder, self.suite, self.request, inputs, locations)?,
+        };
+        inputs.notes.extend(recall.damaged.iter().map(|damage| format!("The history leaves out {damage}.")));
+        inputs.recall = Some(recall);
         Ok(())
     }
 
@@ -128,7 +167,12 @@ impl Finder<'_> {
 
     fn add_baseline(&mut self, entry: Option<&Entry>) -> Result<()> {
         let spec = self.suite.output_spec();
-        let given = self.request.baseline.as_deref();
+        let recalled = self.found.inputs.recall.as_ref().and_then(|recall| recall.baseline.clone());
+        if self.request.wants_last_passed() && recalled.is_none() {
+            self.found.inputs.tables.push(None);
+            return Ok(());
+        }
+        let given = recalled.as_deref().or(self.request.baseline.as_deref());
         let pinned = entry.filter(|_| given.is_none()).and_then(|entry| Some((entry, entry.suite.baseline.as_ref()?)));
         let default = self.suite.baseline.as_deref();
         let named = given.or(default.filter(|_| pinned.is_none()));
@@ -152,6 +196,13 @@ impl Finder<'_> {
 
     fn add_source(&mut self, source: &Source, entry: Option<&Entry>) -> Result<()> {
         let mut spec = source.spec.clone();
+        if let (Origin::History, Some(recall), Some(folder)) =
+            (&source.origin, &self.found.inputs.recall, &self.request.history)
+        {
+            let runs = RecordTable::new(&folder.to_string_lossy(), recall.records());
+            self.found.inputs.add(&source.name, spec, Arc::new(runs));
+            return Ok(());
+        }
         let given = self.request.sources.get(&source.name).map(Path::new);
         if self.add_unstored(&source.name, &spec, self.request.tables.sources.get(&source.name), given)? {
             return Ok(());
@@ -282,6 +333,11 @@ fn refuse_undeclared(suite: &Definition, request: &Request) -> Result<()> {
     if is_given_twice {
         return Err(Error::Usage("an input is given both as a path and as a table".into()));
     }
+    if request.wants_last_passed() && request.history.is_none() {
+        return Err(Error::Usage(
+            "`last-passed` is found among the earlier runs; name their folder with --history".into(),
+        ));
+    }
     let is_stdin = |path: &PathBuf| path.as_os_str() == "-";
     let others = request.baseline.iter().chain(request.sources.values());
     let reads_stdin = matches!(&request.outputs[..], [only] if is_stdin(only)) || others.into_iter().any(is_stdin);
@@ -298,6 +354,11 @@ fn refuse_undeclared(suite: &Definition, request: &Request) -> Result<()> {
             None => return Err(Error::Usage(unknown("source", name, &sources))),
             Some(Source { origin: Origin::Fixture(_), .. }) => {
                 return Err(Error::Usage(format!("the source {name} is a fixture, which is part of the suite")));
+            }
+            Some(Source { origin: Origin::History, .. }) => {
+                return Err(Error::Usage(format!(
+                    "the source {name} is the earlier runs; name their folder with --history"
+                )));
             }
             Some(_) => {}
         }

@@ -5,7 +5,9 @@ mod agreement;
 mod database;
 mod files;
 mod find;
+mod history;
 pub mod sample;
+mod slice_fields;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -13,12 +15,16 @@ use std::sync::Arc;
 
 pub use find::{Found, NO_STORED_BYTES, find, find_to_pin};
 use indexmap::IndexMap;
+use slice_fields::SliceFields;
+pub use slice_fields::choose as choose_slice_fields;
 
+use super::recall::Recall;
 use crate::error::{Error, Result};
 use crate::read::{self, Reader};
 use crate::report::{PinStatus, Redactor};
 use crate::suite::{Definition, InputSpec};
 use crate::table::{Split, Table};
+use crate::value::{Path, Time};
 
 pub const OUTPUT: usize = 0;
 pub const BASELINE: usize = 1;
@@ -35,6 +41,11 @@ pub struct Inputs {
     /// The params that were given or pinned.
     pub params: BTreeMap<String, String>,
     pub pin: PinStatus,
+    /// What `now()` gives, if the suite uses it.
+    pub now: Option<Time>,
+    pub recall: Option<Recall>,
+    /// Remarks for the report.
+    pub notes: Vec<String>,
     pub redactor: Redactor,
     /// For each table, if it is another than `redactor`.
     view_redactors: BTreeMap<usize, Redactor>,
@@ -47,9 +58,20 @@ pub struct Input {
     /// The numbers of its splits among those of all tables.
     pub splits: Range<usize>,
     pub table: Arc<dyn Table>,
+    /// `None` if none were asked for.
+    pub slice_fields: Option<SliceFields>,
 }
 
 impl Input {
+    pub fn slice_paths(&self) -> &[Path] {
+        self.slice_fields.as_ref().map_or(&[], |fields| &fields.paths)
+    }
+
+    /// Whether there is anything to tell its records apart by.
+    pub fn has_slices(&self) -> bool {
+        self.splits.len() > 1 || !self.slice_paths().is_empty()
+    }
+
     pub fn location(&self, redactor: &Redactor) -> String {
         let locations = self.table.locations();
         let shown: Vec<_> = locations.iter().map(|location| redactor.file(location)).collect();
@@ -62,7 +84,8 @@ impl Inputs {
         let first = self.owners.len();
         self.size += table.splits().iter().map(|split| split.size).sum::<u64>();
         self.owners.resize(first + table.splits().len(), self.tables.len());
-        self.tables.push(Some(Input { name: name.to_owned(), spec, splits: first..self.owners.len(), table }));
+        let splits = first..self.owners.len();
+        self.tables.push(Some(Input { name: name.to_owned(), spec, splits, table, slice_fields: None }));
     }
 
     /// A table that the plan reads, and that was therefore given.

@@ -1,20 +1,22 @@
 //! A run from its request to its report, on this machine's threads.
 
-use std::io::{self, Write};
+mod export;
+mod keep;
+
 use std::sync::{Arc, OnceLock};
 
+pub use keep::keep_in_history;
+
 use super::context::RunContext;
-use super::exec::{self, Executor};
+use super::exec::{self, Executor, Exports};
 use super::inputs::{self, BASELINE, OUTPUT};
-use super::masking::Masking;
-use super::plan::{self, End, Flow, Key, Plan};
+use super::plan::{End, Flow, Key, Plan};
 use super::request::Request;
 use super::state::State;
-use super::{headers, verdict, violations};
-use crate::error::{Code, Error, Result};
+use super::{headers, select, verdict};
+use crate::error::{Code, Result};
 use crate::exchange::Sorter;
 use crate::report::{Export, Report};
-use crate::store::write_atomically;
 use crate::suite::Suite;
 
 /// A run that is ready to start: its inputs are found, gated and held against the pin, and its plan is made.
@@ -29,25 +31,55 @@ impl Job {
     pub fn new(suite: &Suite, request: &Request) -> Result<Job> {
         let request = request.start();
         request.violations.as_deref().map(Export::of_path).transpose()?;
-        let cases = plan::select_cases(&suite.0, &request.only)?;
-        let inputs = Arc::new(inputs::find(&suite.0, &request)?.inputs);
-        let plan = Plan::new(&suite.0, &inputs, &cases)?;
-        Ok(Job { run: RunContext::new(suite, &request, inputs, plan)?, digest: OnceLock::new() })
+        let cases = select::cases(&suite.0, &request.only)?;
+        let mut inputs = inputs::find(&suite.0, &request)?.inputs;
+        inputs::choose_slice_fields(&mut inputs, &request.slices)?;
+        let mut plan = Plan::new(&suite.0, &inputs, &cases)?;
+        let mut splits = inputs.table(OUTPUT).table.splits().iter();
+        if request.rejects.is_some() && splits.any(|split| !split.is_cheap_to_reread) {
+            plan.scans[OUTPUT].keep_records(None);
+        }
+        Ok(Job { run: RunContext::new(suite, &request, Arc::new(inputs), plan)?, digest: OnceLock::new() })
     }
 
-    /// Reads everything, and gives the report.
+    /// Prepares and runs a job, and adds its result to the history.
+    pub(crate) fn judge(suite: &Suite, request: &Request) -> Result<Report> {
+        let job = Job::new(suite, request);
+        let settled = job.as_ref().map_or_else(|_| request.clone(), Job::settled_request);
+        let outcome = job.and_then(Job::run);
+        keep_in_history(suite, &settled, &outcome)?;
+        outcome
+    }
+
+    /// The request with its time and what the history gave, so that another machine prepares the same job.
+    pub fn settled_request(&self) -> Request {
+        let inputs = &self.run.inputs;
+        let now = inputs.now.map(|now| now.to_string());
+        Request { now, recall: inputs.recall.clone(), ..self.run.request.clone() }
+    }
+
+    /// Reads everything, and gives the report. It does not add that to the history.
     pub fn run(mut self) -> Result<Report> {
         let counts = self.count(&self.files_to_count())?;
         self.set_counts(&counts);
         if let Some(run) = self.in_lockstep()?.filter(exec::starts_in_step) {
             // Whatever ends this attempt, the plain one finds it again if it is a fault of the input.
-            if let Ok((state, violations)) = exec::execute(&run) {
-                return finish(&run, state, violations);
+            if let Ok((state, exports)) = exec::execute(&run) {
+                return self.conclude_and_export(&run, state, exports);
             }
         }
-        let run = self.prefiltered()?.unwrap_or(self.run);
-        let (state, violations) = exec::execute(&run)?;
-        finish(&run, state, violations)
+        let prefiltered = self.prefiltered()?;
+        let run = prefiltered.as_ref().unwrap_or(&self.run);
+        let (state, exports) = exec::execute(run)?;
+        self.conclude_and_export(run, state, exports)
+    }
+
+    fn conclude_and_export(&self, run: &RunContext, mut state: State, mut exports: Exports) -> Result<Report> {
+        let report = conclude(run, &mut state, &mut exports.violations)?;
+        export::violations(run, &state, &report, &mut exports.violations)?;
+        // The plain plan reads the output without its baseline.
+        export::rejects(&self.run, &state, &report, exports)?;
+        Ok(report)
     }
 
     /// The same run with its two sides read in lockstep, if they can be.
@@ -101,29 +133,11 @@ impl Job {
     }
 }
 
-fn finish(run: &RunContext, mut state: State, mut violations: Sorter) -> Result<Report> {
-    let report = conclude(run, &mut state, &mut violations)?;
-    export(run, &state, &report, &mut violations)?;
-    Ok(report)
-}
-
 /// From what all steps have found to the report.
 pub fn conclude(run: &RunContext, state: &mut State, violations: &mut Sorter) -> Result<Report> {
     confirm(run, state)?;
     headers::compare(run, state, violations)?;
     verdict::report(run, state)
-}
-
-/// Writes the file for `--violations`, if there is to be one.
-fn export(run: &RunContext, state: &State, report: &Report, violations: &mut Sorter) -> Result<()> {
-    let Some((format, path)) = run.export.zip(run.request.violations.as_ref()) else { return Ok(()) };
-    let masking = Masking::new(run, state);
-    let write = |out: &mut dyn Write| {
-        violations::write(format, violations, report, &masking, out)?;
-        // The caller may have been given the empty result by now.
-        run.may_go_on().map_err(io::Error::other)
-    };
-    write_atomically(path, write).map_err(|cause| Error::writing(path.display(), cause))
 }
 
 /// The last part of the gate: every table has records, and nothing has changed since it was listed.

@@ -8,7 +8,7 @@ use crate::batch::Slot;
 use crate::engine::ledger::{Account, NullCause};
 use crate::expr::{Anchor, Expr, Fact, Field, Op, Read, Side, internal};
 use crate::fold::Aggregate;
-use crate::value::Path;
+use crate::value::{Path, Value};
 
 /// Binds an expression whose parts are not to be shown.
 pub fn bind_quietly(builder: &mut Builder<'_>, pipe: &mut Pipe, expr: &Expr, view: View) -> Expr {
@@ -24,6 +24,7 @@ pub fn bind(builder: &mut Builder<'_>, pipe: &mut Pipe, expr: &Expr, view: View)
         Expr::Field(field) => bind_field(builder, pipe, field, view),
         Expr::Aggregate(..) => Expr::Slot(builder.subqueries.aggregate(builder, pipe, "", expr)),
         Expr::Fact(Fact::File) => Expr::Apply(Op::FileName(builder.context.file_names.clone()), Vec::new()),
+        Expr::Fact(Fact::Now) => Expr::literal(builder.context.inputs.now.map_or(Value::Null, Value::Time)),
         Expr::Fact(fact) => Expr::Slot(*fact as Slot),
         Expr::Apply(Op::Shown(label), operands) => bind_shown(builder, pipe, label, &operands[0], view),
         Expr::Apply(op @ Op::Quantify { .. }, operands) => {

@@ -110,7 +110,9 @@ impl<'b> Builder<'b> {
         {
             return number;
         }
-        self.expectations.push(Planned { text: expectation.text.clone(), span: expectation.span.clone(), role });
+        let reads = expectation.arguments.iter().flat_map(|argument| argument.reads(self.unit.as_ref()));
+        let reads = reads.map(|read| read.path).collect();
+        self.expectations.push(Planned { text: expectation.text.clone(), span: expectation.span.clone(), role, reads });
         self.expectations.len() - 1
     }
 

@@ -11,7 +11,7 @@ use super::joins::{join_table, membership};
 use super::keys::{group_key, own_key};
 use super::pipe::{Pipe, View};
 use super::rows::{apply_find, apply_order, count_unpaired, narrow, start_multisets, start_rows};
-use super::{CasePlan, Check, Plan, Role, Test, columns, gauges};
+use super::{CasePlan, Check, Plan, Role, Test, columns, gauges, shortfall, slices};
 use crate::batch::Slot;
 use crate::cases::{Arrangement, Expectation, Lowered};
 use crate::engine::inputs::{BASELINE, OUTPUT};
@@ -49,6 +49,9 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
     let expansion = (!written.columns.is_empty()).then(|| columns::expand(context, written));
     let case = expansion.as_ref().map_or(written, |expansion| &expansion.case);
     let blocked = context.lack(case).or_else(|| expansion.as_ref()?.blocked.clone());
+    let too_few_runs = context.too_few_runs(case).filter(|_| blocked.is_none());
+    let awaits_history = too_few_runs.as_ref().is_some_and(|shortage| !shortage.is_from_damage);
+    let blocked = blocked.or(too_few_runs.map(|shortage| shortage.note));
     let table = context.table_of(case, &Side::Own);
     let lowered = context.lower(case, blocked.is_some())?;
 
@@ -89,6 +92,7 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
         table,
         tables,
         blocked,
+        awaits_history,
     })
 }
 
@@ -157,6 +161,9 @@ fn judge(builder: &mut Builder<'_>, plan: &mut Plan, table: usize, Lowered { arr
         by.push(bind_quietly(builder, &mut pipe, &part.expr, builder.own_view()));
     }
     let mut check = Check { group: group_labels(builder, by), ..check_of(builder, &mut pipe, tests) };
+    if !matches!(arrangement, Arrangement::Malformed) {
+        check.slicer = slices::slicer_for(builder, &mut pipe);
+    }
 
     match arrangement {
         Arrangement::Malformed => plan.scans[table].well_formed.push(Check { key: Vec::new(), ..check }),
@@ -205,8 +212,18 @@ fn overall(builder: &mut Builder<'_>, plan: &mut Plan, table: usize, expectation
 
     // With `by`, a group is there only if it has records.
     let mut has_records = None;
+    let mut size = None;
     if builder.case.by.is_empty() {
         has_records = Some(bind(builder, &mut pipe, &any_records(builder), View::Own));
+    } else {
+        for (test, expectation) in tests.iter_mut().zip(expectations) {
+            let shortfall = shortfall::of(&expectation.arguments[0]);
+            test.shortfall = shortfall.map(|shortfall| bind_quietly(builder, &mut pipe, &shortfall, View::Own));
+        }
+        // Counting a side that the case does not fold would add that side's groups.
+        if pipe.wanted.iter().flatten().any(|((side, _), _)| *side == Side::Own) {
+            size = Some(bind(builder, &mut pipe, &count(Side::Own, None), View::Own));
+        }
     }
 
     for test in &mut tests {
@@ -220,7 +237,7 @@ fn overall(builder: &mut Builder<'_>, plan: &mut Plan, table: usize, expectation
         test.arguments.push(condition);
     }
     tests.extend(gauges::observers(builder, plan, &mut pipe));
-    check_groups(builder, plan, pipe, None, tests);
+    check_groups(builder, plan, pipe, None, Check { tests, size, ..Check::default() });
 }
 
 /// Plans the check that `find` finds something, in every group.
@@ -237,19 +254,13 @@ fn presence(builder: &mut Builder<'_>, plan: &mut Plan, table: usize) {
         Expectation::condition(format!("{scope} with {text}"), span, is_positive(count(Side::Own, Some(is_found))));
     let mut pipe = Pipe::of_groups(table);
     let test = bind_test(builder, &mut pipe, &expectation, Role::Presence, View::Own);
-    check_groups(builder, plan, pipe, Some(rows), vec![test]);
+    check_groups(builder, plan, pipe, Some(rows), Check { tests: vec![test], ..Check::default() });
 }
 
-fn check_groups(builder: &mut Builder<'_>, plan: &mut Plan, pipe: Pipe, own_rows: Option<Pipe>, tests: Vec<Test>) {
+fn check_groups(builder: &mut Builder<'_>, plan: &mut Plan, pipe: Pipe, own_rows: Option<Pipe>, check: Check) {
     let is_aside = own_rows.is_some();
     let (groups, labels) = group_rows(builder, pipe.wanted.unwrap_or_default().into_values(), own_rows);
-    let check = Check {
-        case: builder.index,
-        tests,
-        group: group_labels(builder, labels),
-        judges_groups: true,
-        is_aside,
-        ..Check::default()
-    };
+    let check =
+        Check { case: builder.index, group: group_labels(builder, labels), judges_groups: true, is_aside, ..check };
     compiler_for(builder, plan).check(groups, check);
 }

@@ -20,7 +20,8 @@ pub fn bind_test(
     let arguments = bind_all(builder, pipe, &expectation.arguments, view);
     let applies = expectation.applies.as_ref().map(|applies| bind_quietly(builder, pipe, applies, view));
     let shown = std::mem::replace(&mut builder.shown, outer);
-    Test { expectation: builder.register(expectation, role), arguments, rule: expectation.rule.clone(), applies, shown }
+    let rule = expectation.rule.clone();
+    Test { expectation: builder.register(expectation, role), arguments, rule, applies, shortfall: None, shown }
 }
 
 /// A check of these rows, with their key and place.

@@ -127,6 +127,10 @@ impl Compiler<'_> {
                 rest.needs.add([&counter.expr]);
                 (rows, Step::Count(counter))
             }
+            Stream::CountSlices { rows, slicer } => {
+                rest.needs.add(&slicer.fields);
+                (rows, Step::CountSlices(slicer))
+            }
             Stream::Explode { rows, list } => {
                 let elements = self.take(&mut rest.needs, |source| {
                     if let SlotSource::Element(path) = source { Some(path.clone()) } else { None }

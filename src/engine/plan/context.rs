@@ -7,9 +7,10 @@ use std::sync::Arc;
 use crate::cases::unchanged::ToleratedFields;
 use crate::cases::{Lowered, Survey, unchanged};
 use crate::engine::inputs::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT, sample};
+use crate::engine::recall::Shortage;
 use crate::error::{Error, Result};
 use crate::expr::{self, Expr, Op, Side};
-use crate::suite::{Case, Definition};
+use crate::suite::{Case, Definition, HISTORY, Origin, Source};
 use crate::value::key::KeyType;
 use crate::value::{Number, Path, Types, Value};
 
@@ -115,26 +116,24 @@ impl<'c> Context<'c> {
     fn missing_table(&self, case: &Case) -> Option<String> {
         let table = self.tables_of(case).into_iter().find(|table| self.inputs.tables[*table].is_none())?;
         let Some(source) = table.checked_sub(FIRST_SOURCE) else {
-            return Some("it needs a baseline; give one with --baseline".into());
+            let recall = self.inputs.recall.as_ref().filter(|recall| recall.seeks_baseline);
+            let cause = recall.map(|_| ", and the history has no output that passed and is still there");
+            return Some(format!("it needs a baseline{}; give one with --baseline", cause.unwrap_or_default()));
         };
-        let name = &self.suite.sources[source].name;
+        let Source { name, origin, .. } = &self.suite.sources[source];
+        if matches!(origin, Origin::History) {
+            return Some("it needs the earlier runs; name their folder with --history".into());
+        }
         Some(format!("it needs the source {name}; give it with --source {name}=PATH"))
     }
 
-    fn missing_param(&self, case: &Case) -> Option<String> {
-        let mut params = Vec::new();
-        for written in case.written() {
-            written.expr.visit(&mut |part| {
-                if let Expr::Param(name) = part {
-                    params.push(name.as_str());
-                }
-            });
-        }
-        if let Some(options) = case.kind.comparison() {
-            params.extend(options.params());
-        }
+    pub fn too_few_runs(&self, case: &Case) -> Option<Shortage> {
+        let window = self.suite.history.filter(|_| case.reads_source(HISTORY))?;
+        self.inputs.recall.as_ref()?.shortage(&case.fields_of_history(), window.at_least)
+    }
 
-        let name = params.into_iter().find(|name| self.param_value(name).is_none())?;
+    fn missing_param(&self, case: &Case) -> Option<String> {
+        let name = case.params().into_iter().find(|name| self.param_value(name).is_none())?;
         Some(format!("it needs the param {name}; give it with --param {name}=VALUE"))
     }
 

@@ -22,6 +22,7 @@ pub fn types_of_key(builder: &Builder<'_>, pipe: &Pipe, expr: &Expr) -> Types {
         Expr::Literal(value) => Types::of(&value.get(&Arena::new())),
         Expr::Param(name) => types_of_key(builder, pipe, &builder.context.param(name)),
         Expr::Fact(Fact::File) => Types::TEXT,
+        Expr::Fact(Fact::Now) => Types::TIME,
         Expr::Field(field) => {
             let reads = expr.reads_from(&builder.anchors(pipe));
             let Some(read) = reads.first().filter(|read| read.path == read.field()) else { return sample::UNKNOWN };

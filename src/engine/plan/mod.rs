@@ -20,7 +20,8 @@ mod pipe;
 mod prefilter;
 mod probe;
 mod rows;
-mod select;
+mod shortfall;
+mod slices;
 mod stream;
 
 use std::collections::BTreeMap;
@@ -31,10 +32,11 @@ use gauges::GaugePlace;
 pub use lockstep::{Lockstep, LockstepJoin};
 pub use prefilter::{Prefilter, PrefilterFeed};
 pub use probe::Probe;
-pub use select::cases as select_cases;
+pub use slices::Slicer;
 
 use super::inputs::{BASELINE, Inputs, sample};
 use super::ledger::{Account, AccountNumber, ProbeNumber};
+use super::rejected::Rejected;
 use crate::batch::{Projection, Slot};
 use crate::cases::{Rule, Survey};
 use crate::error::Result;
@@ -76,8 +78,18 @@ pub struct Scan {
     /// The column of the whole records, if the fields that they have are to be noted.
     pub shape: Option<usize>,
     pub prefilter: Option<PrefilterFeed>,
+    /// The fields to slice by, if the records are counted for slices.
+    pub slice_fields: Option<Vec<KeyColumn>>,
+    pub kept_records: Option<KeptRecords>,
     /// Whether another scan has read these records before.
     pub is_second: bool,
+}
+
+/// The whole records that a scan keeps for `--rejects`.
+pub struct KeptRecords {
+    pub column: usize,
+    /// `None` for all, while it is not known yet which are rejected.
+    pub only: Option<Arc<Rejected>>,
 }
 
 /// A flow that starts at a scan.
@@ -112,12 +124,16 @@ pub struct CasePlan {
     pub tables: Vec<usize>,
     /// Why it cannot run, if that is known beforehand.
     pub blocked: Option<String>,
+    /// Whether that is only for want of earlier runs. It is then not applicable, and not blocked.
+    pub awaits_history: bool,
 }
 
 pub struct Planned {
     pub text: String,
     pub span: Span,
     pub role: Role,
+    /// The fields that it judges.
+    pub reads: Vec<Path>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,6 +161,7 @@ pub enum Step {
     Key(KeyGuard),
     /// Counts as many drops for each row as the expression gives.
     Count(Counter),
+    CountSlices(Slicer),
     Explode {
         list: Expr,
         elements: Vec<(Slot, Path)>,
@@ -330,6 +347,9 @@ pub struct Check {
     pub judges_groups: bool,
     /// Whether rows that pass stay out of the count of those examined.
     pub is_aside: bool,
+    /// How many records a group has.
+    pub size: Option<Expr>,
+    pub slicer: Option<Slicer>,
     pub redactor: Redactor,
 }
 
@@ -339,6 +359,8 @@ pub struct Test {
     pub arguments: Vec<Expr>,
     pub rule: Option<Arc<dyn Rule>>,
     pub applies: Option<Expr>,
+    /// How far off a group is.
+    pub shortfall: Option<Expr>,
     pub shown: Vec<Shown>,
 }
 
@@ -366,6 +388,14 @@ impl Reducer {
 }
 
 impl Scan {
+    pub fn second() -> Scan {
+        Scan { is_second: true, ..Scan::default() }
+    }
+
+    pub fn keep_records(&mut self, only: Option<Arc<Rejected>>) {
+        self.kept_records = Some(KeptRecords { column: self.projection.add(&Path::default()), only });
+    }
+
     /// Asks for the parts of a key.
     pub fn add_key(&mut self, key: &[Path]) -> Vec<KeyColumn> {
         let parts = key.iter().map(Path::split_names);
@@ -375,8 +405,10 @@ impl Scan {
 
 impl Check {
     fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        let tests = self.tests.iter().flat_map(|test| test.arguments.iter().chain(&test.applies));
-        tests.chain(self.shown().map(|shown| &shown.expr))
+        let tests =
+            self.tests.iter().flat_map(|test| test.arguments.iter().chain(&test.applies).chain(&test.shortfall));
+        let slice_fields = self.slicer.iter().flat_map(|slicer| &slicer.fields);
+        tests.chain(&self.size).chain(slice_fields).chain(self.shown().map(|shown| &shown.expr))
     }
 
     fn shown(&self) -> impl Iterator<Item = &Shown> {
@@ -438,6 +470,7 @@ impl Plan {
             self.cases.push(planned);
         }
         self.chosen_cases = numbers.len();
+        slices::add_to_scans(&mut self, context.inputs);
         probe::add_for_redaction(&mut self, context.inputs);
         Ok(self)
     }

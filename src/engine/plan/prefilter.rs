@@ -59,7 +59,7 @@ pub(super) fn add(plan: &mut Plan, context: &Context<'_>, numbers: &[usize], vol
         return Ok(());
     }
     let exchanges = [OUTPUT, BASELINE].map(|table| feed(plan, table, &context.suite.input.key, &loose, &undigested));
-    let rereads = plan.scans.iter().map(|_| Scan { is_second: true, ..Scan::default() }).collect();
+    let rereads = plan.scans.iter().map(|_| Scan::second()).collect();
     plan.prefilter = Some(Prefilter { cases, loose, exchanges, rereads });
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! A case's rows as a tree of operations, before it is known which slots each must carry.
 
-use super::{Check, Counter, Filter, FoldInput, FoldResult, Join, Key, KeyGuard, Pairing};
+use super::{Check, Counter, Filter, FoldInput, FoldResult, Join, Key, KeyGuard, Pairing, Slicer};
 use crate::batch::Slot;
 use crate::expr::Expr;
 use crate::value::pack::Owned;
@@ -39,6 +39,10 @@ pub enum Stream {
     Count {
         rows: Box<Stream>,
         counter: Counter,
+    },
+    CountSlices {
+        rows: Box<Stream>,
+        slicer: Slicer,
     },
     Explode {
         rows: Box<Stream>,
@@ -106,6 +110,7 @@ impl Stream {
             Stream::Select { rows, .. }
             | Stream::Key { rows, .. }
             | Stream::Count { rows, .. }
+            | Stream::CountSlices { rows, .. }
             | Stream::Explode { rows, .. }
             | Stream::Mark { rows, .. } => rows.is_in_file_order(),
             Stream::Pairs { .. } | Stream::Lookup(_) | Stream::Sequence { .. } | Stream::Groups { .. } => false,
@@ -135,7 +140,10 @@ impl Stream {
                 *on_mixed = None;
                 rows.drop_checks();
             }
-            Stream::Count { rows, .. } | Stream::Explode { rows, .. } | Stream::Mark { rows, .. } => rows.drop_checks(),
+            Stream::Count { rows, .. }
+            | Stream::CountSlices { rows, .. }
+            | Stream::Explode { rows, .. }
+            | Stream::Mark { rows, .. } => rows.drop_checks(),
             Stream::Lookup(lookup) => lookup.rows.drop_checks(),
             Stream::Scan(_) | Stream::Groups { .. } => {}
         }

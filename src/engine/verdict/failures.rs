@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
+use indexmap::IndexMap;
+
 use super::judge::Judge;
 use super::outcomes::Decision;
+use super::slices;
 use crate::engine::context::RunContext;
+use crate::engine::examples::Evidence;
 use crate::engine::masking::Masking;
 use crate::engine::plan::{CasePlan, Planned, Role};
-use crate::engine::state::{Count, Evidence, Histogram, State, Tally};
+use crate::engine::state::{Count, Histogram, State, Tally};
 use crate::report::{CaseResult, Example, ExpectationResult, Failure, Outcome, Spread, words};
 use crate::suite::Case;
 
@@ -15,6 +19,7 @@ use crate::suite::Case;
 const MAX_BINS: u64 = 48;
 
 pub struct Findings<'f> {
+    judge: &'f Judge<'f>,
     run: &'f RunContext,
     state: &'f State,
     case: &'f Case,
@@ -33,7 +38,7 @@ impl<'f> Findings<'f> {
     pub fn new(judge: &'f Judge<'f>, index: usize) -> Self {
         let Judge { run, state, masking, .. } = judge;
         let planned = &run.plan.cases[index];
-        Findings { run, state, case: run.case(index), planned, tally: &state.tallies[index], masking, index }
+        Findings { judge, run, state, case: run.case(index), planned, tally: &state.tallies[index], masking, index }
     }
 
     fn with_role(&self, role: Role) -> impl Iterator<Item = (&'f Planned, &'f Count)> {
@@ -64,8 +69,8 @@ impl<'f> Findings<'f> {
     }
 
     pub fn repeated_key(&self) -> Option<String> {
-        let (table, count) = self.with_role(Role::Pairing).find(|(_, count)| !count.examples.is_empty())?;
-        let example = self.shown(count.examples.first()?);
+        let (table, count) = self.with_role(Role::Pairing).find(|(_, count)| count.violations > 0)?;
+        let example = self.shown(count.examples.first(1).pop()?);
         Some(format!(
             "{} repeats the key {} at {}, so records cannot be paired",
             table.text,
@@ -85,7 +90,8 @@ impl<'f> Findings<'f> {
         let violations = words::counted(violations(expectation, count), "violation");
         let brief = format!("expected {}, and found {violations}", expectation.text);
 
-        let example = count.examples.first().map(|example| words::example(&self.shown(example))).unwrap_or_default();
+        let example =
+            count.examples.first(1).pop().map(|example| words::example(&self.shown(example))).unwrap_or_default();
         if example.is_empty() { brief } else { format!("{brief}: {example}") }
     }
 
@@ -101,6 +107,8 @@ impl<'f> Findings<'f> {
             id: self.case.id.clone(),
             labels: self.case.labels.clone(),
             incidental: self.case.incidental,
+            when: self.case.when.as_ref().map(|when| when.text.clone()),
+            params: self.params(),
             outcome,
             examined: unless_blocked(self.tally.examined),
             violations: unless_blocked(self.tally.violations.max(self.found_nothing().into())),
@@ -109,6 +117,13 @@ impl<'f> Findings<'f> {
             note,
             expectations: expectations.collect(),
         }
+    }
+
+    fn params(&self) -> IndexMap<String, String> {
+        let used = self.case.params();
+        let mut params = self.run.inputs.all_params(&self.run.suite.0);
+        params.retain(|name, _| used.contains(&name.as_str()));
+        params
     }
 
     fn expectation_result(&self, expectation: &Planned, count: &Count, outcome: Outcome) -> ExpectationResult {
@@ -130,12 +145,18 @@ impl<'f> Findings<'f> {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = Failure> {
-        self.violated().map(|(expectation, count)| self.failure(expectation, count))
+        self.violated().map(|(expectation, count)| {
+            let mut failure = self.failure(expectation, count);
+            let number = self.planned.expectations.element_offset(expectation).expect("it is one of them");
+            failure.slices = slices::of(self.judge, self.index, number, &failure);
+            failure.examples.truncate(self.run.request.examples);
+            failure
+        })
     }
 
     fn failure(&self, expectation: &Planned, count: &Count) -> Failure {
         let file = Path::new(&expectation.span.document.name);
-        let examples = count.examples.iter().take(self.run.request.examples);
+        let examples = count.examples.first(self.run.example_limit());
         Failure {
             case: self.case.id.clone(),
             labels: self.case.labels.clone(),
@@ -146,7 +167,8 @@ impl<'f> Findings<'f> {
             violations: violations(expectation, count),
             changes: count.changes.as_ref().map(|summary| summary.finish(self.masking.masks_case(self.index))),
             spread: self.spread(&count.spread),
-            examples: examples.map(|example| self.shown(example)).collect(),
+            slices: Vec::new(),
+            examples: examples.into_iter().map(|example| self.shown(example)).collect(),
         }
     }
 

@@ -40,7 +40,8 @@ fn values_digest(judge: &Judge<'_>, table: usize) -> Option<ValuesDigest> {
 }
 
 pub fn notes(judge: &Judge<'_>) -> Vec<String> {
-    [masked_files(judge), empty_rows(judge), files_without_records(judge)].into_iter().flatten().collect()
+    let of_files = [masked_files(judge), empty_rows(judge), files_without_records(judge)];
+    of_files.into_iter().flatten().chain(judge.run.inputs.notes.iter().cloned()).collect()
 }
 
 fn masked_files(judge: &Judge<'_>) -> Option<String> {

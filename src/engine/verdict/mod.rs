@@ -1,5 +1,6 @@
 //! From the final state to the report.
 
+mod concentration;
 mod failures;
 mod fields;
 mod inputs;
@@ -7,16 +8,19 @@ mod judge;
 mod metrics;
 mod outcomes;
 mod settle;
+mod slices;
 
 use indexmap::IndexMap;
 use judge::Judge;
 use outcomes::Decision;
 
 use super::context::RunContext;
+use super::inputs::OUTPUT;
 use super::state::State;
 use crate::error::Result;
 use crate::report::{FORMAT, Outcome, Report, Run, Summary, Verdict};
 use crate::suite::Case;
+use crate::value::Path;
 
 struct CaseOutcome<'c> {
     case: &'c Case,
@@ -34,11 +38,18 @@ pub fn report(run: &RunContext, state: &State) -> Result<Report> {
     outcomes.retain(|one| !one.case.incidental);
 
     let suite = &run.suite.0;
+    let recall = run.inputs.recall.as_ref();
+    let slice_fields = run.inputs.table(OUTPUT).slice_fields.as_ref();
+    let slice_fields = slice_fields.filter(|_| !judge.redactor_of(OUTPUT).hides_everything());
     let run = Run {
         id: run.inputs.run_id.clone(),
         params: run.inputs.all_params(suite),
         pin: run.inputs.pin,
         partial: !run.request.only.is_empty(),
+        now: run.inputs.now.map(|now| now.to_string()),
+        slices: slice_fields.map(|fields| fields.paths.iter().map(Path::to_string).collect()),
+        history: recall.filter(|_| suite.history.is_some()).map(|recall| recall.run_names()),
+        output: recall.and_then(|recall| recall.output.clone()),
     };
     let mut report = Report {
         format: FORMAT,
@@ -55,6 +66,7 @@ pub fn report(run: &RunContext, state: &State) -> Result<Report> {
         allowed: Vec::new(),
         notes: inputs::notes(&judge),
     };
+    report.notes.extend(slices::notes(&judge));
     metrics::add_to(&mut report, &judge);
     if only_form_is_judged(&outcomes) {
         report.notes.push("`well_formed` alone is no pass, and none of the other cases applied.".into());

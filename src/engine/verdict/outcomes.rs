@@ -89,6 +89,9 @@ fn decide_alone(judge: &Judge<'_>, index: usize) -> Decision {
     let case = judge.case(index);
     let tally = &judge.state.tallies[index];
     let findings = Findings::new(judge, index);
+    if planned.awaits_history {
+        return Decision { outcome: Outcome::NotApplicable, note: planned.blocked.clone(), skipped_nulls: 0 };
+    }
     let cause = planned.blocked.clone().or_else(|| shadowed_prefix(judge, planned)).or_else(|| findings.repeated_key());
     if let Some(cause) = cause {
         return blocked(join_notes(cause, absent_fields(judge, index)));

@@ -1,8 +1,10 @@
 //! The numbers behind the page's pictures. Sizes are percentages.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use crate::report::{Datum, Example, Failure, FieldChanges, words};
+use crate::report::invisible::reveal;
+use crate::report::metrics::in_brief;
+use crate::report::{Datum, Example, Failure, FieldChanges, MetricHistory, Rate, words};
 
 const MAX_LABELS: usize = 10;
 /// Fewer violations are easier to read in the table.
@@ -54,7 +56,7 @@ pub fn flips(field: &FieldChanges) -> Option<Matrix> {
     };
     let mut matrix = Matrix { columns: Vec::new(), rows: Vec::new() };
     for old in &labels {
-        let label = old.as_plain().into_owned();
+        let label = reveal(&old.as_plain()).into_owned();
         let cells = labels.iter().map(|new| cell(old, new)).collect();
         matrix.columns.push(label.clone());
         matrix.rows.push((label, cells));
@@ -62,43 +64,104 @@ pub fn flips(field: &FieldChanges) -> Option<Matrix> {
     Some(matrix)
 }
 
-/// For each group that is shown, a metric beside its baseline.
-pub fn against_baseline(failure: &Failure) -> IndexMap<String, [Bar; 2]> {
-    let pairs: Vec<MetricPair<'_>> = failure.examples.iter().filter_map(MetricPair::of).collect();
-    let size = |value: &Datum| value.as_f64().unwrap_or(0.0).abs();
-    let sizes = pairs.iter().flat_map(|pair| [size(pair.own), size(pair.baseline)]);
-    let largest = sizes.fold(f64::MIN_POSITIVE, f64::max);
-    let bar = |label: String, value: &Datum| Bar {
-        label,
-        value: value.to_string(),
-        size: (size(value) / largest * 100.0).round() as u64,
-    };
+/// The size of a slice's bar, beside that of the highest rate among a failure's slices.
+pub fn rate_size(rate: &Rate, failure: &Failure) -> u64 {
+    let millionths = |rate: Rate| (1e6 * rate.violations as f64 / rate.examined.max(1) as f64).ceil() as u64;
+    let largest = failure.slices.iter().map(|slice| millionths(slice.rate())).max().unwrap_or(1);
+    share(&millionths(*rate), &largest)
+}
 
-    let mut bars = IndexMap::new();
-    for pair in pairs {
-        let own = bar(pair.metric.to_owned(), pair.own);
-        let baseline = bar(format!("baseline.{}", pair.metric), pair.baseline);
-        bars.insert(pair.group, [own, baseline]);
+/// One metric of the groups that are shown. All bars start at one line for zero.
+pub struct GroupChart<'f> {
+    pub metric: &'f str,
+    pub zero: f64,
+    pub bars: Vec<SignedBar>,
+}
+
+pub struct SignedBar {
+    /// Empty for the baseline's bar, which follows the group's own.
+    pub group: String,
+    pub is_of_baseline: bool,
+    pub value: String,
+    pub start: f64,
+    pub size: f64,
+}
+
+fn finite(value: &Datum) -> Option<f64> {
+    value.as_f64().filter(|number| number.is_finite())
+}
+
+fn rounded(percent: f64) -> f64 {
+    (percent * 10.0).round() / 10.0
+}
+
+pub fn groups(failure: &Failure) -> Vec<GroupChart<'_>> {
+    let groups: Vec<&Example> =
+        failure.examples.iter().filter(|one| !one.group.is_empty() && one.file.is_none()).collect();
+    let Some(first) = groups.first() else { return Vec::new() };
+    let is_drawn_with_own =
+        |name: &str| name.strip_prefix("baseline.").is_some_and(|own| first.observed.contains_key(own));
+    let metrics = first.observed.keys().filter(|name| !is_drawn_with_own(name));
+    metrics.filter_map(|metric| group_chart(metric, &groups)).collect()
+}
+
+/// `None` unless there are numbers to compare.
+fn group_chart<'f>(metric: &'f str, groups: &[&'f Example]) -> Option<GroupChart<'f>> {
+    let of_baseline = format!("baseline.{metric}");
+    let mut values: Vec<(Option<&Example>, &Datum)> = Vec::new();
+    for group in groups {
+        values.extend(group.observed.get(metric).map(|value| (Some(*group), value)));
+        values.extend(group.observed.get(&of_baseline).map(|value| (None, value)));
     }
-    bars
-}
+    let numbers: Vec<f64> = values.iter().filter_map(|(_, value)| finite(value)).collect();
+    if numbers.len() < 2 {
+        return None;
+    }
+    let low = numbers.iter().copied().fold(0.0, f64::min);
+    let high = numbers.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let place = |number: f64| rounded((number - low) / (high - low) * 100.0);
 
-/// A group's metric in the output and in the baseline.
-struct MetricPair<'e> {
-    group: String,
-    metric: &'e str,
-    own: &'e Datum,
-    baseline: &'e Datum,
-}
-
-impl<'e> MetricPair<'e> {
-    fn of(example: &'e Example) -> Option<MetricPair<'e>> {
-        if example.group.is_empty() || example.file.is_some() {
-            return None;
+    let bar = |(group, value): (Option<&Example>, &Datum)| {
+        let number = finite(value).unwrap_or(0.0);
+        let start = place(number.min(0.0));
+        SignedBar {
+            group: group.map(words::subject).unwrap_or_default(),
+            is_of_baseline: group.is_none(),
+            value: in_brief(value),
+            start,
+            size: rounded(place(number.max(0.0)) - start),
         }
-        let (name, baseline) = example.observed.iter().find(|(name, _)| name.starts_with("baseline."))?;
-        let metric = name.strip_prefix("baseline.")?;
-        let own = example.observed.get(metric)?;
-        Some(MetricPair { group: words::subject(example), metric, own, baseline })
-    }
+    };
+    Some(GroupChart { metric, zero: place(0.0), bars: values.into_iter().map(bar).collect() })
+}
+
+/// A metric over the runs, in a box of 100 by 100 with the least value at the bottom.
+pub struct Line {
+    pub low: String,
+    pub high: String,
+    pub last: String,
+    pub points: Vec<Point>,
+}
+
+pub struct Point {
+    pub run: usize,
+    pub x: f64,
+    pub y: f64,
+    pub value: String,
+}
+
+pub fn line(metric: &MetricHistory) -> Option<Line> {
+    let values = metric.values.iter().enumerate().filter_map(|(run, value)| Some((run, value.as_ref()?)));
+    let numbers: Vec<(usize, &Datum, f64)> =
+        values.filter_map(|(run, value)| Some((run, value, finite(value)?))).collect();
+    let (_, low_value, low) = numbers.iter().min_by(|one, other| one.2.total_cmp(&other.2))?;
+    let (_, high_value, high) = numbers.iter().max_by(|one, other| one.2.total_cmp(&other.2))?;
+    let point = |(run, value, number): &(usize, &Datum, f64)| Point {
+        run: *run,
+        x: rounded((*run as f64 + 0.5) / metric.values.len() as f64 * 100.0),
+        y: if high > low { rounded((high - number) / (high - low) * 100.0) } else { 50.0 },
+        value: in_brief(value),
+    };
+    let points: Vec<Point> = numbers.iter().map(point).collect();
+    Some(Line { low: in_brief(low_value), high: in_brief(high_value), last: points.last()?.value.clone(), points })
 }

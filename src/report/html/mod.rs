@@ -3,12 +3,20 @@
 mod charts;
 
 use askama::Template;
+use indexmap::{IndexMap, IndexSet};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{CaseResult, Edit, History, Outcome, Report, metrics, words};
+use super::invisible::{reveal, reveal_change};
+use super::{CaseResult, Datum, Edit, Failure, History, Outcome, Report, Subject, metrics, words};
 use crate::error::Reason;
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("filter.js");
+const LONG_TEXT: usize = 100;
+const FIELDS_SHOWN: usize = 30;
+/// A report with more cases starts with a map of them.
+const FEW_CASES: usize = 12;
+const ESCAPED_IN_ANCHOR: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -16,19 +24,48 @@ struct ReportPage<'p> {
     report: &'p Report,
     /// Each heading, and its cases.
     sections: Vec<(String, Vec<&'p CaseResult>)>,
-    severities: indexmap::IndexSet<&'p str>,
+    severities: IndexSet<&'p str>,
+    blocked: IndexMap<&'p str, Vec<&'p CaseResult>>,
 }
 
 #[derive(Template)]
 #[template(path = "empty.html")]
 struct EmptyPage<'p> {
     reason: &'p Reason,
+    subject: &'p Subject,
 }
 
 #[derive(Template)]
 #[template(path = "history.html")]
 struct HistoryPage<'p> {
     history: &'p History,
+}
+
+impl ReportPage<'_> {
+    fn has_overview(&self) -> bool {
+        self.report.cases.len() > FEW_CASES
+    }
+
+    fn is_open(&self, case: &CaseResult) -> bool {
+        case.outcome != Outcome::Passed || case.note.is_some() || case.violations > 0
+    }
+
+    /// How many violations of a case the page does not hold, and a search cannot find.
+    fn omitted(&self, case: &CaseResult) -> u64 {
+        let omitted = |failure: &Failure| failure.violations.saturating_sub(failure.examples.len() as u64);
+        self.report.unmet(case).map(omitted).sum()
+    }
+}
+
+fn anchor(case: &CaseResult) -> String {
+    format!("case-{}", utf8_percent_encode(&case.id, ESCAPED_IN_ANCHOR))
+}
+
+/// A text that is long or has several lines, which is shown as a block.
+fn prose(value: &Datum) -> Option<String> {
+    let text = value.as_plain();
+    let is_prose = value.as_json().starts_with('"') && (text.len() > LONG_TEXT || text.trim().contains('\n'));
+    is_prose.then(|| reveal(&text).replace('\r', "␍"))
 }
 
 fn page(template: &impl Template) -> String {
@@ -50,11 +87,12 @@ pub fn render(report: &Report) -> String {
             sections.push((heading.to_owned(), cases));
         }
     }
-    page(&ReportPage { report, sections, severities: report.severities() })
+    let blocked = Report::by_note(report.cases_with(Outcome::Blocked));
+    page(&ReportPage { report, sections, severities: report.severities(), blocked })
 }
 
-pub fn render_empty(reason: &Reason) -> String {
-    page(&EmptyPage { reason })
+pub fn render_empty(reason: &Reason, subject: &Subject) -> String {
+    page(&EmptyPage { reason, subject })
 }
 
 pub fn render_history(history: &History) -> String {

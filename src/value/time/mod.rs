@@ -37,6 +37,12 @@ impl Time {
         Some(Time { seconds, subsecond: nanos.rem_euclid(NANOS_PER_SECOND) as u32, kind })
     }
 
+    /// The machine's clock, to the microsecond.
+    pub fn now() -> Time {
+        let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Time { seconds: elapsed.as_secs() as i64, subsecond: elapsed.subsec_micros() * 1_000, kind: TimeKind::Zoned }
+    }
+
     /// Nanoseconds since 1970.
     #[inline]
     pub fn nanos(self) -> i128 {

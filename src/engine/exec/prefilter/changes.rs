@@ -25,9 +25,12 @@ pub struct ChangeCounter<'r> {
 }
 
 impl<'r> ChangeCounter<'r> {
-    /// `None` if every changed record has to be read again: for its line in an export, or for another case.
+    /// `None` if every changed record has to be read again: for an export, for its slice, or for another case.
     pub fn new(run: &'r RunContext, prefilter: &'r Prefilter) -> Option<Self> {
-        let ([(_, tolerated)], None) = (&prefilter.cases[..], run.export) else { return None };
+        let [(_, tolerated)] = &prefilter.cases[..] else { return None };
+        if run.export.is_some() || run.rejects.is_some() || !run.inputs.table(OUTPUT).slice_paths().is_empty() {
+            return None;
+        }
         Some(ChangeCounter {
             loose: &prefilter.loose,
             tolerated,
