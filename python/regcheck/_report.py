@@ -25,7 +25,9 @@ class _Entry(dict[str, Any]):
         if name not in type(self).__annotations__:
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         # The report leaves out what is empty.
-        return self.get(name, {"tags": [], "slices": [], "params": {}, "incidental": False, "skipped_nulls": 0}.get(name))
+        return self.get(
+            name, {"tags": [], "slices": [], "params": {}, "incidental": False, "skipped_nulls": 0}.get(name)
+        )
 
 
 class Failure(_Entry):

@@ -76,6 +76,18 @@ def test_a_bucket_gives_the_local_result_and_holds_pins(put):
     assert code(regcheck.check(suite, "s3://runs/gate/broken.csv")) == "incomplete"
 
 
+def test_a_bucket_keeps_a_history(put, suite, tmp_path):
+    path = suite("- {id: same, unchanged: true}")
+    for name, number in (("0", 1), ("1", 1), ("2", 2)):
+        put(f"nights/{name}.csv", f"n\n{number}\n")
+    assert regcheck.check(path, "s3://runs/nights/1.csv", "s3://runs/nights/0.csv", history="s3://runs/kept")
+    for _ in range(2):
+        settings = {"history": "s3://runs/kept", "rejects": tmp_path / "bad.jsonl"}
+        assert "nights/1.csv" in str(regcheck.check(path, "s3://runs/nights/2.csv", "last-passed", **settings))
+    assert regcheck.history("s3://runs/kept").startswith("2 reports")
+    assert json.loads((tmp_path / "bad.jsonl").read_text()) == {"n": 2, "_cases": ["same"]}
+
+
 def test_a_listing_is_paged_and_needs_its_marker(put, suite):
     for number in range(1010):
         put(f"parts/day={number % 2}/part-{number:05}.csv", f"n\n{number}\n")

@@ -37,7 +37,9 @@ def test_rejects_keep_their_types(suite, tmp_path, kind):
 
 
 def test_rejects_of_json_lose_no_digit(suite, tmp_path):
-    (output := tmp_path / "out.jsonl").write_text('{"n": 0, "x": 0.1234567890123456789012, "m": 1}\n{"n": 0, "m": "a"}\n')
+    (output := tmp_path / "out.jsonl").write_text(
+        '{"n": 0, "x": 0.1234567890123456789012, "m": 1}\n{"n": 0, "m": "a"}\n'
+    )
     regcheck.check(suite("- {id: a, each: n > 0}"), output, rejects=tmp_path / "bad.parquet")
     rows = pq.read_table(tmp_path / "bad.parquet").select(["x", "m"]).to_pylist()
     assert rows == [{"x": Decimal("0.1234567890123456789012"), "m": "1"}, {"x": None, "m": "a"}]

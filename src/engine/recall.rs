@@ -33,8 +33,8 @@ pub struct EarlierRun {
 
 pub struct Shortage {
     pub note: String,
-    /// Whether there would be enough runs if the damaged reports were among them.
-    pub is_from_damage: bool,
+    /// Whether enough runs have taken place, so that waiting would not help.
+    pub blocks: bool,
 }
 
 impl Recall {
@@ -59,17 +59,25 @@ impl Recall {
 
     /// `None` if enough runs have a value for each of these metrics.
     pub fn shortage(&self, metrics: &[String], at_least: usize) -> Option<Shortage> {
-        let has_value =
-            |run: &EarlierRun, name: &String| run.metrics.get(name).is_some_and(|value| *value != Datum::null());
-        let count = self.runs.iter().filter(|run| metrics.iter().all(|name| has_value(run, name))).count();
-        if count >= at_least {
+        let runs_with = |is_fit: fn(&Datum) -> bool| {
+            let has_all = |run: &&EarlierRun| metrics.iter().all(|name| run.metrics.get(name).is_some_and(is_fit));
+            self.runs.iter().filter(has_all).count()
+        };
+        let usable = runs_with(|value| *value != Datum::null() && *value != Datum::masked());
+        if usable >= at_least {
             return None;
         }
+        let measured = runs_with(|_| true);
+
         let needed = words::counted(at_least as u64, "earlier run");
-        let with_values = if count < self.runs.len() { " and have a value for its metrics" } else { "" };
-        let is_from_damage = count + self.damaged.len() >= at_least;
-        let advice = if is_from_damage { "; restore or delete its damaged reports" } else { "" };
-        let note = format!("it needs {needed} that passed{with_values}, and the history has {count}{advice}");
-        Some(Shortage { note, is_from_damage })
+        let with_values = if usable < self.runs.len() { " and have a value for its metrics" } else { "" };
+        let mut note = format!("it needs {needed} that passed{with_values}, and the history has {usable}");
+        if measured > usable {
+            note += "; a metric is kept with no value if it is undefined or reads a redacted field";
+        }
+        if !self.damaged.is_empty() {
+            note += "; restore or delete its damaged reports";
+        }
+        Some(Shortage { note, blocks: measured + self.damaged.len() >= at_least })
     }
 }

@@ -8,6 +8,7 @@ use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, ListArray, Primiti
 use arrow_schema::{ArrowError, DataType, FieldRef, Fields, TimeUnit};
 
 use super::text::as_text;
+use super::types::fixed;
 use crate::value::{Arena, Number, Value};
 
 type Result<T> = std::result::Result<T, ArrowError>;
@@ -50,7 +51,7 @@ pub fn array<'a>(values: &[Value<'a>], data_type: &DataType, arena: &'a Arena) -
 
 /// The mantissa, unless that would drop digits.
 fn at_scale(value: Value<'_>, scale: i32) -> Option<i128> {
-    let fixed = value.number().ok()?.fixed()?;
+    let fixed = fixed(value.number().ok()?)?;
     let factor = 10i128.checked_pow(scale.abs_diff(fixed.scale))?;
     if scale >= fixed.scale {
         return fixed.mantissa.checked_mul(factor);

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use crate::batch::{Header, HeaderColumn, StatedType};
 use crate::value::render::is_json_number;
-use crate::value::{Number, Path, Step, TimeKind, Value};
+use crate::value::{Fixed, Number, Path, Step, TimeKind, Value};
 
 const MAX_DECIMAL_DIGITS: i32 = 38;
 /// An object with more names is a map, and is written as JSON.
@@ -49,9 +49,17 @@ pub fn stated_in(headers: &[Header]) -> Stated<'_> {
     stated
 }
 
+/// The number in 128 bits, if it fits.
+pub fn fixed(number: Number<'_>) -> Option<Fixed> {
+    number.fixed().or_else(|| {
+        let (mantissa, scale) = number.big()?.into_bigint_and_exponent();
+        Some(Fixed { mantissa: mantissa.try_into().ok()?, scale: scale.try_into().ok()? })
+    })
+}
+
 impl Digits {
     fn of(number: Number<'_>) -> Digits {
-        let fixed = number.fixed();
+        let fixed = fixed(number);
         let digits = fixed.map(|fixed| fixed.mantissa.unsigned_abs().checked_ilog10().unwrap_or(0) as i32 + 1);
         let scale = fixed.map_or(0, |fixed| fixed.scale);
         let is_short = digits.is_some_and(|digits| digits <= 15) && scale.abs() < 100;
@@ -94,9 +102,10 @@ impl ColumnType {
             }
             (ColumnType::List(item_type), Value::List(items)) => items.iter().for_each(|item| item_type.add(*item)),
             (ColumnType::Struct(types), Value::Object(members)) => {
-                for (name, member) in members {
-                    match types.get_mut(*name) {
-                        Some(known) => known.add(*member),
+                for (index, (name, member)) in members.iter().enumerate() {
+                    // Most records have their members in one order.
+                    match types.get_index_mut(index).filter(|(own, _)| own == name) {
+                        Some((_, known)) => known.add(*member),
                         None => types.entry((*name).to_owned()).or_default().add(*member),
                     }
                 }

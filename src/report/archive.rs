@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::{EmptyResult, FORMAT, Report};
 use crate::error::{Error, Reason, Result};
-use crate::store::{Entry, Location};
+use crate::store::Location;
 use crate::value::Time;
 
 const ENDING: &str = ".json";
@@ -127,8 +127,6 @@ impl Archive {
                     Ok(run) => runs.push(run),
                     Err(cause) => damaged.push(format!("{file}: {cause}")),
                 },
-                // Retention may have deleted it just now.
-                Ok(None) if matches!(file.stat(), Ok(None | Some(Entry::Folder))) => {}
                 Ok(None) => damaged.push(format!("{file}: it is no plain file")),
                 Err(error) => damaged.push(error.reason().message),
             }

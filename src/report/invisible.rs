@@ -13,7 +13,7 @@ fn is_invisible(letter: char) -> bool {
 
 /// It joins or shapes other letters, or stands for some plain ones.
 fn is_subtle(letter: char) -> bool {
-    matches!(letter, '\u{200c}' | '\u{200d}' | '\u{fb00}'..='\u{fb06}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0000}'..='\u{e01ef}')
+    matches!(letter, '\u{200c}' | '\u{200d}' | '\u{2010}' | '\u{2011}' | '\u{2212}' | '\u{fb00}'..='\u{fb06}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0000}'..='\u{e01ef}')
 }
 
 fn is_greek_or_cyrillic(letter: char) -> bool {

@@ -42,6 +42,14 @@ impl Clearance {
 /// In a message, what follows this is another program's own words, which may quote data.
 pub const QUOTED_CAUSE: &str = "; the cause is: ";
 
+fn holds_error(value: &Value<'_>) -> bool {
+    match value {
+        Value::Object(members) => members.iter().any(|(_, member)| holds_error(member)),
+        Value::List(items) => items.iter().any(holds_error),
+        _ => matches!(value, Value::Error(..)),
+    }
+}
+
 fn normal(name: &str) -> String {
     name.trim().to_lowercase()
 }
@@ -163,6 +171,7 @@ impl Redactor {
             false => Cow::Owned(self.below(&Path(vec![step()]), true)),
         };
         match value {
+            _ if self.clear_all().is_some() && !holds_error(&value) => value,
             _ if self.encloses(&[]) => Value::Text(MASK),
             Value::Object(members) => {
                 Value::Object(arena.alloc_slice_fill_iter(members.iter().map(|(name, member)| {

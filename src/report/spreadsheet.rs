@@ -7,7 +7,7 @@ use crate::value::Arena;
 /// In front of a cell, it keeps a spreadsheet from opening that as a formula.
 pub const FORMULA_GUARD: u8 = b'\'';
 /// Room for a typical line. A longer one is written in parts.
-const BUFFER_SIZE: usize = 256;
+const LINE_SIZE: usize = 256;
 
 pub fn starts_formula(text: &str) -> bool {
     text.trim_start().starts_with(['=', '+', '-', '@'])
@@ -19,7 +19,7 @@ pub fn guarded<'a>(text: &'a str, arena: &'a Arena) -> &'a str {
 
 /// Some spreadsheets also split an unquoted cell at a semicolon or a tab.
 fn hides_formula(cell: &str) -> bool {
-    memchr::memchr2_iter(b';', b'\t', cell.as_bytes()).any(|at| starts_formula(&cell[at + 1..]))
+    cell.bytes().enumerate().any(|(at, byte)| matches!(byte, b';' | b'\t') && starts_formula(&cell[at + 1..]))
 }
 
 /// Rows of cells that are guarded already.
@@ -33,7 +33,7 @@ pub fn csv_rows(rows: &[&[&str]]) -> Vec<u8> {
             .quote_style(if hides_formula { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary })
             // The writer quotes each cell that holds its comment mark, and so each guarded cell.
             .comment(Some(FORMULA_GUARD))
-            .buffer_capacity(BUFFER_SIZE)
+            .buffer_capacity(LINE_SIZE * alike.len())
             .from_writer(&mut out);
         for (_, row) in alike {
             writer.write_record(*row).expect("CSV can be written to memory");

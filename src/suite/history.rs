@@ -1,7 +1,7 @@
 //! The `history` key, and the source that it brings.
 
 use super::{Case, InputSpec, Origin, Source};
-use crate::expr::Side;
+use crate::expr::{Expr, Op, Side, Written};
 use crate::syntax::{Invalid, Mapping, Node, unknown};
 
 /// The source's name.
@@ -43,7 +43,28 @@ pub(super) fn source(metrics: Option<&Node>) -> Result<Source, Invalid> {
     Ok(Source { name: HISTORY.to_owned(), origin: Origin::History, joins_on: Vec::new(), spec })
 }
 
+fn reads_history(expr: &Expr) -> bool {
+    expr.any(&|part| matches!(part, Expr::Aggregate(Side::Source(name), ..) if name == HISTORY))
+}
+
+/// What a condition demands whatever the history says.
+fn without_history(condition: &Expr) -> Option<Expr> {
+    match condition.bare() {
+        _ if !reads_history(condition) => Some(condition.clone()),
+        Expr::Apply(Op::And, parts) => parts.iter().filter_map(without_history).reduce(Expr::and),
+        _ => None,
+    }
+}
+
 impl Case {
+    /// The same case with only the conditions that can be judged with no history, if it has any.
+    pub fn without_history(&self) -> Option<Case> {
+        let remainder = |written: &Written| Some(Written { expr: without_history(&written.expr)?, ..written.clone() });
+        let conditions: Vec<Written> = self.kind.written().into_iter().filter_map(remainder).collect();
+        let kind = self.kind.with_conditions(conditions).filter(|kind| !kind.written().is_empty())?;
+        Some(Case { kind, ..self.clone() }).filter(|case| !case.reads_source(HISTORY))
+    }
+
     /// The fields that it reads of the history's records.
     pub fn fields_of_history(&self) -> Vec<String> {
         let is_of_history = |side: &Side| match side {
@@ -59,6 +80,11 @@ impl Case {
 
 /// A case that reads another field would wait for ever for runs that have it.
 pub(super) fn require_metrics(case: &Case, metrics: &[&str]) -> Result<(), Invalid> {
+    let folds_history = case.written().any(|written| reads_history(&written.expr));
+    if let Some(group) = case.grouping().next().filter(|_| folds_history) {
+        let error = group.span.error("the history has one record for each run, so it has no such groups");
+        return Err(error.help("give each group a metric of its own, as in `eu_rows: count_if(region = 'eu')`"));
+    }
     let Some(field) = case.fields_of_history().into_iter().find(|field| !metrics.contains(&field.as_str())) else {
         return Ok(());
     };

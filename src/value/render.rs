@@ -44,8 +44,13 @@ pub fn write_json(value: Value<'_>, limit: usize, out: &mut String) {
 }
 
 pub fn write_string(text: &str, out: &mut String) {
-    if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
-        out.extend(["\"", text, "\""]);
+    // With no early end, many bytes are looked at in one step.
+    let needs_escapes =
+        text.bytes().fold(false, |needs, byte| needs | (byte < b' ') | (byte == b'"') | (byte == b'\\'));
+    if !needs_escapes {
+        out.push('"');
+        out.push_str(text);
+        out.push('"');
     } else {
         _ = write!(out, "{}", serde_json::Value::from(text));
     }

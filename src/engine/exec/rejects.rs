@@ -13,14 +13,16 @@ use crate::engine::masking::Masking;
 use crate::engine::plan::KeptRecords;
 use crate::engine::rejected::Rejected;
 use crate::error::{Error, Result};
-use crate::exchange::Sorter;
+use crate::exchange::{Sorted, Sorter};
 use crate::read::Rows;
 use crate::rejects::{CASES, Record, Records};
 use crate::value::pack::{Unpacker, write_bytes, write_size, write_value};
 use crate::value::{Arena, ArenaVec, Value};
 
-/// A thread encodes about so many bytes of chunks at a time.
+/// A thread gets about so many bytes of chunks in each round.
 const TASK_SIZE: usize = 1 << 20;
+/// So many unpacked records stay in the cache.
+const RECORDS_AT_ONCE: usize = 512;
 
 pub fn keep(kept: &KeptRecords, rows: &Rows<'_>, results: &mut Results<'_>) -> Result<()> {
     let arena = rows.arena();
@@ -55,24 +57,31 @@ pub fn keep(kept: &KeptRecords, rows: &Rows<'_>, results: &mut Results<'_>) -> R
 }
 
 pub struct RejectedRecords<'r> {
+    unpacker: RecordUnpacker<'r>,
+    chunks: Sorter,
+}
+
+struct RecordUnpacker<'r> {
     run: &'r RunContext,
     rejected: &'r Rejected,
-    /// For each of the output's files, whether all of it is masked.
-    is_masked: Vec<bool>,
-    chunks: Sorter,
+    /// For each of the output's files of which all is masked, its name.
+    masked_files: Vec<Option<String>>,
 }
 
 /// Some chunks, each after its length, and what they were encoded to.
 struct Task<T> {
     chunks: Vec<u8>,
-    encoded: Option<T>,
+    encoded: Vec<T>,
     arena: Arena,
 }
 
 impl<'r> RejectedRecords<'r> {
     pub fn new(run: &'r RunContext, rejected: &'r Rejected, masking: &Masking<'_>, chunks: Sorter) -> Self {
-        let is_masked = run.inputs.table(OUTPUT).splits.clone().map(|file| masking.for_file(file).hides_everything());
-        RejectedRecords { run, rejected, is_masked: is_masked.collect(), chunks }
+        let is_masked =
+            |file| masking.for_file(file).hides_everything() || run.inputs.redactor_of(OUTPUT).hides_everything();
+        let files = run.inputs.table(OUTPUT).splits.clone();
+        let masked_files = files.map(|file| is_masked(file).then(|| masking.file_name(file))).collect();
+        RejectedRecords { unpacker: RecordUnpacker { run, rejected, masked_files }, chunks }
     }
 }
 
@@ -82,64 +91,82 @@ impl Records for RejectedRecords<'_> {
         encode: impl Fn(&[Record<'_>], &Arena) -> io::Result<T> + Sync,
         mut take: impl FnMut(T) -> io::Result<()>,
     ) -> io::Result<()> {
-        let RejectedRecords { run, rejected, is_masked, chunks } = self;
-        let tasks = (0..run.threads).map(|_| Task { chunks: Vec::new(), encoded: None, arena: Arena::new() });
-        let mut pool = Pool::new(tasks.collect()).map_err(io::Error::other)?;
-        let mut sorted = chunks.sorted();
-        let mut has_more = true;
-        while has_more {
-            for task in pool.states() {
-                task.chunks.clear();
-                while has_more && task.chunks.len() < TASK_SIZE {
-                    match sorted.next().map_err(io::Error::other)? {
-                        Some(chunk) => write_bytes(chunk, &mut task.chunks),
-                        None => has_more = false,
-                    }
-                }
-            }
-            let encoding = pool.on_each(|task| {
-                run.may_go_on()?;
-                task.arena.reset();
-                let records = unpack(&task.chunks, run, rejected, is_masked, &task.arena);
-                let encoded = (!records.is_empty()).then(|| encode(&records, &task.arena)).transpose();
-                task.encoded = encoded.map_err(|cause| Error::Write(cause.to_string()))?;
-                Ok(())
-            });
+        let unpacker = &self.unpacker;
+        let task = |_| Task { chunks: Vec::new(), encoded: Vec::new(), arena: Arena::new() };
+        let mut pool = Pool::new((0..unpacker.run.threads).map(task).collect()).map_err(io::Error::other)?;
+        let mut sorted = self.chunks.sorted();
+        let mut encoded: Vec<T> = Vec::new();
+        while hand_out(&mut sorted, pool.states()).map_err(io::Error::other)? {
+            // The last round is written while this one is encoded.
+            let mut encoding = Ok(());
+            std::thread::scope(|scope| {
+                scope.spawn(|| encoding = pool.on_each(|task| unpacker.encode(task, &encode)));
+                encoded.drain(..).try_for_each(&mut take)
+            })?;
             encoding.map_err(io::Error::other)?;
-            pool.states().iter_mut().filter_map(|task| task.encoded.take()).try_for_each(&mut take)?;
+            encoded.extend(pool.states().iter_mut().flat_map(|task| task.encoded.drain(..)));
         }
-        Ok(())
+        encoded.into_iter().try_for_each(take)
     }
 }
 
-fn unpack<'a>(
-    chunks: &'a [u8],
-    run: &'a RunContext,
-    rejected: &Rejected,
-    is_masked: &[bool],
-    arena: &'a Arena,
-) -> Vec<Record<'a>> {
-    let redactor = run.inputs.redactor_of(OUTPUT);
-    let mut records = Vec::new();
-    for mut chunk in Unpacker(chunks).each_bytes().map(Unpacker) {
+/// Gives the tasks the next chunks, and says whether there were any.
+fn hand_out<T>(sorted: &mut Sorted<'_>, tasks: &mut [Task<T>]) -> Result<bool> {
+    for task in tasks.iter_mut() {
+        task.chunks.clear();
+        while task.chunks.len() < TASK_SIZE
+            && let Some(chunk) = sorted.next()?
+        {
+            write_bytes(chunk, &mut task.chunks);
+        }
+    }
+    Ok(!tasks[0].chunks.is_empty())
+}
+
+impl RecordUnpacker<'_> {
+    fn encode<T>(&self, task: &mut Task<T>, encode: impl Fn(&[Record<'_>], &Arena) -> io::Result<T>) -> Result<()> {
+        self.run.may_go_on()?;
+        let mut chunks = Unpacker(&task.chunks).each_bytes().peekable();
+        while chunks.peek().is_some() {
+            task.arena.reset();
+            let mut records = Vec::new();
+            while records.len() < RECORDS_AT_ONCE
+                && let Some(chunk) = chunks.next()
+            {
+                self.unpack(Unpacker(chunk), &mut records, &task.arena);
+            }
+            if !records.is_empty() {
+                task.encoded.push(encode(&records, &task.arena).map_err(|cause| Error::Write(cause.to_string()))?);
+            }
+        }
+        Ok(())
+    }
+
+    fn unpack<'a>(&'a self, mut chunk: Unpacker<'a>, records: &mut Vec<Record<'a>>, arena: &'a Arena) {
         let file = u32::from_be_bytes(chunk.array());
         let _rest_of_position: [u8; 12] = chunk.array();
         while !chunk.0.is_empty() {
-            let cases = rejected.cases_of(file, chunk.size()).map(|case| Value::Text(&run.case(case).id));
+            let number = chunk.size();
+            let cases = self.rejected.cases_of(file, number).map(|case| Value::Text(&self.run.case(case).id));
             let cases = ArenaVec::from_iter_in(cases, arena).into_bump_slice();
+            let value = chunk.value(arena);
             if cases.is_empty() {
-                chunk.skip_value(arena);
                 continue;
             }
-            let mut members = ArenaVec::new_in(arena);
-            match redactor.mask(chunk.value(arena), arena) {
-                _ if is_masked[file as usize] || redactor.hides_everything() => {}
-                Value::Object(own) => members.extend(own.iter().filter(|(name, _)| *name != CASES)),
-                other => members.push(("value", other)),
-            }
-            members.push((CASES, Value::List(cases)));
-            records.push(members.into_bump_slice());
+            let own: Record<'a> = match &self.masked_files[file as usize] {
+                Some(name) => {
+                    arena.alloc([("_masked", Value::Text(arena.alloc_str(&format!("{name} record {number}"))))])
+                }
+                None => match self.run.inputs.redactor_of(OUTPUT).mask(value, arena) {
+                    Value::Object(members) => members,
+                    other => arena.alloc([("value", other)]),
+                },
+            };
+            records.push(arena.alloc_slice_fill_with(own.len() + 1, |index| match own.get(index) {
+                Some(&(CASES, earlier)) => ("_cases_before", earlier),
+                Some(member) => *member,
+                None => (CASES, Value::List(cases)),
+            }));
         }
     }
-    records
 }

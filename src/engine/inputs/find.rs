@@ -338,6 +338,9 @@ fn refuse_undeclared(suite: &Definition, request: &Request) -> Result<()> {
             "`last-passed` is found among the earlier runs; name their folder with --history".into(),
         ));
     }
+    if request.history.is_some() && request.run_id.as_ref().is_some_and(|id| id.trim().is_empty()) {
+        return Err(Error::Usage("the run id is empty, so each run would replace the last in the history".into()));
+    }
     let is_stdin = |path: &PathBuf| path.as_os_str() == "-";
     let others = request.baseline.iter().chain(request.sources.values());
     let reads_stdin = matches!(&request.outputs[..], [only] if is_stdin(only)) || others.into_iter().any(is_stdin);

@@ -1,7 +1,7 @@
 //! Finds in the history what a run needs: its own earlier check, the last runs that passed, and their last output.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::files::{self, Part};
 use super::{Inputs, OUTPUT};
@@ -10,9 +10,9 @@ use crate::digest::{FileDigest, Hash, Hasher};
 use crate::engine::recall::{EarlierRun, Recall};
 use crate::engine::request::Request;
 use crate::error::Result;
-use crate::report::{Archive, Input, KeptRun, Report};
-use crate::store::{Entry, Location};
-use crate::suite::Definition;
+use crate::report::{Archive, CaseResult, Input, KeptRun, Outcome, Report};
+use crate::store::{Entry, Location, real};
+use crate::suite::{Definition, HISTORY};
 use crate::table::{Split, Table};
 
 /// `inputs` has the output so far, which lies at `locations` if it is stored.
@@ -28,14 +28,18 @@ pub fn recall(
 
     let output = way_to_output(locations, &archive.folder, inputs);
 
-    // A check of an old run sees what its first check saw, and nothing later.
-    let own = runs.iter().rposition(|run| is_same_run(run, suite, inputs, output.as_deref()));
+    let own = own_run(&runs, suite, inputs, output.as_deref());
     let replaces = own.map(|own| runs[own].name.clone());
-    runs.truncate(own.unwrap_or(runs.len()));
+    match own {
+        // An old output is verified against the runs of its time.
+        Some(own) if request.is_sweep => runs.truncate(own),
+        Some(own) => _ = runs.remove(own),
+        None => {}
+    }
     let newest_first = runs.iter().rev().filter_map(|run| Some((*run, run.report()?)));
     let newest_first = newest_first.filter(|(_, report)| !report.run.partial);
 
-    let usable = newest_first.clone().filter(|(_, report)| report.passed() || is_only_waiting(report));
+    let usable = newest_first.clone().filter(|(_, report)| report.passed() || is_only_waiting(report, suite));
     let mut earlier: Vec<EarlierRun> =
         usable.take(suite.history.map_or(0, |window| window.runs)).map(earlier_run).collect();
     earlier.reverse();
@@ -43,8 +47,7 @@ pub fn recall(
     let mut baseline = None;
     if request.wants_last_passed() {
         let mut passed = newest_first.filter(|(_, report)| report.passed());
-        baseline =
-            passed.find_map(|(_, report)| output_of(report, &archive.folder, suite)).map(|found| found.to_path());
+        baseline = passed.find_map(|(_, report)| output_of(report, &archive.folder, suite)).map(shortest_path);
     }
     Ok(Recall {
         runs: earlier,
@@ -56,28 +59,51 @@ pub fn recall(
     })
 }
 
+/// Without the detour through the history's folder.
+fn shortest_path(location: Location) -> PathBuf {
+    match &location {
+        Location::Local(path) if path.is_relative() => {
+            Path::new(&location.relative_to(&Location::Local(".".into()))).into()
+        }
+        Location::Local(path) => real(path),
+        Location::Remote(_) | Location::Spooled { .. } => location.to_path(),
+    }
+}
+
 /// A suite in which every case needs the history could otherwise never start one.
-fn is_only_waiting(report: &Report) -> bool {
-    report.run.history.is_some() && report.summary.failed == 0 && report.summary.blocked == 0
+fn is_only_waiting(report: &Report, suite: &Definition) -> bool {
+    let reads_history = |id: &str| suite.cases.iter().any(|case| case.id == id && case.reads_source(HISTORY));
+    let is_fine = |case: &CaseResult| match case.outcome {
+        Outcome::Passed => true,
+        Outcome::NotApplicable => case.incidental || reads_history(&case.id),
+        Outcome::Failed | Outcome::Blocked => case.incidental,
+    };
+    report.cases.iter().all(is_fine) && report.inputs.first().is_some_and(|output| output.records > 0)
 }
 
 fn earlier_run((run, report): (&KeptRun, &Report)) -> EarlierRun {
     EarlierRun { name: report.run.id.clone().unwrap_or_else(|| run.name.clone()), metrics: report.metrics.clone() }
 }
 
-/// By its id or, where neither has one, by its params and the output's place and bytes.
-fn is_same_run(run: &KeptRun, suite: &Definition, inputs: &Inputs, way_to_output: Option<&str>) -> bool {
-    if run.id().is_some() || inputs.run_id.is_some() {
-        return run.id() == inputs.run_id.as_ref();
+/// The earlier check of this run: by its id, or else the last of this place and these params if the bytes are the same.
+fn own_run(runs: &[&KeptRun], suite: &Definition, inputs: &Inputs, way_to_output: Option<&str>) -> Option<usize> {
+    if let Some(id) = &inputs.run_id {
+        return runs.iter().rposition(|run| run.id() == Some(id));
     }
     let output = inputs.table(OUTPUT);
-    let Some((report, stored)) = run.report().and_then(|report| Some((report, report.inputs.first()?))) else {
-        return false;
+    let location = output.location(&inputs.redactor);
+    let params = inputs.all_params(suite);
+    let is_of_same_place = |report: &Report| {
+        let is_same_param =
+            |(name, value): (&String, &String)| report.run.params.get(name).is_none_or(|old| old == value);
+        let is_same_place = match report.run.output.as_deref().zip(way_to_output) {
+            Some((old, new)) => old == new,
+            None => report.inputs.first().is_some_and(|stored| stored.location == location),
+        };
+        is_same_place && params.iter().all(is_same_param)
     };
-    let is_same_param = |(name, value): (&String, &String)| report.run.params.get(name).is_none_or(|old| old == value);
-    let is_same_place = stored.location == output.location(&inputs.redactor)
-        || report.run.output.is_some() && report.run.output.as_deref() == way_to_output;
-    is_same_place && inputs.all_params(suite).iter().all(is_same_param) && has_bytes_of(&*output.table, stored)
+    let last = runs.iter().rposition(|run| run.report().is_some_and(is_of_same_place))?;
+    has_bytes_of(&*output.table, runs[last].report()?.inputs.first()?).then_some(last)
 }
 
 fn way_to_output(locations: &[Location], folder: &Location, inputs: &Inputs) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use crate::engine::request::Request;
 use crate::error::{Error, Result};
-use crate::report::{Archive, Format, Report, Subject};
+use crate::report::{Archive, Format, KeptRun, Report, Subject};
 use crate::suite::Suite;
 
 /// `request` is the settled one, if the run came that far.
@@ -24,11 +24,17 @@ pub fn keep_in_history(suite: &Suite, request: &Request, outcome: &Result<Report
     };
 
     let mut replaces = request.recall.as_ref().and_then(|recall| recall.replaces.clone());
-    if request.recall.is_none() {
+    if outcome.is_err() {
         // A history that cannot be opened is the run's own error.
         let Ok(archive) = Archive::open(folder) else { return Ok(()) };
-        let mut own = archive.runs.into_iter().filter(|run| run.suite() == Some(name));
-        replaces = own.find(|run| run.id().is_some() && run.id() == request.run_id.as_ref()).map(|run| run.name);
+        let has_own_id =
+            |run: &KeptRun| run.suite() == Some(name) && run.id().is_some() && run.id() == request.run_id.as_ref();
+        let own = archive.runs.iter().find(|run| has_own_id(run) || Some(&run.name) == replaces.as_ref());
+        // A mistyped path must not cost the report of a run that was judged.
+        if own.is_some_and(|run| run.report().is_some()) {
+            return Ok(());
+        }
+        replaces = own.map(|run| run.name.clone());
     }
     Archive::store(folder, replaces, &json)
 }

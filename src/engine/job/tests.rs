@@ -92,8 +92,8 @@ fn request(new: &[Record], old: &[Record], folder: &Path, rng: &mut Rng) -> Requ
 
 /// The report of one attempt, unless that fails.
 fn attempt(run: &RunContext) -> Option<String> {
-    let (state, violations) = exec::execute(run).ok()?;
-    Some(finish(run, state, violations).unwrap().render(Format::Json))
+    let (mut state, mut exports) = exec::execute(run).ok()?;
+    Some(conclude(run, &mut state, &mut exports.violations).unwrap().render(Format::Json))
 }
 
 fn job(settings: &str, request: &Request) -> Job {

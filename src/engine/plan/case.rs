@@ -49,9 +49,10 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
     let expansion = (!written.columns.is_empty()).then(|| columns::expand(context, written));
     let case = expansion.as_ref().map_or(written, |expansion| &expansion.case);
     let blocked = context.lack(case).or_else(|| expansion.as_ref()?.blocked.clone());
-    let too_few_runs = context.too_few_runs(case).filter(|_| blocked.is_none());
-    let awaits_history = too_few_runs.as_ref().is_some_and(|shortage| !shortage.is_from_damage);
-    let blocked = blocked.or(too_few_runs.map(|shortage| shortage.note));
+    let shortage = context.too_few_runs(case).filter(|_| blocked.is_none());
+    let remainder = shortage.as_ref().and_then(|_| case.without_history());
+    let case = remainder.as_ref().unwrap_or(case);
+    let blocked = blocked.or_else(|| Some(shortage.as_ref().filter(|_| remainder.is_none())?.note.clone()));
     let table = context.table_of(case, &Side::Own);
     let lowered = context.lower(case, blocked.is_some())?;
 
@@ -92,7 +93,7 @@ pub fn plan(plan: &mut Plan, context: &Context<'_>, number: usize) -> Result<Cas
         table,
         tables,
         blocked,
-        awaits_history,
+        shortage,
     })
 }
 

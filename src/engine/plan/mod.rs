@@ -36,6 +36,7 @@ pub use slices::Slicer;
 
 use super::inputs::{BASELINE, Inputs, sample};
 use super::ledger::{Account, AccountNumber, ProbeNumber};
+use super::recall::Shortage;
 use super::rejected::Rejected;
 use crate::batch::{Projection, Slot};
 use crate::cases::{Rule, Survey};
@@ -124,8 +125,8 @@ pub struct CasePlan {
     pub tables: Vec<usize>,
     /// Why it cannot run, if that is known beforehand.
     pub blocked: Option<String>,
-    /// Whether that is only for want of earlier runs. It is then not applicable, and not blocked.
-    pub awaits_history: bool,
+    /// If the history has too few runs for it, only what does not read them is planned, and it cannot pass.
+    pub shortage: Option<Shortage>,
 }
 
 pub struct Planned {

@@ -34,6 +34,7 @@ fn distance(condition: &Expr) -> Option<Expr> {
         (Op::Between, [value, low, high]) => Some(call("greatest", vec![minus(low, value), minus(value, high)])),
         (Op::And, _) => Some(call("greatest", operands.iter().map(distance).collect::<Option<_>>()?)),
         (Op::Or, [.., last]) => distance(last),
+        (Op::Not, [opposite]) => Some(minus(&Expr::literal(Value::integer(0)), &distance(opposite)?)),
         _ => None,
     }
 }

@@ -35,10 +35,22 @@ fn blocked(note: String) -> Decision {
 /// One decision for each case of the plan.
 pub fn decide(judge: &Judge<'_>) -> Result<Vec<Decision>> {
     let count = judge.run.plan.chosen_cases;
-    let mut decisions: Vec<Decision> = (0..count).map(|index| decide_alone(judge, index)).collect();
+    let mut decisions: Vec<Decision> =
+        (0..count).map(|index| with_shortage(judge, index, decide_alone(judge, index))).collect();
     apply_needs(judge, &mut decisions)?;
     apply_preconditions(judge, &mut decisions);
     Ok(decisions)
+}
+
+/// A case that the history has too few runs for can still fail, by the conditions that do not read them.
+fn with_shortage(judge: &Judge<'_>, index: usize, decision: Decision) -> Decision {
+    let planned = &judge.run.plan.cases[index];
+    let Some(shortage) = &planned.shortage else { return decision };
+    if planned.blocked.is_none() && decision.is_broken() {
+        return decision;
+    }
+    let outcome = if shortage.blocks { Outcome::Blocked } else { Outcome::NotApplicable };
+    Decision { outcome, note: Some(shortage.note.clone()), ..decision }
 }
 
 /// Blocks each case that needs a broken one. In order of need, one pass reaches the end of any chain.
@@ -89,9 +101,6 @@ fn decide_alone(judge: &Judge<'_>, index: usize) -> Decision {
     let case = judge.case(index);
     let tally = &judge.state.tallies[index];
     let findings = Findings::new(judge, index);
-    if planned.awaits_history {
-        return Decision { outcome: Outcome::NotApplicable, note: planned.blocked.clone(), skipped_nulls: 0 };
-    }
     let cause = planned.blocked.clone().or_else(|| shadowed_prefix(judge, planned)).or_else(|| findings.repeated_key());
     if let Some(cause) = cause {
         return blocked(join_notes(cause, absent_fields(judge, index)));
