@@ -13,6 +13,7 @@ use crate::error::{Code, Result};
 use crate::expr::{TESTS, Test};
 use crate::read::{self, Scratch};
 use crate::report::Redactor;
+use crate::suite::spelling::{literal, scalar};
 use crate::value::key::{self, Fingerprint};
 use crate::value::{Arena, Path, Value};
 
@@ -103,7 +104,7 @@ impl Profile {
     /// A few texts count as a set only if they have each come up about three times.
     fn value_set(&self) -> Option<String> {
         let values = self.values.as_ref().filter(|_| self.kind() == Some(Test::String))?;
-        let quoted: Vec<String> = values.iter().map(|value| format!("'{}'", value.replace('\'', "''"))).collect();
+        let quoted: Vec<String> = values.iter().map(|value| literal(value)).collect();
         (self.present - self.nulls >= 3 * values.len() as u64).then(|| format!("in ({})", quoted.join(", ")))
     }
 
@@ -199,21 +200,6 @@ impl Profiles {
     fn key(&self) -> Option<String> {
         self.keys().next().map(|name| Path::name(name).to_string())
     }
-}
-
-/// The text as a YAML scalar, quoted only if it has to be.
-fn scalar(text: &str) -> String {
-    let is_plain = text.starts_with(char::is_alphanumeric)
-        && text.trim_end() == text
-        && text.chars().all(|letter| letter.is_alphanumeric() || " _-.,'()>=/".contains(letter));
-    let escape = |letter: char| match letter {
-        '"' | '\\' => format!("\\{letter}"),
-        _ if crate::report::words::printable(&letter.to_string()).len() > letter.len_utf8() => {
-            format!("\\u{:04x}", u32::from(letter))
-        }
-        _ => letter.to_string(),
-    };
-    if is_plain { text.to_owned() } else { format!("\"{}\"", text.chars().map(escape).collect::<String>()) }
 }
 
 fn case(id: &str, comment: &str, kind: &str, items: &[String]) -> Option<String> {

@@ -7,6 +7,7 @@ mod files;
 mod history;
 mod input;
 mod slicing;
+pub mod spelling;
 #[cfg(test)]
 mod tests;
 mod validate;
