@@ -307,7 +307,7 @@ pub struct Sequence {
 
 #[derive(Clone)]
 pub enum Pairing {
-    ByKey(Join),
+    ByKey(Box<Join>),
     /// The two sides are multisets. A row with no partner is new or lost, and at most one of those is allowed.
     Multisets,
 }

@@ -64,7 +64,7 @@ pub fn start_rows(builder: &mut Builder<'_>, table: usize, view: View) -> Pipe {
     if view != View::Own {
         let sides = sides_by_key(builder).into();
         let on_repeat = repeat_check(builder, &mut pipe, BASELINE, &Side::Baseline);
-        let pairing = Pairing::ByKey(Join { on_repeat, account: builder.open(Account::Pairs) });
+        let pairing = Pairing::ByKey(Box::new(Join { on_repeat, account: builder.open(Account::Pairs) }));
         pipe.stream = Stream::Pairs { sides, pairing };
         pipe.view = view;
     }
