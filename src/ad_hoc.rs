@@ -24,6 +24,10 @@ impl InputSettings {
         &self.0
     }
 
+    pub fn add(&mut self, key: &str, text: &str) {
+        self.0.push((key.to_owned(), crate::suite::spelling::scalar(text)));
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.0.iter().any(|(own, _)| own == key)
     }

@@ -19,6 +19,7 @@
 
 mod ad_hoc;
 mod artifact;
+mod audit;
 mod batch;
 mod cases;
 mod catalog;
@@ -34,12 +35,14 @@ mod exchange;
 mod expr;
 mod fold;
 mod json;
+mod profile;
 #[cfg(feature = "python")]
 mod python;
 mod read;
 mod rejects;
 pub mod report;
 mod simd;
+mod snapshot;
 mod store;
 mod suite;
 mod supervise;
@@ -51,9 +54,10 @@ mod value;
 
 use std::path::{Path, PathBuf};
 
+pub use audit::audit;
 use destinations::Protected;
 pub use digest::{FileDigest, Hash};
-pub use draft::draft;
+pub use draft::{draft, draft_from};
 pub use engine::{Block, Control, Job, Partial, PinPolicy, Request};
 pub use error::{Code, Error, Reason, Result};
 pub use report::{Format, Outcome, Report, Verdict};

@@ -9,18 +9,21 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from . import _drivers, _native
+from ._audit import Audit, audit
 from ._inputs import Input, Inputs, Location, Output
 from ._native import InvalidSuiteError, NotEvaluatedError
 from ._report import Case, CheckFailedError, Failure, Report
 from ._request import Hash, PinPolicy, encode, input_settings, names, require_type, suite_path
 
 __all__ = [
+    "Audit",
     "Case",
     "CheckFailedError",
     "Failure",
     "InvalidSuiteError",
     "NotEvaluatedError",
     "Report",
+    "audit",
     "check",
     "diff",
     "history",
@@ -137,7 +140,9 @@ def history(reports: Location | Sequence[Location], format: Literal["text", "jso
 
 
 def init(output: Output, *, input: Mapping[str, object] | None = None) -> str:
-    """Draft a suite for an output, as YAML to review. `input` takes the keys of a suite's `input`.
+    """Draft a suite from a good output, or a list of the paths of several, as YAML to review.
+
+    `input` takes the keys of a suite's `input`.
 
     An output that is missing, empty or incomplete raises `NotEvaluatedError`.
     """

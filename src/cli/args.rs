@@ -45,10 +45,13 @@ pub enum Command {
     },
     /// Compare an output with a baseline, with no suite
     Diff(Box<Diff>),
-    /// Print a draft suite for an output, to be reviewed
+    /// Damage a good output one fault at a time, and say which faults the suite would miss
+    Audit(Box<Audit>),
+    /// Print a draft suite from one good output or several, to be reviewed
     Init {
-        /// A file, folder, URL or database
-        output: PathBuf,
+        /// A file, folder, URL or database. Each is the output of one run
+        #[arg(required = true, value_name = "OUTPUT")]
+        outputs: Vec<PathBuf>,
         #[command(flatten)]
         input: Input,
     },
@@ -94,6 +97,34 @@ pub struct Check {
     pub ignore_pin: bool,
     #[command(flatten)]
     pub reporting: Reporting,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// A suite file, or a folder from which the output's pin picks one
+    pub suite: PathBuf,
+    /// An output that passes, named as for check
+    #[arg(required = true, value_name = "OUTPUT")]
+    pub outputs: Vec<PathBuf>,
+    /// The format of standard input, such as csv [default: the suite's, or else json]
+    #[arg(long, value_name = "FORMAT")]
+    pub stdin_format: Option<String>,
+    #[command(flatten)]
+    pub context: Context,
+    /// Audit whatever the pin says
+    #[arg(long)]
+    pub ignore_pin: bool,
+    /// text, json or html
+    #[arg(long, default_value = "text", hide_possible_values = true)]
+    pub format: Format,
+    /// Write the damaged output of each missed fault into this folder, which is new or empty
+    #[arg(long, value_name = "FOLDER")]
+    pub save: Option<PathBuf>,
+    /// Exit 1 unless this share of the faults is caught, such as 80%
+    #[arg(long, value_name = "SHARE", value_parser = percentage)]
+    pub require: Option<f64>,
     #[command(flatten)]
     pub limits: Limits,
 }
@@ -251,6 +282,11 @@ pub struct Limits {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let percent = text.strip_suffix('%').and_then(|digits| digits.trim().parse().ok());
+    percent.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("expected a share from 0% to 100%")
 }
 
 /// A bare number counts seconds.

@@ -1,6 +1,7 @@
 //! The command: arguments, the terminal and exit codes. It is public only so that the Python package can run it.
 
 mod args;
+mod audit;
 mod judge;
 mod misuse;
 mod sweep;
@@ -45,9 +46,10 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Sweep(sweep) => sweep::run(&sweep),
         Command::Pin(options) => pin(options),
         Command::Lint { suites } => Ok(lint_all(&suites)),
-        Command::Init { output, input } => {
+        Command::Audit(options) => audit::run(*options),
+        Command::Init { outputs, input } => {
             let settings = InputSettings::from_arguments(&input.settings);
-            print(&crate::draft::with_settings(&Request::new(output), &settings)?).map(|()| 0)
+            print(&crate::draft::with_settings(&Request { outputs, ..Request::default() }, &settings)?).map(|()| 0)
         }
         Command::History { reports, format } => {
             let history = History::load(&reports)?;

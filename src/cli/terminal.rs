@@ -39,12 +39,21 @@ pub fn with_progress<T: Send + 'static>(
     request: &Request,
     work: impl FnOnce(&Request) -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    with_progress_in("{bytes}/{total_bytes}", request, work)
+}
+
+/// The same, where `amount` is a template of indicatif for how far it has come.
+pub fn with_progress_in<T: Send + 'static>(
+    amount: &str,
+    request: &Request,
+    work: impl FnOnce(&Request) -> Result<T> + Send + 'static,
+) -> Result<T> {
     let started = Instant::now();
     let mut bar: Option<ProgressBar> = None;
     let draw = || {
         if started.elapsed() > PATIENCE {
             let (read, total) = request.control.progress();
-            let bar = bar.get_or_insert_with(progress_bar);
+            let bar = bar.get_or_insert_with(|| progress_bar(amount));
             bar.set_length(total);
             bar.set_position(read);
         }
@@ -57,7 +66,7 @@ pub fn with_progress<T: Send + 'static>(
 }
 
 /// It draws only if standard error is a terminal.
-fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {elapsed}");
+fn progress_bar(amount: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(&format!("{{wide_bar}} {amount} {{elapsed}}"));
     ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }

@@ -13,8 +13,6 @@ use crate::rejects;
 use crate::report::{Example, Export, Place, Redactor};
 use crate::suite::{Case, Suite};
 
-const MAX_THREADS: usize = 1_024;
-
 pub struct RunContext {
     pub suite: Suite,
     pub request: Request,
@@ -33,10 +31,7 @@ pub struct RunContext {
 
 impl RunContext {
     pub fn new(suite: &Suite, request: &Request, inputs: Arc<Inputs>, plan: Plan) -> Result<RunContext> {
-        let threads = match request.threads {
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
-            given => given.min(MAX_THREADS),
-        };
+        let threads = request.thread_count();
         Ok(RunContext {
             suite: suite.clone(),
             request: request.clone(),

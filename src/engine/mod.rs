@@ -25,11 +25,10 @@ mod verdict;
 mod violations;
 
 pub use distributed::{Block, Partial};
-pub(crate) use inputs::{Inputs, OUTPUT, find as find_inputs};
+pub(crate) use inputs::{BASELINE, FIRST_SOURCE, Inputs, OUTPUT, find as find_inputs};
 pub use job::Job;
 #[cfg(feature = "python")]
 pub(crate) use job::keep_in_history;
 pub use pinning::pin;
 pub use request::{Control, PinPolicy, Request};
-#[cfg(feature = "python")]
 pub(crate) use request::{GivenTable, GivenTables};

@@ -17,6 +17,8 @@ use crate::syntax::unknown;
 use crate::table::{ArrowTable, Table};
 use crate::value::Time;
 
+const MAX_THREADS: usize = 1_024;
+
 /// The inputs and settings of one run. Start from [`Request::new`], and set the fields that you need.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -181,17 +183,17 @@ impl Control {
         self.0.is_cancelled.store(true, Ordering::Relaxed);
     }
 
-    /// The bytes read so far, and the bytes in all.
+    /// The bytes read so far, and the bytes in all. An audit counts its faults instead.
     pub fn progress(&self) -> (u64, u64) {
         (self.0.bytes_read.load(Ordering::Relaxed), self.0.bytes_total.load(Ordering::Relaxed))
     }
 
-    pub(super) fn start(&self, total: u64) {
+    pub(crate) fn start(&self, total: u64) {
         self.0.bytes_read.store(0, Ordering::Relaxed);
         self.0.bytes_total.store(total, Ordering::Relaxed);
     }
 
-    pub(super) fn advance(&self, bytes: u64) {
+    pub(crate) fn advance(&self, bytes: u64) {
         self.0.bytes_read.fetch_add(bytes, Ordering::Relaxed);
     }
 }
@@ -212,6 +214,13 @@ impl Request {
         let Some(given) = &self.now else { return Ok(Time::now()) };
         let advice = || crate::Error::Usage(format!("--now: `{given}` is no time such as 2031-03-04T06:00:00Z"));
         Time::parse(given).ok_or_else(advice)
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        match self.threads {
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            given => given.min(MAX_THREADS),
+        }
     }
 
     /// Whether the run writes files, beside its reports.

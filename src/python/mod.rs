@@ -80,6 +80,21 @@ fn check(py: Python<'_>, suite: PathBuf, request: &str, tables: Tables) -> PyRes
     })
 }
 
+/// Audits a suite, and returns the result as JSON, text and HTML.
+#[pyfunction]
+fn audit(
+    py: Python<'_>,
+    suite: PathBuf,
+    request: &str,
+    tables: Tables,
+    save: Option<PathBuf>,
+) -> PyResult<Vec<String>> {
+    interruptibly(py, request_of(request, tables)?, move |request| {
+        let audit = crate::audit(&crate::suite_for(suite, request)?, request, save.as_deref())?;
+        Ok([Format::Json, Format::Text, Format::Html].into_iter().filter_map(|format| audit.render(format)).collect())
+    })
+}
+
 #[pyfunction]
 fn diff(py: Python<'_>, settings: &str, request: &str, tables: Tables) -> PyResult<String> {
     let suite = from_json::<DiffSettings>(settings)?.suite()?;
@@ -251,7 +266,7 @@ mod _native {
     use super::advice::reword;
     #[pymodule_export]
     use super::{
-        InvalidSuiteError, Job, NotEvaluatedError, Partial, Table, check, diff, history, init, is_database,
+        InvalidSuiteError, Job, NotEvaluatedError, Partial, Table, audit, check, diff, history, init, is_database,
         keep_in_history, offer_driver, pin, render, render_empty, run_command,
     };
 }

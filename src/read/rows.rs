@@ -43,6 +43,12 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Rows that no reader of a format has made.
+    pub fn of(positions: ArenaVec<'a, Position>, columns: Vec<Column<'a>>) -> Self {
+        let traces = ArenaVec::new_in(positions.bump());
+        Rows { positions, columns, traces, malformed: Vec::new(), empty_rows: 0, lines: 0 }
+    }
+
     pub(super) fn collector(&self, request: &Request<'_>) -> Collector<'a> {
         Collector::new(request.projection.paths().len(), self.positions.capacity(), self.arena())
     }

@@ -8,6 +8,7 @@ mod types;
 use std::io::{self, Write};
 use std::path::Path;
 
+pub use self::parquet::write as write_parquet;
 use crate::batch::Header;
 use crate::error::{Error, Result};
 use crate::value::{Arena, Member};
@@ -51,7 +52,7 @@ impl Format {
         match self {
             Format::JsonLines => text::write_json_lines(records, out),
             Format::Csv => text::write_csv(headers, records, out),
-            Format::Parquet => parquet::write(headers, records, out),
+            Format::Parquet => write_parquet(headers, Some(CASES), records, out),
         }
     }
 }

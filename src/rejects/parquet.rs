@@ -11,14 +11,20 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::types::{self, ColumnType};
-use super::{CASES, Record, Records, arrays};
+use super::{Record, Records, arrays};
 use crate::batch::Header;
 use crate::value::{Arena, Path, Value};
 
 const ROW_GROUP_SIZE: usize = 32 << 20;
 
-pub fn write(headers: &[Header], records: &mut impl Records, out: &mut dyn Write) -> io::Result<()> {
-    let fields = columns(headers, records)?;
+/// `last` names a column of lists of texts, which comes last even with no records.
+pub fn write(
+    headers: &[Header],
+    last: Option<&str>,
+    records: &mut impl Records,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let fields = columns(headers, last, records)?;
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     // The writer wants to own what it writes to, so its bytes are passed on as they come.
     let mut writer = ArrowWriter::try_new(Vec::new(), Arc::new(Schema::new(fields.clone())), Some(properties))?;
@@ -37,7 +43,7 @@ pub fn write(headers: &[Header], records: &mut impl Records, out: &mut dyn Write
     out.write_all(&writer.into_inner()?)
 }
 
-fn columns(headers: &[Header], records: &mut impl Records) -> io::Result<Fields> {
+fn columns(headers: &[Header], last: Option<&str>, records: &mut impl Records) -> io::Result<Fields> {
     let names = headers.iter().flat_map(Header::names);
     let mut columns: IndexMap<String, ColumnType> = names.map(|name| (name.to_owned(), ColumnType::Null)).collect();
     let type_of = |records: &[Record<'_>], _: &Arena| {
@@ -51,7 +57,9 @@ fn columns(headers: &[Header], records: &mut impl Records) -> io::Result<Fields>
         }
         Ok(())
     })?;
-    columns.shift_remove(CASES);
-    columns.insert(CASES.to_owned(), ColumnType::List(Box::new(ColumnType::Text)));
+    if let Some(last) = last {
+        columns.shift_remove(last);
+        columns.insert(last.to_owned(), ColumnType::List(Box::new(ColumnType::Text)));
+    }
     Ok(types::fields(&columns, &Path::default(), &types::stated_in(headers)))
 }

@@ -1,6 +1,7 @@
 //! The result model, and a file for each way to render it.
 
 mod archive;
+mod audit;
 mod evidence;
 mod export;
 mod history;
@@ -21,6 +22,7 @@ pub(crate) mod words;
 use std::path::Path;
 
 pub(crate) use archive::{Archive, KeptRun};
+pub use audit::{Audit, Fault, PlantedFault};
 pub use evidence::{Changes, Datum, Difference, Edit, Example, FieldChanges, Flip, Place};
 pub(crate) use export::Export;
 pub use history::{CaseHistory, History, HistoryRun, MetricHistory, Trend};

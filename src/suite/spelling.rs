@@ -21,3 +21,9 @@ pub fn scalar(text: &str) -> String {
     };
     if is_plain { text.to_owned() } else { format!("\"{}\"", text.chars().map(escape).collect::<String>()) }
 }
+
+/// The same inside brackets or braces, where a comma would end it.
+pub fn in_flow(text: &str) -> String {
+    let spelled = scalar(text);
+    if spelled == text && text.contains(',') { format!("\"{text}\"") } else { spelled }
+}

@@ -50,6 +50,7 @@ pub trait Table: Send + Sync {
 }
 
 /// What is known of a part of a table before it is read. A cluster gives each to one machine.
+#[derive(Clone)]
 pub struct Split {
     /// How a report names it, within its table.
     pub name: String,

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::invisible::{reveal, reveal_change};
-use super::{CaseResult, Datum, Edit, Failure, History, Outcome, Report, Subject, metrics, words};
+use super::{Audit, CaseResult, Datum, Edit, Failure, History, Outcome, Report, Subject, metrics, words};
 use crate::error::Reason;
 
 const STYLE: &str = include_str!("style.css");
@@ -39,6 +39,12 @@ struct EmptyPage<'p> {
 #[template(path = "history.html")]
 struct HistoryPage<'p> {
     history: &'p History,
+}
+
+#[derive(Template)]
+#[template(path = "audit.html")]
+struct AuditPage<'p> {
+    audit: &'p Audit,
 }
 
 impl ReportPage<'_> {
@@ -97,4 +103,8 @@ pub fn render_empty(reason: &Reason, subject: &Subject) -> String {
 
 pub fn render_history(history: &History) -> String {
     page(&HistoryPage { history })
+}
+
+pub fn render_audit(audit: &Audit) -> String {
+    page(&AuditPage { audit })
 }

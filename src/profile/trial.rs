@@ -1,0 +1,52 @@
+//! Tries proposed cases with the engine itself, so that none is offered on the word of a profile.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use crate::engine::{Control, GivenTable, GivenTables, Job, PinPolicy, Request};
+use crate::error::Result;
+use crate::report::Outcome;
+use crate::suite::Suite;
+use crate::suite::spelling::in_flow;
+use crate::table::Table;
+
+/// The outcome of each case, which has no id yet. `input` has the settings, and `limits` the threads, memory and time.
+pub fn outcomes(cases: &[Json], input: &Json, table: Arc<dyn Table>, limits: &Request) -> Result<Vec<Outcome>> {
+    if cases.is_empty() {
+        return Ok(Vec::new());
+    }
+    let lines = cases.iter().enumerate().map(|(number, case)| format!("- {}\n", spell_case(&number.to_string(), case)));
+    let text = format!("suite: trial\nversion: 1\ninput: {}\ncases:\n{}", spell(input), lines.collect::<String>());
+    let request = Request {
+        tables: GivenTables { output: Some(GivenTable(table)), ..GivenTables::default() },
+        pin: PinPolicy::Ignore,
+        examples: 0,
+        control: Control::default(),
+        threads: limits.threads,
+        memory: limits.memory,
+        timeout: limits.timeout,
+        started: limits.started,
+        ..Request::default()
+    };
+    limits.may_go_on()?;
+    let report = Job::new(&Suite::parse(&text, "")?, &request)?.run()?;
+    Ok(report.cases.iter().map(|case| case.outcome).collect())
+}
+
+/// A case as YAML on one line.
+pub fn spell_case(id: &str, case: &Json) -> String {
+    format!("{{id: {}, {}", in_flow(id), &spell(case)[1..])
+}
+
+fn spell(value: &Json) -> String {
+    match value {
+        Json::String(text) => in_flow(text),
+        Json::Array(items) => format!("[{}]", items.iter().map(spell).collect::<Vec<_>>().join(", ")),
+        Json::Object(members) => {
+            let members: Vec<String> = members.iter().map(|(key, value)| format!("{key}: {}", spell(value))).collect();
+            format!("{{{}}}", members.join(", "))
+        }
+        _ => value.to_string(),
+    }
+}
