@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Times `--slices auto` against the plain rules, and `--rejects` against DuckDB exporting the same rows.
+"""Times `--slices auto` and `audit` against the plain rules, and `--rejects` against DuckDB exporting the same rows.
 
 Usage: triage.py REGCHECK DATA, where DATA is the folder that generate.py filled.
 """
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -38,12 +39,19 @@ def check(*arguments: object) -> Callable[[], object]:
     return run
 
 
+def audit(*arguments: object) -> Callable[[], object]:
+    return lambda: subprocess.run([sys.argv[1], "audit", *map(str, arguments)], capture_output=True, check=True)
+
+
 def time_slices(output: Path, folder: Path) -> None:
     rules = (Path(__file__).parent / "rules.yaml").read_text()
     suite = folder / "rules.yaml"
     suite.write_text(rules if output.suffix == ".jsonl" else rules.replace("usage.", ""))
     ratio = side_by_side(check(suite, output), check(suite, output, "--slices", "auto"))
     print(f"{output.name}: --slices auto takes {ratio} of the plain time", flush=True)
+    # An audit needs an output that passes, and the reference data has faults.
+    suite.write_text(re.sub(r"(each|unique):", r"allow: 1%, \1:", suite.read_text()))
+    print(f"{output.name}: an audit takes {side_by_side(check(suite, output), audit(suite, output))} of a check")
 
 
 def time_rejects(output: Path, folder: Path, share: str) -> None:

@@ -24,8 +24,8 @@ impl InputSettings {
         &self.0
     }
 
-    pub fn add(&mut self, key: &str, text: &str) {
-        self.0.push((key.to_owned(), crate::suite::spelling::scalar(text)));
+    pub fn add(&mut self, key: &str, yaml: String) {
+        self.0.push((key.to_owned(), yaml));
     }
 
     pub fn has(&self, key: &str) -> bool {

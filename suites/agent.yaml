@@ -1,5 +1,5 @@
 suite: agent-gate
-version: 1.0.0
+version: 1.1.0
 description: Compares an agent's tool calls with a reviewed run, as its reviewer would.
 
 input:
@@ -16,3 +16,9 @@ cases:
 
   - id: uses-no-new-tool
     each: all(calls, new -> any(baseline.calls, old -> old.name = new.name))
+
+  - id: calls-have-ids
+    each: all(calls[*].call_id, it is string)
+
+  - id: answers-in-time
+    each: seconds between 0 and 100

@@ -1,5 +1,5 @@
 suite: api-scenario
-version: 1.0.0
+version: 1.1.0
 description: The transcript of a script that creates a note, lists it, deletes it and lists again.
 
 input:
@@ -13,7 +13,7 @@ cases:
 
   - id: created
     find: step = 'create'
-    each: status = 201 and body.id = 'note-7'
+    each: status = 201 and body.id = 'note-7' and body.title is string
 
   - id: present
     needs: [created]
@@ -29,3 +29,6 @@ cases:
     needs: [deleted]
     find: step = 'list-again'
     each: len($.body.notes[?@.id == 'note-7']) = 0 and body.notes is list
+
+  - id: each-step-once
+    unique: step

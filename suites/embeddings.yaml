@@ -1,5 +1,5 @@
 suite: embeddings-gate
-version: 1.0.0
+version: 1.1.0
 description: Holds the embeddings of a quantised model against those of the full one.
 
 input:
@@ -20,3 +20,10 @@ cases:
 
   - id: neighbours-stay
     overall: mean(overlap(neighbours, baseline.neighbours)) >= 90%
+
+  # The cosine does not see a vector's length.
+  - id: vectors-keep-their-scale
+    each: all(vector, it between -10 and 10)
+
+  - id: each-document-once
+    unique: doc

@@ -1,5 +1,5 @@
 suite: nightly-ledger
-version: 2.0.0
+version: 2.1.0
 description: A run folder with journal lines, and the control totals that the job wrote beside them.
 
 input:
@@ -40,3 +40,6 @@ cases:
     overall:
       - count() = control.sum(lines)
       - sum(greatest(amount, 0)) = control.sum(debits)
+
+  - id: lines-are-numbered
+    each: line is integer and line between 1 and 99

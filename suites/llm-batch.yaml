@@ -1,5 +1,5 @@
 suite: llm-batch
-version: 1.1.0
+version: 1.2.0
 description: The results of a batch of prompts that each ask for a JSON answer.
 
 input:
@@ -37,3 +37,6 @@ cases:
     for: choices[*]
     each: finish_reason = 'stop'
     allow: 5%
+
+  - id: usage-is-plausible
+    each: [usage.input_tokens between 1 and 1000, usage.output_tokens between 1 and 100]

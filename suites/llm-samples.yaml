@@ -1,5 +1,5 @@
 suite: llm-samples-gate
-version: 1.0.0
+version: 1.1.0
 description: Holds several samples of each task against the last release's.
 
 input:
@@ -25,3 +25,9 @@ cases:
 
   - id: no-longer-than-before
     overall: tokens <= baseline.tokens within 20%
+
+  - id: each-sample-once
+    unique: [task, sample]
+
+  - id: samples-are-whole
+    each: [sample between 0 and 4, tokens > 0]

@@ -1,5 +1,5 @@
 suite: search-ranking-gate
-version: 1.0.0
+version: 1.1.0
 description: Holds a new ranker against the last release, on the same queries.
 
 input:
@@ -24,3 +24,10 @@ cases:
   - id: top-results-stay-familiar
     each: overlap(results, baseline.results, 5) >= 60%
     allow: 5%
+
+  - id: each-query-once
+    unique: query
+
+  # A new intent would be a group with no baseline.
+  - id: intents-are-known
+    each: intent in ('brand', 'how-to')

@@ -1,5 +1,5 @@
 suite: delivery-time-gate
-version: 1.0.0
+version: 1.1.0
 description: Holds a new model of delivery times against the last release, on the same orders.
 
 input:
@@ -26,3 +26,9 @@ cases:
   - id: features-are-as-they-were
     columns: ['f_*']
     overall: psi(it) < 0.1
+
+  - id: each-order-once
+    unique: order
+
+  - id: cities-stay
+    each: city = baseline.city

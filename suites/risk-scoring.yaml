@@ -1,5 +1,5 @@
 suite: risk-scoring
-version: 1.4.0
+version: 1.5.0
 description: The nightly output of a model that scores payments.
 
 input:
@@ -17,6 +17,7 @@ cases:
       - id matches '^req-[0-9]{9}$'
       - status in ('ok', 'error', 'skipped')
       - score between 0 and 1
+      - label in ('approve', 'fraud', 'review')
 
   - id: totals-add-up
     section: Values
@@ -27,7 +28,7 @@ cases:
     section: Values
     severity: minor
     when: status = 'error'
-    each: error_code is not null
+    each: error_code matches '^E_[A-Z]+$'
 
   - id: known-fraud-is-caught
     section: Scenarios
@@ -46,4 +47,6 @@ cases:
 
   - id: few-errors
     section: Batch
-    overall: rate(status = 'error') <= :max_error_rate
+    overall:
+      - rate(status = 'error') <= :max_error_rate
+      - distinct(score) > 1

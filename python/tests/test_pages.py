@@ -141,3 +141,10 @@ def test_a_history_opens_on_the_newest_run_and_keeps_its_labels(show, suite, tmp
         box = part.bounding_box()
         assert box["x"] >= 0 and box["x"] + box["width"] <= 390
     assert page.locator("svg path").count() == 40
+
+
+def test_an_audit_links_each_miss_to_its_case(show, suite):
+    audit = regcheck.audit(suite("- {id: a, unique: id}"), [{"id": 1, HOSTILE: 2}, {"id": 2, HOSTILE: 3}])
+    page = show(audit.render("html"), width=390, scripts=False)
+    assert page.locator("td a").count() == page.locator(".example").count() == len(audit.missed)
+    assert page.locator("img").count() == 0 and "<img" in page.inner_text("main")

@@ -59,3 +59,12 @@ def test_a_history_and_a_clock(suite, tmp_path):
     assert verdicts == ["passed", "passed", "failed"]
     assert "5 → 6 → 4" in regcheck.history(tmp_path)
     assert "history=PATH" in regcheck.check(path, [{"at": "2031-03-04"}]).cases[1].note
+
+
+@pytest.mark.parametrize("output", [TABLE, TABLE.to_reader(1)], ids=["frame", "stream"])
+def test_an_audit_of_a_table(suite, tmp_path, output):
+    path = suite("- {id: small, each: abs(n) < 9}")
+    audit = regcheck.audit(path, output, save=tmp_path / "missed")
+    assert {fault["fault"] for fault in audit.faults if fault["caught_by"]} == {"nulls", "wrong_type", "dropped", "scaled"}
+    assert 0 < audit.score < 0.1 and "MISSED" in str(audit)
+    assert all(regcheck.check(path, fault["saved"]) for fault in audit.missed if fault["field"] in ("n", "items", None))

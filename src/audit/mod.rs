@@ -5,6 +5,8 @@ mod judge;
 mod reach;
 mod save;
 mod suggest;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
@@ -16,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::profile::Profile;
 use crate::report::{Audit, PlantedFault, Redactor};
 use crate::snapshot::Damage;
-use crate::suite::Suite;
+use crate::suite::{Origin, Suite};
 use crate::supervise::within_timeout;
 
 /// Says which faults the suite would let through, in an output that it passes.
@@ -39,7 +41,7 @@ fn run(suite: &Suite, request: &Request, save: Option<&Path>) -> Result<Audit> {
     }
     save.map(|folder| save::prepare(folder, suite, request)).transpose()?;
     let judge = Judge::new(suite, request)?;
-    let profile = Profile::of(&[&judge.snapshot], request)?;
+    let profile = Profile::of(std::slice::from_ref(&judge.snapshot), request)?;
     let mut fields = profile.fields();
 
     // Where a redacted field is not found, it may be any of them.
@@ -71,6 +73,9 @@ fn run(suite: &Suite, request: &Request, save: Option<&Path>) -> Result<Audit> {
     let mut notes = Vec::new();
     if let Some(folder) = save {
         notes.extend(save::write_all(folder, &judge, &mut missed)?);
+    }
+    for view in suite.0.sources.iter().filter(|source| matches!(source.origin, Origin::View)) {
+        notes.push(format!("The source {} is a view of the output, and was not damaged with it.", view.name));
     }
     if profile.has_more_fields {
         notes.push(format!("Only the first {} top-level fields were damaged.", profile.members.len()));

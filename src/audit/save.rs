@@ -16,7 +16,7 @@ use crate::report::PlantedFault;
 use crate::report::words::counted;
 use crate::snapshot::SnapshotTable;
 use crate::store::write_atomically;
-use crate::suite::Suite;
+use crate::suite::{Origin, Suite};
 use crate::value::render::{plain, write_json};
 use crate::value::{Arena, Path, Value};
 
@@ -63,7 +63,10 @@ pub fn write_all(
             return is_written.map(|()| None).map_err(|cause| Error::writing(path.display(), cause));
         }
 
-        let request = Request { outputs: vec![path.clone()], ..judge.request.clone() };
+        let mut request = Request { outputs: vec![path.clone()], ..judge.request.clone() };
+        for view in judge.suite.0.sources.iter().filter(|source| matches!(source.origin, Origin::View)) {
+            request.tables.sources.remove(&view.name);
+        }
         if is_written.is_ok() && Job::new(judge.suite, &request).and_then(Job::run).is_ok_and(|report| report.passed())
         {
             fault.saved = Some(path.display().to_string());
@@ -86,7 +89,12 @@ fn ending(family: Option<Family>, options: &ReadOptions) -> &'static str {
     }
 }
 
-fn write(table: &SnapshotTable, family: Option<Family>, options: &ReadOptions, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(
+    table: &SnapshotTable,
+    family: Option<Family>,
+    options: &ReadOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let headers: Vec<Header> = (0..table.snapshot.parts.len()).filter_map(|split| table.header(split)).collect();
     out.write_all("title\n".repeat(options.skip_lines as usize).as_bytes())?;
     match family {

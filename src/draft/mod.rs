@@ -2,6 +2,7 @@
 
 mod writer;
 
+use std::collections::BTreeSet;
 use std::path::Path as FilePath;
 use std::sync::Arc;
 
@@ -16,10 +17,13 @@ use crate::read::Family;
 use crate::report::{Outcome, Redactor};
 use crate::snapshot::{Snapshot, SnapshotTable};
 use crate::suite::Suite;
+use crate::suite::spelling::scalar;
 use crate::value::{Arena, Path, Step, Value};
 
 /// So many of the fields that start unique are tried as the key.
 const KEYS_TRIED: usize = 3;
+/// A field that fewer records have may be in none of the next run.
+const RARE: u64 = 20;
 const MAX_SLICES: usize = 4;
 
 /// A commented suite that passes on this output: its volume, fields, types, nulls, ranges, small value sets and a likely key.
@@ -39,12 +43,17 @@ pub(crate) fn with_settings(request: &Request, settings: &InputSettings) -> Resu
     let all_inputs = find_each(request, &reading_suite(&settings)?)?;
     let mut snapshots = read_each(&all_inputs, &settings, request)?;
     if let Some(list) = list_of_records(&snapshots)?.filter(|_| !settings.has("records")) {
-        settings.add("records", &list);
+        settings.add("records", scalar(&list));
         snapshots = read_each(&all_inputs, &settings, request)?;
     }
 
     let redactor = &all_inputs[0].redactor;
-    let profile = Profile::of(&Vec::from_iter(snapshots.iter().map(Arc::as_ref)), request)?;
+    let mut profile = Profile::of(&snapshots, request)?;
+    if let Some(words) = words_for_null(&profile).filter(|_| !settings.has("nulls")) {
+        settings.add("nulls", format!("[{words}]"));
+        snapshots = read_each(&all_inputs, &settings, request)?;
+        profile = Profile::of(&snapshots, request)?;
+    }
     let mut fields = profile.fields();
     fields.retain(|field| redactor.path(&field.path) == field.path.to_string());
     let trial = Trial { snapshots: &snapshots, fields: &fields, request };
@@ -54,10 +63,13 @@ pub(crate) fn with_settings(request: &Request, settings: &InputSettings) -> Resu
     let is_category = |field: &&Field<'_>| field.profile.value_set().is_some_and(|values| values.len() > 1);
     let categories =
         fields.iter().filter(is_category).filter(|field| !field.is_in_list() && redactor.clear(&field.path).is_some());
+    let is_rare = |field: &&Field<'_>| field.profile.present < field.places.min(RARE) && !field.is_in_list();
+    let rare: Vec<&Field<'_>> = fields.iter().filter(is_rare).collect();
     let draft = Draft {
         name: suite_name(&all_inputs[0].table(OUTPUT).location(redactor)).to_owned(),
         volumes: snapshots.iter().map(|snapshot| snapshot.records()).collect(),
         slices: categories.take(MAX_SLICES).map(|field| field.path.to_string()).collect(),
+        optional: rare.iter().map(|field| field.path.to_string()).collect(),
         nullable: trial.nullable(),
         settings: &settings,
         profile: &profile,
@@ -94,6 +106,18 @@ fn read_each(all_inputs: &[Inputs], settings: &InputSettings, request: &Request)
         snapshots.push(Arc::new(snapshot));
     }
     Ok(snapshots)
+}
+
+/// The words such as `NA`, if they stand only among numbers. Among texts, one may be a value.
+fn words_for_null(profile: &Profile) -> Option<String> {
+    let mut words = BTreeSet::new();
+    for field in profile.members.values().filter(|field| field.null_word_count > 0) {
+        if field.numbers.count == 0 || field.numbers.count + field.null_word_count < field.filled {
+            return None;
+        }
+        words.extend(field.null_words.iter().map(|word| json!(word).to_string()));
+    }
+    (!words.is_empty()).then(|| Vec::from_iter(words).join(", "))
 }
 
 /// If each file is one JSON document, the JSONPath of the longest list of objects in the first.

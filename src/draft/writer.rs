@@ -29,6 +29,7 @@ pub struct Draft<'d> {
     pub settings: &'d InputSettings,
     pub profile: &'d Profile,
     pub key: Option<String>,
+    pub optional: Vec<String>,
     pub nullable: Vec<String>,
     pub slices: Vec<String>,
     pub conditions: Vec<(Path, Condition)>,
@@ -83,7 +84,9 @@ impl Draft<'_> {
         let mut lines: String =
             self.settings.entries().iter().map(|(key, value)| format!("  {key}: {value}\n")).collect();
         lines.extend(self.key.iter().map(|key| format!("  key: {}\n", scalar(key))));
-        for (key, fields) in [("nullable", &self.nullable), ("slices", &self.slices)] {
+        let nullable: Vec<String> =
+            self.nullable.iter().filter(|field| !self.optional.contains(field)).cloned().collect();
+        for (key, fields) in [("optional", &self.optional), ("nullable", &nullable), ("slices", &self.slices)] {
             if !fields.is_empty() && !self.settings.has(key) {
                 lines += &flow_list(2, key, fields);
             }

@@ -82,8 +82,9 @@ impl Field<'_> {
         let profile = self.profile;
         let test = match profile.kind? {
             Kind::Boolean => "boolean",
-            Kind::Integer => "integer",
-            Kind::Finite => "finite",
+            Kind::Integer if self.is_code() => "integer",
+            // An amount that has been whole so far need not stay so.
+            Kind::Integer | Kind::Finite => "finite",
             Kind::Number => "number",
             Kind::Date => "date",
             Kind::Timestamp => "timestamp",
@@ -97,6 +98,12 @@ impl Field<'_> {
         let and_no_number =
             if test == "string" && is_never_number { format!(" and {name} is not number") } else { String::new() };
         Some(format!("{name} is {test}{and_no_number}"))
+    }
+
+    fn is_code(&self) -> bool {
+        let FieldProfile { values, numbers, .. } = self.profile;
+        let is_all_zero = numbers.min == 0.0 && numbers.max == 0.0;
+        self.is_named_like_key() || values.is_some() && !is_all_zero
     }
 
     fn range(&self, name: &str) -> Option<String> {

@@ -1,12 +1,13 @@
 //! What has held of one field's values, in memory that does not grow with their number.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
 use crate::value::compare::is_code;
 use crate::value::key::{self, Fingerprint};
 use crate::value::pack::Owned;
+use crate::value::spelling::is_null_word;
 use crate::value::{Arena, Path, Step, TimeKind, Value};
 
 const MAX_DEPTH: usize = 8;
@@ -46,6 +47,9 @@ pub struct FieldProfile {
     pub lengths: Moments,
     /// How often each value has come, for as long as they are few and short.
     pub values: Option<BTreeMap<String, u64>>,
+    /// The cells such as `NA`, and how many there were.
+    pub null_words: BTreeSet<String>,
+    pub null_word_count: u64,
     pub starts_unique: bool,
     keys: foldhash::HashSet<Fingerprint>,
     /// `None` for a map.
@@ -110,6 +114,8 @@ impl Default for FieldProfile {
             numbers: Moments::default(),
             lengths: Moments::default(),
             values: Some(BTreeMap::new()),
+            null_words: BTreeSet::new(),
+            null_word_count: 0,
             starts_unique: true,
             keys: Default::default(),
             members: Some(IndexMap::new()),
@@ -155,6 +161,13 @@ impl FieldProfile {
                 true => Kind::Finite,
                 false => Kind::Number,
             };
+        }
+        if let Value::Cell(cell) = value
+            && cell.len() <= MAX_VALUE_LENGTH
+            && is_null_word(cell)
+        {
+            self.null_words.insert(cell.to_owned());
+            self.null_word_count += 1;
         }
         match value {
             Value::List(_) => Kind::List,

@@ -4,6 +4,8 @@ mod conditions;
 mod field;
 mod trial;
 
+use std::sync::Arc;
+
 pub use conditions::{Condition, Purpose};
 pub use field::{FieldProfile, Kind};
 use indexmap::{IndexMap, IndexSet};
@@ -33,7 +35,7 @@ pub struct Field<'p> {
 }
 
 impl Profile {
-    pub fn of(snapshots: &[&Snapshot], request: &Request) -> Result<Profile> {
+    pub fn of(snapshots: &[Arc<Snapshot>], request: &Request) -> Result<Profile> {
         let chunks = || snapshots.iter().flat_map(|snapshot| snapshot.chunks());
         let mut names = IndexSet::new();
         for name in chunks().flat_map(|chunk| chunk.names()) {
