@@ -38,8 +38,11 @@ fn faults_for(field: &Field<'_>) -> Vec<Fault> {
         Some(Kind::Text) => faults.push(Fault::Truncated),
         Some(Kind::Boolean | Kind::List | Kind::Object | Kind::Mixed) | None => {}
     }
+    // To learn that these change nothing in a field of one value would take a pass over all of it.
+    let varies = field.profile.variety() > 0;
     if field.profile.first_value.is_some() {
-        faults.extend([Fault::Constant, Fault::Shuffled]);
+        faults.extend(varies.then_some(Fault::Constant));
+        faults.extend((varies || !field.is_always_filled()).then_some(Fault::Shuffled));
     }
     faults.sort();
     faults
@@ -57,6 +60,7 @@ pub fn plant(fields: &[Field<'_>], snapshot: &Arc<Snapshot>, spec: &InputSpec) -
                 // A typed column has one type.
                 is_everywhere: fault == Fault::WrongType && has_family(Family::Arrow),
                 has_cells: has_family(Family::Delimited),
+                null_words: spec.read.cells.nulls.clone(),
                 is_declared: spec.read.cells.types.contains_key(&field.path.column_name()),
             };
             // A field that few records fill may be in none of those that are hit.

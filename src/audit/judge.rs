@@ -31,8 +31,9 @@ pub struct Verdict {
     pub failed: Vec<String>,
 }
 
-fn is_cheap_to_reread(table: &dyn Table) -> bool {
-    table.splits().iter().all(|split| split.is_cheap_to_reread)
+/// The format of standard input is known only to the request that names it.
+fn can_read_again(table: &dyn Table, request: &Request) -> bool {
+    request.stdin_format.is_none() && table.splits().iter().all(|split| split.is_cheap_to_reread)
 }
 
 fn snapshot_of(suite: &Suite, inputs: &Inputs, table: usize, request: &Request) -> Result<Arc<Snapshot>> {
@@ -48,7 +49,7 @@ fn snapshot_of(suite: &Suite, inputs: &Inputs, table: usize, request: &Request) 
 fn other_tables(suite: &Suite, inputs: &Inputs, request: &Request) -> Result<GivenTables> {
     let given = |table: usize| -> Result<Option<GivenTable>> {
         let Some(input) = &inputs.tables[table] else { return Ok(None) };
-        if is_cheap_to_reread(&*input.table) {
+        if can_read_again(&*input.table, request) {
             return Ok(Some(GivenTable(input.table.clone())));
         }
         let snapshot = snapshot_of(suite, inputs, table, request)?;
@@ -87,7 +88,7 @@ impl<'j> Judge<'j> {
         let copy = judge.run(Arc::new(SnapshotTable { snapshot: judge.snapshot.clone(), damage: None }), Vec::new())?;
         let output = judge.inputs.table(OUTPUT);
         let real =
-            is_cheap_to_reread(&*output.table).then(|| judge.run(output.table.clone(), Vec::new())).transpose()?;
+            can_read_again(&*output.table, outer).then(|| judge.run(output.table.clone(), Vec::new())).transpose()?;
         let real = real.as_ref().unwrap_or(&copy);
         let location = output.location(&judge.inputs.redactor);
         if !real.passed() {
@@ -100,6 +101,7 @@ impl<'j> Judge<'j> {
                 case.id
             )));
         }
+        crate::profile::refuse_masked(real)?;
         judge.good = copy.cases;
         Ok(judge)
     }

@@ -16,9 +16,9 @@ use suggest::Suggester;
 use crate::engine::{OUTPUT, Request};
 use crate::error::{Error, Result};
 use crate::profile::Profile;
-use crate::report::{Audit, PlantedFault, Redactor};
+use crate::report::{Audit, PlantedFault};
 use crate::snapshot::Damage;
-use crate::suite::{Origin, Suite};
+use crate::suite::Suite;
 use crate::supervise::within_timeout;
 
 /// Says which faults the suite would let through, in an output that it passes.
@@ -39,17 +39,14 @@ fn run(suite: &Suite, request: &Request, save: Option<&Path>) -> Result<Audit> {
     {
         return Err(Error::Usage("an audit takes the whole suite, and has no slices, violations or rejects".into()));
     }
+    reach::refuse_second_ways_in(&suite.0)?;
     save.map(|folder| save::prepare(folder, suite, request)).transpose()?;
     let judge = Judge::new(suite, request)?;
     let profile = Profile::of(std::slice::from_ref(&judge.snapshot), request)?;
     let mut fields = profile.fields();
 
-    // Where a redacted field is not found, it may be any of them.
-    let is_found = |redacted| fields.iter().any(|field| Redactor::new([redacted]).clear(&field.path).is_none());
-    let are_all_found = suite.0.input.redact.iter().all(is_found);
     let redactor = judge.inputs.redactor_of(OUTPUT);
-    fields.retain(|field| redactor.hides_everything() || redactor.path(&field.path) == field.path.to_string());
-    let values_redactor = if are_all_found { redactor.clone() } else { Redactor::hiding_everything() };
+    fields.retain(|field| redactor.path(&field.path) == field.path.to_string());
 
     let planted = faults::plant(&fields, &judge.snapshot, &suite.0.input)?;
     request.control.start(2 * planted.len() as u64);
@@ -59,7 +56,7 @@ fn run(suite: &Suite, request: &Request, save: Option<&Path>) -> Result<Audit> {
         let verdict = judge.judge(&one.damage)?;
         idle_cases.retain(|case| !verdict.failed.contains(case));
         let (field, fault) = match &one.damage {
-            Damage::Field(damage) => (Some(values_redactor.field(&damage.path)), damage.fault),
+            Damage::Field(damage) => (Some(redactor.field(&damage.path)), damage.fault),
             Damage::Records(fault) => (None, *fault),
         };
         faults.push(PlantedFault { field, fault, caught_by: verdict.caught_by, suggestion: None, saved: None });
@@ -68,14 +65,11 @@ fn run(suite: &Suite, request: &Request, save: Option<&Path>) -> Result<Audit> {
 
     let mut missed: Vec<_> = planted.iter().zip(&mut faults).filter(|(_, fault)| !fault.is_caught()).collect();
     request.control.advance((planted.len() - missed.len()) as u64);
-    Suggester { snapshot: &judge.snapshot, fields: &fields, redactor: &values_redactor, request }
-        .suggest(&mut missed)?;
+    let suggester = Suggester { suite: &suite.0, snapshot: &judge.snapshot, fields: &fields, redactor, request };
+    suggester.suggest(&mut missed)?;
     let mut notes = Vec::new();
     if let Some(folder) = save {
         notes.extend(save::write_all(folder, &judge, &mut missed)?);
-    }
-    for view in suite.0.sources.iter().filter(|source| matches!(source.origin, Origin::View)) {
-        notes.push(format!("The source {} is a view of the output, and was not damaged with it.", view.name));
     }
     if profile.has_more_fields {
         notes.push(format!("Only the first {} top-level fields were damaged.", profile.members.len()));

@@ -12,32 +12,56 @@ use crate::profile::{self, Field, Kind, Purpose};
 use crate::report::Fault;
 use crate::report::{Outcome, PlantedFault, Redactor};
 use crate::snapshot::{Damage, FieldDamage, Snapshot, SnapshotTable};
+use crate::suite::Definition;
 use crate::suite::spelling::literal;
-use crate::value::{Arena, Value};
+use crate::value::render::is_json_number;
+use crate::value::{Arena, Step, Value};
 
 /// So many fields are tried as a key, or as an order.
 const FIELDS_TRIED: usize = 4;
 const MAX_QUOTED: usize = 200;
 
 pub struct Suggester<'s> {
+    pub suite: &'s Definition,
     pub snapshot: &'s Arc<Snapshot>,
     pub fields: &'s [Field<'s>],
     pub redactor: &'s Redactor,
     pub request: &'s Request,
 }
 
+/// Whether a case's outcome on the records around a change is sure to be its outcome on all records.
+struct Reach {
+    a_pass_holds: bool,
+    a_failure_holds: bool,
+}
+
+impl Reach {
+    fn of(case: &Json) -> Reach {
+        let has = |key: &str| case.get(key).is_some();
+        let is_spot_check = has("find") && has("each");
+        let is_variety = case["overall"].as_str().is_some_and(|condition| condition.starts_with("distinct("));
+        Reach { a_pass_holds: is_spot_check || is_variety, a_failure_holds: has("each") || has("sorted") }
+    }
+}
+
 impl Suggester<'_> {
     pub fn suggest(&self, missed: &mut [(&Planted, &mut PlantedFault)]) -> Result<()> {
         let candidates: Vec<Vec<Json>> = missed.iter().map(|(planted, _)| self.candidates(planted)).collect();
-        let all = Vec::from_iter(candidates.iter().flatten().cloned().collect::<IndexSet<Json>>());
-        let outcomes = self.outcomes(&all, None)?;
-        let passing = all.iter().zip(outcomes).filter(|(_, outcome)| *outcome == Outcome::Passed);
+        let general = candidates.iter().flatten().filter(|case| !Reach::of(case).a_pass_holds);
+        let general = Vec::from_iter(general.cloned().collect::<IndexSet<Json>>());
+        let outcomes = self.outcomes(&general, self.snapshot, None)?;
+        let passing = general.iter().zip(outcomes).filter(|(_, outcome)| *outcome == Outcome::Passed);
         let passing: IndexSet<&Json> = passing.map(|(case, _)| case).collect();
 
+        let mut ids: IndexSet<String> = self.suite.cases.iter().map(|case| case.id.clone()).collect();
         for ((planted, fault), candidates) in missed.iter_mut().zip(candidates) {
-            for case in candidates.into_iter().filter(|case| passing.contains(case)) {
-                if self.outcomes(std::slice::from_ref(&case), Some(&planted.damage))? == [Outcome::Failed] {
-                    fault.suggestion = Some(profile::spell_case(&fault.name(), &case));
+            for case in candidates {
+                if self.tells_apart(&case, passing.contains(&case), planted)? {
+                    let mut id = fault.name();
+                    while !ids.insert(id.clone()) {
+                        id += "-2";
+                    }
+                    fault.suggestion = Some(profile::spell_case(&id, &case));
                     break;
                 }
             }
@@ -46,8 +70,26 @@ impl Suggester<'_> {
         Ok(())
     }
 
-    fn outcomes(&self, cases: &[Json], damage: Option<&Damage>) -> Result<Vec<Outcome>> {
-        let table = SnapshotTable { snapshot: self.snapshot.clone(), damage: damage.cloned() };
+    /// Whether the case passes on the good output and fails on the damaged one. A few records often prove either.
+    fn tells_apart(&self, case: &Json, is_known_to_pass: bool, planted: &Planted) -> Result<bool> {
+        let Planted { damage, first_change } = planted;
+        let change = first_change.as_ref().filter(|_| matches!(damage, Damage::Field(_)));
+        let nearby = change.map(|change| Arc::new(self.snapshot.around(change.split, change.record)));
+        let comes_to = |outcome: Outcome, damage: Option<&Damage>, few_prove_it: bool| -> Result<bool> {
+            for snapshot in nearby.iter().filter(|_| few_prove_it).chain([self.snapshot]) {
+                if self.outcomes(std::slice::from_ref(case), snapshot, damage)? == [outcome] {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        };
+        let reach = Reach::of(case);
+        let passes = is_known_to_pass || reach.a_pass_holds && comes_to(Outcome::Passed, None, true)?;
+        Ok(passes && comes_to(Outcome::Failed, Some(damage), reach.a_failure_holds)?)
+    }
+
+    fn outcomes(&self, cases: &[Json], snapshot: &Arc<Snapshot>, damage: Option<&Damage>) -> Result<Vec<Outcome>> {
+        let table = SnapshotTable { snapshot: snapshot.clone(), damage: damage.cloned() };
         profile::outcomes(cases, &json!({"allow_empty": true}), Arc::new(table), self.request)
     }
 
@@ -127,6 +169,7 @@ impl Suggester<'_> {
             Value::Object(_) => "is object".to_owned(),
             Value::Bool(truth) => format!("= {truth}"),
             Value::Number(number) if number.is_finite() => format!("= {number}"),
+            Value::Cell(cell) if is_json_number(cell) => format!("= {cell}"),
             Value::Time(time) => format!("= time('{time}')"),
             value => match value.as_str()? {
                 text if text.len() > MAX_QUOTED => {
@@ -140,7 +183,8 @@ impl Suggester<'_> {
             let file = &self.snapshot.splits[change.split].name;
             place += &format!(" and file() = {}", literal(&self.redactor.file(file)));
         }
-        Some(json!({"find": place, "each": format!("{} {test}", change.path)}))
+        let root = if matches!(change.path.0.first(), Some(Step::Index(_))) { "$" } else { "" };
+        Some(json!({"find": place, "each": format!("{root}{} {test}", change.path)}))
     }
 }
 

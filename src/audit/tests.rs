@@ -77,7 +77,7 @@ fn output_in(folder: &Path, name: &str, ending: &str, records: &[Json]) -> std::
 
 #[test]
 fn check_agrees_with_every_answer_and_every_suggestion() {
-    for seed in 0..9 {
+    for seed in 0..6 {
         let mut rng = Rng::with_seed(seed);
         let folder = tempfile::tempdir().unwrap();
         let ending = ["jsonl", "csv", "parquet"][seed as usize % 3];

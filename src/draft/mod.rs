@@ -48,6 +48,10 @@ pub(crate) fn with_settings(request: &Request, settings: &InputSettings) -> Resu
     }
 
     let redactor = &all_inputs[0].redactor;
+    for snapshot in snapshots.iter().filter(|_| settings.has("redact")) {
+        let table = Arc::new(SnapshotTable { snapshot: snapshot.clone(), damage: None });
+        profile::refuse_masked(&profile::check(&reading_suite(&settings)?, table, request)?)?;
+    }
     let mut profile = Profile::of(&snapshots, request)?;
     if let Some(words) = words_for_null(&profile).filter(|_| !settings.has("nulls")) {
         settings.add("nulls", format!("[{words}]"));

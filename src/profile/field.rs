@@ -230,7 +230,7 @@ impl FieldProfile {
     pub fn variety(&self) -> u64 {
         match &self.values {
             Some(values) => values.values().sum::<u64>() - values.values().max().unwrap_or(&0),
-            None => self.filled / 2,
+            None => self.filled.div_ceil(2),
         }
     }
 }

@@ -10,7 +10,7 @@ pub use conditions::{Condition, Purpose};
 pub use field::{FieldProfile, Kind};
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
-pub use trial::{outcomes, spell_case};
+pub use trial::{check, outcomes, refuse_masked, spell_case};
 
 use crate::engine::Request;
 use crate::error::{Error, Result};

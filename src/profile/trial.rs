@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use crate::engine::{Control, GivenTable, GivenTables, Job, PinPolicy, Request};
-use crate::error::Result;
-use crate::report::Outcome;
+use crate::engine::{GivenTable, GivenTables, Job, PinPolicy, Request};
+use crate::error::{Error, Result};
+use crate::report::{Outcome, Report};
 use crate::suite::Suite;
 use crate::suite::spelling::in_flow;
 use crate::table::Table;
@@ -18,11 +18,15 @@ pub fn outcomes(cases: &[Json], input: &Json, table: Arc<dyn Table>, limits: &Re
     }
     let lines = cases.iter().enumerate().map(|(number, case)| format!("- {}\n", spell_case(&number.to_string(), case)));
     let text = format!("suite: trial\nversion: 1\ninput: {}\ncases:\n{}", spell(input), lines.collect::<String>());
+    let report = check(&Suite::parse(&text, "")?, table, limits)?;
+    Ok(report.cases.iter().map(|case| case.outcome).collect())
+}
+
+pub fn check(suite: &Suite, table: Arc<dyn Table>, limits: &Request) -> Result<Report> {
     let request = Request {
         tables: GivenTables { output: Some(GivenTable(table)), ..GivenTables::default() },
         pin: PinPolicy::Ignore,
         examples: 0,
-        control: Control::default(),
         threads: limits.threads,
         memory: limits.memory,
         timeout: limits.timeout,
@@ -30,8 +34,17 @@ pub fn outcomes(cases: &[Json], input: &Json, table: Arc<dyn Table>, limits: &Re
         ..Request::default()
     };
     limits.may_go_on()?;
-    let report = Job::new(&Suite::parse(&text, "")?, &request)?.run()?;
-    Ok(report.cases.iter().map(|case| case.outcome).collect())
+    Job::new(suite, &request)?.run()
+}
+
+/// A profile is all names and values, and none may be shown where a redacted field could go by another name.
+pub fn refuse_masked(report: &Report) -> Result<()> {
+    if !report.has_masked_file {
+        return Ok(());
+    }
+    let cause =
+        "a file lacks a field under `redact`, or the suite has a view that redacts, so every name and value is masked";
+    Err(Error::Usage(format!("{cause}; name only the fields that each file has")))
 }
 
 /// A case as YAML on one line.

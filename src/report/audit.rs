@@ -96,7 +96,7 @@ impl PlantedFault {
 
     /// It serves as the id of a case, and as the name of a file.
     pub(crate) fn name(&self) -> String {
-        let field = self.field.as_deref().unwrap_or_default();
+        let field = self.field.as_deref().unwrap_or_default().replace("[*]", ".each");
         let words = field.split(|letter: char| !letter.is_alphanumeric() && letter != '_').map(str::to_owned);
         words::join(words.chain([self.fault.name().replace('_', "-")]), "-").trim_start_matches('_').to_owned()
     }

@@ -47,6 +47,9 @@ pub struct Report {
     /// Remarks on the run as a whole.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Whether a file lacks a redacted field, so that nothing of it may be shown.
+    #[serde(skip)]
+    pub(crate) has_masked_file: bool,
 }
 
 /// What a run comes to.

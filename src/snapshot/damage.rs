@@ -30,6 +30,8 @@ pub struct FieldDamage {
     /// Whether the field is read from cells, and whether `input.types` declares its type.
     pub has_cells: bool,
     pub is_declared: bool,
+    /// The words of `input.nulls`, one of which a damaged value may spell.
+    pub null_words: Vec<String>,
 }
 
 fn is_hit(record: u64) -> bool {
@@ -107,11 +109,17 @@ impl FieldDamage {
             Fault::Shuffled => shuffled.pop().unwrap_or(old),
             _ if old.is_null() => old,
             Fault::Constant => first_value,
-            _ => self.changed(old, arena).unwrap_or(old),
+            _ => self.changed(old, arena).map_or(old, |new| self.as_read(new, arena)),
         };
-        arena.alloc_slice_fill_iter(values.iter().zip(numbers).map(|(value, number)| {
-            if is_in_some && !is_hit(*number) { *value } else { change_at(*value, steps, arena, &mut change) }
-        }))
+        let damaged = arena.alloc_slice_copy(values);
+        for (value, _) in damaged.iter_mut().zip(numbers).filter(|(_, number)| !is_in_some || is_hit(**number)) {
+            *value = match (steps, &*value) {
+                (_, Value::Missing) => continue,
+                ([], _) => change(*value),
+                _ => change_at(*value, steps, arena, &mut change),
+            };
+        }
+        damaged
     }
 
     fn changed<'a>(&self, old: Value<'a>, arena: &'a Arena) -> Option<Value<'a>> {
@@ -126,6 +134,11 @@ impl FieldDamage {
             Fault::Dropped | Fault::Constant | Fault::Shuffled => None,
             Fault::LostRecords | Fault::RepeatedRecords | Fault::Reordered => None,
         }
+    }
+
+    fn as_read<'a>(&self, new: Value<'a>, arena: &'a Arena) -> Value<'a> {
+        let is_spelled = |word: &String| value::key::text(Value::Cell(word), arena) == value::key::text(new, arena);
+        if self.null_words.iter().any(is_spelled) { Value::Null } else { new }
     }
 
     fn of_wrong_type<'a>(&self, old: Value<'a>) -> Value<'a> {

@@ -6,7 +6,7 @@ mod damage;
 mod table;
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 pub use damage::{Damage, FieldDamage};
 use indexmap::IndexMap;
@@ -36,7 +36,7 @@ pub struct Part {
     pub header: Option<Header>,
     pub records: u64,
     /// In order.
-    pub chunks: Vec<Chunk>,
+    pub chunks: Vec<Arc<Chunk>>,
 }
 
 pub struct Chunk {
@@ -81,16 +81,36 @@ impl Snapshot {
     }
 
     pub fn chunks(&self) -> impl Iterator<Item = &Chunk> {
-        self.parts.iter().flat_map(|part| &part.chunks)
+        self.parts.iter().flat_map(|part| &part.chunks).map(Arc::as_ref)
+    }
+
+    /// Only the chunk that has this record. Records keep their numbers.
+    pub fn around(&self, split: usize, record: u64) -> Snapshot {
+        let part = &self.parts[split];
+        let chunk = part.chunks.iter().rfind(|chunk| chunk.rows > 0 && chunk.first_record <= record);
+        Snapshot {
+            locations: self.locations.clone(),
+            splits: vec![Split { size: 1, ..self.splits[split].clone() }],
+            parts: vec![Part {
+                header: part.header.clone(),
+                records: part.records,
+                chunks: Vec::from_iter(chunk.cloned()),
+            }],
+        }
     }
 }
 
-fn store_chunks(reader: &dyn Reader, threads: usize, file: &Mutex<Spill>, request: &Request) -> Result<Vec<Chunk>> {
+fn store_chunks(
+    reader: &dyn Reader,
+    threads: usize,
+    file: &Mutex<Spill>,
+    request: &Request,
+) -> Result<Vec<Arc<Chunk>>> {
     let chunks = Mutex::new(Vec::new());
     let drain = || {
         reader.drain(&mut Scratch::default(), &mut |rows| {
             let chunk = Chunk::store(rows, file)?;
-            lock(&chunks).push(chunk);
+            lock(&chunks).push(Arc::new(chunk));
             request.may_go_on().map(|()| true)
         })
     };
@@ -182,6 +202,9 @@ impl Chunk {
 
     /// Each record's number in its split.
     pub fn numbers<'a>(&self, arena: &'a Arena) -> Result<&'a [u64]> {
+        if self.malformed.is_empty() {
+            return Ok(arena.alloc_slice_fill_with(self.rows, |row| self.first_record + row as u64));
+        }
         let mut bytes = self.read(&self.numbers, arena)?;
         Ok(arena.alloc_slice_fill_with(self.rows, |_| bytes.size()))
     }

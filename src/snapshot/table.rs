@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use super::damage::{change_at, rearranged};
 use super::{Chunk, Damage, Snapshot};
-use crate::batch::{Header, Position};
+use crate::batch::{Header, Position, Projection};
 use crate::column::Column;
 use crate::error::Result;
 use crate::read::{self, Reader, Rows, Scratch, Seekable, Sink, Totals};
@@ -29,7 +29,7 @@ impl SnapshotTable {
 
     /// In the order of their records after the damage.
     pub fn chunks(&self, split: usize) -> Vec<&Chunk> {
-        let mut chunks = Vec::from_iter(&self.snapshot.parts[split].chunks);
+        let mut chunks = Vec::from_iter(self.snapshot.parts[split].chunks.iter().map(Arc::as_ref));
         if matches!(self.damage, Some(Damage::Records(Fault::Reordered))) {
             chunks.reverse();
         }
@@ -110,7 +110,7 @@ impl Table for SnapshotTable {
             table: self,
             split: index,
             number,
-            paths: request.projection.paths(),
+            projection: request.projection,
             chunks: self.chunks(index),
             next: AtomicUsize::new(0),
             records: AtomicU64::new(0),
@@ -130,7 +130,7 @@ struct SnapshotReader<'r> {
     table: &'r SnapshotTable,
     split: usize,
     number: u32,
-    paths: &'r [Path],
+    projection: &'r Projection,
     chunks: Vec<&'r Chunk>,
     next: AtomicUsize,
     records: AtomicU64,
@@ -141,7 +141,13 @@ impl Reader for SnapshotReader<'_> {
         let mut arena = Arena::new();
         while let Some(chunk) = self.chunks.get(self.next.fetch_add(1, Ordering::Relaxed)) {
             arena.reset();
-            let mut rows = self.table.rows(self.split, chunk, self.paths, &arena)?;
+            let mut rows = self.table.rows(self.split, chunk, self.projection.paths(), &arena)?;
+            for (index, column) in rows.columns.iter_mut().enumerate() {
+                // As the readers of text do, it reads a column's numbers in one go.
+                if self.projection.numeric_uses(index) > 0 && !rows.positions.is_empty() {
+                    *column = column.for_many_uses(&arena);
+                }
+            }
             rows.malformed = chunk.malformed.clone();
             for position in rows.positions.iter_mut().chain(rows.malformed.iter_mut().map(|(position, _)| position)) {
                 position.file = self.number;

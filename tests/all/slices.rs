@@ -29,7 +29,7 @@ impl Row {
         slice.conditions.iter().all(|(name, value)| match name.as_str() {
             "file()" => self.file == value.as_plain(),
             "day" => self.file.starts_with(&format!("day={}", value.as_json())),
-            _ => self.record[name].to_string() == value.as_json(),
+            _ => self.record[name] == value.as_json().parse::<Json>().unwrap(),
         })
     }
 

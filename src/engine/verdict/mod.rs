@@ -65,6 +65,7 @@ pub fn report(run: &RunContext, state: &State) -> Result<Report> {
         failures: Vec::new(),
         allowed: Vec::new(),
         notes: inputs::notes(&judge),
+        has_masked_file: judge.redactor_of(OUTPUT).hides_everything(),
     };
     report.notes.extend(slices::notes(&judge));
     metrics::add_to(&mut report, &judge);
