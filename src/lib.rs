@@ -34,6 +34,7 @@ mod error;
 mod exchange;
 mod expr;
 mod fold;
+mod import;
 mod json;
 mod profile;
 #[cfg(feature = "python")]
@@ -60,6 +61,7 @@ pub use digest::{FileDigest, Hash};
 pub use draft::{draft, draft_from};
 pub use engine::{Block, Control, Job, Partial, PinPolicy, Request};
 pub use error::{Code, Error, Reason, Result};
+pub use import::{Imported, Uncarried, import};
 pub use report::{Format, Outcome, Report, Verdict};
 pub use suite::Suite;
 pub use sweep::{SweepItem, sweep, sweep_selected};

@@ -10,6 +10,7 @@ from typing import Literal
 
 from . import _drivers, _native
 from ._audit import Audit, audit
+from ._import import Imported, Uncarried, import_suite
 from ._inputs import Input, Inputs, Location, Output
 from ._native import InvalidSuiteError, NotEvaluatedError
 from ._report import Case, CheckFailedError, Failure, Report
@@ -20,13 +21,16 @@ __all__ = [
     "Case",
     "CheckFailedError",
     "Failure",
+    "Imported",
     "InvalidSuiteError",
     "NotEvaluatedError",
     "Report",
+    "Uncarried",
     "audit",
     "check",
     "diff",
     "history",
+    "import_suite",
     "init",
     "pin",
 ]

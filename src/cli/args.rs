@@ -55,6 +55,14 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
     },
+    /// Print a suite made from another tool's checks, to be reviewed; exit 4 if some cannot be carried
+    Import {
+        /// A Great Expectations suite, a dbt schema.yml, SodaCL checks or an ODCS contract
+        file: PathBuf,
+        /// The table to take, if the file has checks for several
+        #[arg(long, value_name = "NAME")]
+        table: Option<String>,
+    },
     /// Re-verify every pinned output under a folder
     Sweep(Sweep),
     /// Show how each case and metric has fared over a series of runs

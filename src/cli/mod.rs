@@ -2,6 +2,7 @@
 
 mod args;
 mod audit;
+mod import;
 mod judge;
 mod misuse;
 mod sweep;
@@ -51,6 +52,7 @@ fn dispatch(command: Command) -> Result<u8> {
             let settings = InputSettings::from_arguments(&input.settings);
             print(&crate::draft::with_settings(&Request { outputs, ..Request::default() }, &settings)?).map(|()| 0)
         }
+        Command::Import { file, table } => import::run(&file, table.as_deref()),
         Command::History { reports, format } => {
             let history = History::load(&reports)?;
             let text = history.render(format).ok_or_else(|| Error::Usage("a history is text, json or html".into()))?;

@@ -1,6 +1,7 @@
 //! The extension module under the Python package. Requests and states cross as JSON, and no rule lives here.
 
 mod advice;
+mod import;
 mod records;
 mod tables;
 
@@ -264,6 +265,8 @@ impl Partial {
 mod _native {
     #[pymodule_export]
     use super::advice::reword;
+    #[pymodule_export]
+    use super::import::import_suite;
     #[pymodule_export]
     use super::{
         InvalidSuiteError, Job, NotEvaluatedError, Partial, Table, audit, check, diff, history, init, is_database,
