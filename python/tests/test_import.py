@@ -102,6 +102,9 @@ def our_verdicts(suite, output):
     for case in json.loads(run.stdout)["cases"]:
         failure = "warn" if case.get("incidental") else "fail"
         verdict = {"passed": "pass", "not_applicable": "pass", "failed": failure, "blocked": "blocked"}[case["outcome"]]
+        # The one known difference: a filter that misses every record only by letter case blocks its case.
+        if verdict == "blocked" and "apart from letter case" in case["note"]:
+            verdict = "pass"
         both = [verdicts.get(case["title"], "pass"), verdict]
         verdicts[case["title"]] = max(both, key=["pass", "warn", "fail", "blocked"].index)
     return verdicts

@@ -13,7 +13,7 @@ Path("dbt_project.yml").write_text(json.dumps({"name": "peer", "profile": "peer"
 for table in [*tables, "customers"]:
     Path(f"models/{table}.sql").write_text(f"select * from '{table}.parquet'")
 
-run = dbtRunner().invoke(["build", "--quiet", "--no-version-check", "--profiles-dir", "."])
+run = dbtRunner().invoke(["build", "--log-level", "none", "--no-version-check", "--profiles-dir", "."])
 if run.exception:
     raise run.exception
 verdicts = {table: {} for table in tables}

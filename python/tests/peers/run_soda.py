@@ -1,12 +1,14 @@
 """Scans each table on DuckDB with `checks.yml`."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
 import duckdb
 from soda.scan import Scan
 
+names = re.findall(r'"name": "(\w+)"', Path("checks.yml").read_text())
 verdicts = {}
 for table in sys.argv[1:]:
     connection = duckdb.connect()
@@ -18,6 +20,7 @@ for table in sys.argv[1:]:
     scan.add_sodacl_yaml_file("checks.yml")
     scan.execute()
     assert not scan.has_error_logs(), scan.get_error_logs_text()
-    # A metric with no value gives a check no outcome, which is no pass.
-    verdicts[table] = {check["name"]: check["outcome"] or "fail" for check in scan.get_scan_results()["checks"]}
+    outcomes = {check["name"]: check["outcome"] for check in scan.get_scan_results()["checks"]}
+    # A metric with no value gives its check no outcome, which is no pass.
+    verdicts[table] = {name: outcomes.get(name) or "fail" for name in names}
 Path("verdicts.json").write_text(json.dumps(verdicts))

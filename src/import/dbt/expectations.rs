@@ -88,6 +88,7 @@ fn other(name: &str, test: &mut Test<'_>) -> Carried<Case> {
         "column_value_lengths_to_equal" => {
             Ok(Case::never_false(test.column()?.under("len").infix("=", test.arguments.required("value", number)?)))
         }
+        "column_distinct_values_to_be_in_set" => of_values("be_in_set", &test.column()?, test),
         "column_distinct_count_to_equal" => distinct_count("=", test),
         "column_distinct_count_to_be_greater_than" => distinct_count(">", test),
         "column_distinct_count_to_be_less_than" => distinct_count("<", test),

@@ -77,9 +77,10 @@ fn of_group(name: &str, test: &mut Test<'_>) -> Carried<Term> {
                 "minute" => "minutes",
                 other => return Err(format!("the `datepart` `{other}` is not day, hour or minute")),
             };
-            let newest = test.arguments.required("field", column)?.under("time").under("max");
-            let age = Term::call("now", []).infix("-", newest);
-            Ok(age.infix("<=", test.arguments.required("interval", number)?.under(unit)))
+            let field = test.arguments.required("field", column)?;
+            let age = Term::call("now", []).infix("-", field.under("time").under("max"));
+            let is_recent = age.infix("<=", test.arguments.required("interval", number)?.under(unit));
+            Ok(Term::all([field.under("count").infix(">", Term::word(0)), is_recent]))
         }
         _ => Err(UNKNOWN.into()),
     }

@@ -1,7 +1,7 @@
 //! What a property says about its own values.
 
 use super::column_name;
-use crate::import::arguments::{boolean, list, member, member_text, members, number, text, value};
+use crate::import::arguments::{boolean, list, member, members, number, text, value};
 use crate::import::check::{Carried, Case, Check, label};
 use crate::import::expectations::UNKNOWN;
 use crate::import::pattern::{self, Classes};
@@ -28,8 +28,8 @@ pub fn read(property: &Node) -> Vec<Check> {
                 add(node, key, allowed.map(|allowed| Case::of_values(&column, column.among(allowed))));
             }
             "logicalTypeOptions" => {
-                // Up to version 3.0, a flag makes `minimum` or `maximum` exclusive.
-                let is_flag = |key: &str, node| key.starts_with("exclusive") && boolean(node).is_ok();
+                // Up to version 3.0, a flag makes `minimum` or `maximum` exclusive. One that is off asks for nothing.
+                let is_flag = |key: &str, node| boolean(node).is_ok_and(|is_on| !is_on || key.starts_with("exclusive"));
                 for (key, setting) in members(node).filter(|(key, setting)| !is_flag(key, setting)) {
                     let condition = option(&column, key, setting, property);
                     add(setting, key, condition.map(|condition| Case::of_values(&column, condition)));
@@ -56,7 +56,6 @@ fn option(column: &Term, key: &str, setting: &Node, property: &Node) -> Carried<
     let is_set = |flag| options.and_then(|options| member(options, flag)).is_some_and(|node| boolean(node) == Ok(true));
     let bound = |operator| Ok(column.infix(operator, value(setting)?));
     let length = |operator| Ok(column.under("len").infix(operator, number(setting)?));
-    let is_text = member_text(property, "logicalType") == Some("string");
     match key {
         "minimum" => bound(if is_set("exclusiveMinimum") { ">" } else { ">=" }),
         "maximum" => bound(if is_set("exclusiveMaximum") { "<" } else { "<=" }),
@@ -66,8 +65,27 @@ fn option(column: &Term, key: &str, setting: &Node, property: &Node) -> Carried<
         "maxLength" | "maxItems" | "maxProperties" => length("<="),
         "multipleOf" => Ok(Term::call("mod", [column.clone(), number(setting)?]).infix("=", Term::word(0))),
         "pattern" => Ok(column.matches(pattern::regex(text(setting)?, Classes::Ascii))),
-        "format" if is_text && text(setting)? == "uuid" => Ok(column.is("uuid")),
-        "format" => Err(format!("the format `{}` is not known", text(setting)?)),
+        "uniqueItems" if boolean(setting)? => Ok(column.under("distinct").infix("=", column.under("len"))),
+        "format" => format(column, text(setting)?),
         _ => Err(UNKNOWN.into()),
+    }
+}
+
+fn format(column: &Term, name: &str) -> Carried<Term> {
+    let range = |low: i64, high: u64| column.between(Term::word(low), Term::word(high));
+    match name {
+        "uuid" => Ok(column.is("uuid")),
+        "yyyy-MM-dd" => Ok(column.is("date")),
+        "f64" => Ok(column.is("number")),
+        "f32" => Ok(column.under("abs").infix("<=", Term::word("3.4028235e38"))),
+        "i8" => Ok(range(-128, 127)),
+        "i16" => Ok(range(-32_768, 32_767)),
+        "i32" => Ok(range(-2_147_483_648, 2_147_483_647)),
+        "i64" => Ok(range(i64::MIN, u64::MAX / 2)),
+        "u8" => Ok(range(0, u8::MAX.into())),
+        "u16" => Ok(range(0, u16::MAX.into())),
+        "u32" => Ok(range(0, u32::MAX.into())),
+        "u64" => Ok(range(0, u64::MAX)),
+        _ => Err(format!("the format `{name}` is not known")),
     }
 }

@@ -238,6 +238,7 @@ impl Parser {
         let surprise = self.surprise();
         let atom = match self.tokens.next() {
             Some(Token::Number(digits)) => numeral(&digits)?,
+            Some(Token::Text(text)) if self.eat_in(Language::Sql, "::") => self.cast(text)?,
             Some(Token::Text(text)) => Term::Text(text),
             Some(Token::QuotedName(name)) => Term::Field(name),
             Some(Token::Word(word)) => self.named(&word)?,
@@ -254,6 +255,14 @@ impl Parser {
             _ => return Err(surprise),
         };
         if self.eat_in(Language::Pandas, ".") { self.method(&atom) } else { Ok(atom) }
+    }
+
+    fn cast(&mut self, text: String) -> Carried<Term> {
+        if self.eat("date") {
+            return Ok(Term::Text(text).under("date"));
+        }
+        self.expect("timestamp")?;
+        Ok(Term::Text(text).under("time"))
     }
 
     fn named(&mut self, word: &str) -> Carried<Term> {

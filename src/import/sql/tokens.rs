@@ -6,8 +6,9 @@ use super::Language;
 use crate::import::check::Carried;
 
 /// Longer ones come first.
-const SYMBOLS: [&str; 22] = [
-    "<=", ">=", "<>", "!=", "==", "||", "=", "<", ">", "+", "-", "*", "/", "%", "(", ")", "[", "]", ",", ".", "&", "|",
+const SYMBOLS: [&str; 23] = [
+    "<=", ">=", "<>", "!=", "==", "||", "::", "=", "<", ">", "+", "-", "*", "/", "%", "(", ")", "[", "]", ",", ".",
+    "&", "|",
 ];
 
 #[derive(Clone, PartialEq)]
