@@ -47,6 +47,10 @@ pub fn is_undefined(aggregate: &str, column: &Term) -> Term {
     if aggregate == "stddev" { count.infix("<", Term::word(2)) } else { count.infix("=", Term::word(0)) }
 }
 
+pub fn is_defined(aggregate: &str, column: &Term) -> Term {
+    column.under("count").infix(">", Term::word(if aggregate == "stddev" { 1 } else { 0 }))
+}
+
 pub fn contains_set(column: &Term, values: Vec<Term>) -> Term {
     Term::all(values.into_iter().map(|value| column.under("values").infix("contains", value)))
 }

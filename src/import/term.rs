@@ -171,6 +171,10 @@ impl Term {
         }
     }
 
+    pub fn size(&self) -> usize {
+        1 + self.parts().into_iter().map(Term::size).sum::<usize>()
+    }
+
     fn rank(&self) -> Rank {
         match self {
             Term::Any(_) => Rank::Any,

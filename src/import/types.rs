@@ -8,7 +8,7 @@ const NOTE: &str = "This tests the kind of each value, and not the type in which
 const KINDS: [(&str, &str); 7] = [
     ("integer", "int integer bigint smallint tinyint hugeint byteint long short byte"),
     ("number", "float double real decimal numeric number bignumeric doubleprecision"),
-    ("string", "str string text varchar nvarchar char nchar character charactervarying unicode"),
+    ("string", "str string text varchar nvarchar char nchar ntext character charactervarying unicode"),
     ("boolean", "bool boolean"),
     ("date", "date"),
     (

@@ -60,6 +60,12 @@ fn cases(node: &Node, name: &str, column: Option<&str>) -> Carried<Vec<Case>> {
     arguments.ignore(&PRESENTATION);
     arguments.ignore(&["batch_id"]);
 
+    for conversion in ["parse_strings_as_datetimes", "allow_cross_type_comparisons"] {
+        if arguments.flag(conversion, false)? {
+            return Err(format!("`{conversion}` converts values by rules of its own"));
+        }
+    }
+
     let title = arguments.take("description").and_then(|title| title.string().ok());
     let incidental = match arguments.optional("severity", text)?.map(str::to_lowercase).as_deref() {
         None | Some("critical") => false,

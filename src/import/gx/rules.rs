@@ -3,7 +3,7 @@
 use crate::import::arguments::{Arguments, field, list, names, number, text, value, values, values_without_null};
 use crate::import::check::{Carried, Case, Rule};
 use crate::import::counts::Limit;
-use crate::import::expectations::{self, UNKNOWN, contains_set, is_undefined, kept_rows, match_on};
+use crate::import::expectations::{self, UNKNOWN, contains_set, is_defined, kept_rows, match_on};
 use crate::import::pattern::{self, Classes};
 use crate::import::term::Term;
 use crate::syntax::Node;
@@ -84,9 +84,7 @@ fn of_column(name: &str, column: &Term, arguments: &mut Arguments<'_>, is_filter
             "sum" => limit.on(&Term::call("coalesce", [column.clone(), Term::word(0)]).under("sum")),
             "distinct" => limit.on(&column.under(aggregate)),
             // Over no records the expectation fails, where a case would not apply.
-            _ if is_filtered => {
-                Term::all([is_undefined(aggregate, column).negated(), limit.on(&column.under(aggregate))])
-            }
+            _ if is_filtered => Term::all([is_defined(aggregate, column), limit.on(&column.under(aggregate))]),
             _ => limit.on(&column.under(aggregate)),
         };
         return Ok(Case::overall(holds));

@@ -11,8 +11,9 @@ use crate::syntax::{Invalid, Node};
 
 pub const DIALECT: Dialect = Dialect { name: "ODCS", recognises, tables, read };
 
-/// The service levels that are about the data, and not about the service.
-const LEVELS_OF_DATA: [&str; 3] = ["freshness", "latency", "retention"];
+/// The service levels that no output could meet or miss.
+const LEVELS_OF_SERVICE: [&str; 6] =
+    ["availability", "endOfLife", "endOfSupport", "frequency", "generalAvailability", "timeOfAvailability"];
 
 fn recognises(root: &Node) -> bool {
     member_text(root, "kind") == Some("DataContract") && member(root, "dataset").is_none()
@@ -43,7 +44,7 @@ fn read(root: &Node, name: &str) -> Result<Vec<Check>, Invalid> {
         checks.extend(table.rules(node, None));
     }
     for level in member_items(root, "slaProperties") {
-        let property = member_text(level, "property").filter(|property| LEVELS_OF_DATA.contains(property));
+        let property = member_text(level, "property").filter(|property| !LEVELS_OF_SERVICE.contains(property));
         if let Some(property) = property.filter(|_| !checks.is_empty()) {
             checks.push(Check::declined(level, property, "service levels are not imported"));
         }

@@ -10,7 +10,7 @@ use super::validity::Validity;
 use crate::import::arguments::{Arguments, text};
 use crate::import::check::{Carried, Case};
 use crate::import::counts::{self, Limit, Unit};
-use crate::import::expectations::{UNKNOWN, is_undefined};
+use crate::import::expectations::{UNKNOWN, is_defined};
 use crate::import::sql;
 use crate::import::term::Term;
 use crate::syntax::Node;
@@ -98,5 +98,5 @@ fn aggregate(name: &str, subject: &str) -> Carried<Metric> {
         _ => return Err(UNKNOWN.into()),
     };
     let kind = if name.starts_with("stddev") { "stddev" } else { name };
-    Ok(Metric::Aggregate { value, is_defined: Some(is_undefined(kind, &column).negated()) })
+    Ok(Metric::Aggregate { value, is_defined: Some(is_defined(kind, &column)) })
 }

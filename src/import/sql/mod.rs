@@ -15,6 +15,8 @@ use crate::syntax::Node;
 
 /// Bounds the depth of a term, and so of the stack.
 const MAX_OPERATIONS: usize = 64;
+/// Some forms repeat an operand, so each level of them doubles a term.
+const MAX_SIZE: usize = 20_000;
 
 const COMPARISONS: [(&str, &str); 8] =
     [("=", "="), ("==", "="), ("!=", "!="), ("<>", "!="), ("<", "<"), ("<=", "<="), (">", ">"), (">=", ">=")];
@@ -99,7 +101,8 @@ impl Parser {
         while self.eat("or") || self.eat_in(Language::Pandas, "|") {
             parts.push(self.conjunction()?);
         }
-        Ok(Term::any(parts))
+        let term = Term::any(parts);
+        if term.size() > MAX_SIZE { Err("there is too much to write out".into()) } else { Ok(term) }
     }
 
     fn conjunction(&mut self) -> Carried<Term> {
