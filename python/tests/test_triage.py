@@ -65,6 +65,11 @@ def test_a_history_and_a_clock(suite, tmp_path):
 def test_an_audit_of_a_table(suite, tmp_path, output):
     path = suite("- {id: small, each: abs(n) < 9}")
     audit = regcheck.audit(path, output, save=tmp_path / "missed")
-    assert {fault["fault"] for fault in audit.faults if fault["caught_by"]} == {"nulls", "wrong_type", "dropped", "scaled"}
+    assert {fault["fault"] for fault in audit.faults if fault["caught_by"]} == {
+        "nulls",
+        "wrong_type",
+        "dropped",
+        "scaled",
+    }
     assert 0 < audit.score < 0.1 and "MISSED" in str(audit)
     assert all(regcheck.check(path, fault["saved"]) for fault in audit.missed if fault["field"] in ("n", "items", None))

@@ -150,7 +150,8 @@ fn find_longest_list(value: Value<'_>, path: &str, longest: &mut Option<(usize, 
             }
         }
         Value::List(items) if items.iter().all(|item| matches!(item, Value::Object(_))) => {
-            if items.len() > longest.as_ref().map_or(0, |(length, _)| *length) {
+            longest.take_if(|(length, _)| *length < items.len());
+            if longest.is_none() && !items.is_empty() {
                 *longest = Some((items.len(), format!("{path}[*]")));
             }
         }
