@@ -121,6 +121,15 @@ impl Case {
         }
     }
 
+    /// Such a case has to be judged though no record is selected.
+    pub fn is_about_columns(&self) -> bool {
+        match &self.rule {
+            Rule::Fields { .. } => true,
+            Rule::Each(condition) => condition.reads_whole_record(),
+            Rule::Overall(_) | Rule::Unique(_) | Rule::Sorted { .. } => false,
+        }
+    }
+
     /// Puts these conditions ahead of those that it has.
     pub fn when(mut self, conditions: impl IntoIterator<Item = Term>) -> Case {
         self.when.splice(0..0, conditions);

@@ -171,6 +171,10 @@ impl Term {
         }
     }
 
+    pub fn reads_whole_record(&self) -> bool {
+        *self == Term::word("$") || self.parts().into_iter().any(Term::reads_whole_record)
+    }
+
     pub fn size(&self) -> usize {
         1 + self.parts().into_iter().map(Term::size).sum::<usize>()
     }

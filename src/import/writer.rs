@@ -38,6 +38,9 @@ pub fn write(table: &str, origin: &str, checks: Vec<Check>) -> Result<Imported> 
 
 /// Tries a check's cases alone, so that one with a regex that we lack, say, does not spoil the suite.
 fn loadable(cases: Vec<Case>) -> Carried<Vec<Case>> {
+    if cases.iter().any(|case| case.is_about_columns() && !case.when.is_empty()) {
+        return Err("a filter does not go with a check of the columns".into());
+    }
     let mut trial = Draft::default();
     cases.iter().for_each(|case| trial.add(case));
     let Err(error) = Suite::parse(&trial.text("trial"), "trial") else { return Ok(cases) };

@@ -10,7 +10,7 @@ pub fn read(name: &str, test: &mut Test<'_>) -> Carried<Case> {
         "unique" => Ok(Case::unique_values(&[test.column()?])),
         "accepted_values" => {
             let column = test.column()?;
-            Ok(Case::of_values(&column, sql::among(&column, test.values("values", "quote")?)))
+            Ok(Case::of_values(&column, sql::among_allowed(&column, test.values("values", "quote")?)))
         }
         "relationships" => relationships(test),
         _ => Err("it is a custom test, whose SQL is not in the file".into()),

@@ -42,7 +42,7 @@ fn of_values(verb: &str, column: &Term, test: &mut Test<'_>) -> Carried<Case> {
         "be_unique" => Ok(Case::unique_values(std::slice::from_ref(column))),
         "be_between" => Ok(within(column, &range(test)?)),
         // This test joins the values with the set, so a null fails it.
-        "be_in_set" => Ok(Case::each(sql::among(column, value_set(test)?))),
+        "be_in_set" => Ok(Case::each(sql::among_allowed(column, value_set(test)?))),
         "not_be_in_set" => Ok(Case::of_values(column, sql::among(column, value_set(test)?).negated())),
         "be_of_type" => expectations::of_type(&mut test.arguments, column, "column_type"),
         "be_in_type_list" => expectations::of_type(&mut test.arguments, column, "column_type_list"),

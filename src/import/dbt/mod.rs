@@ -68,7 +68,10 @@ fn read(root: &Node, name: &str) -> Result<Vec<Check>, Invalid> {
 fn checks_of(table: &Table<'_>) -> Vec<Check> {
     let mut checks = tests_of(table.node, None);
     for node in member_items(table.node, "columns") {
-        let name = member_text(node, "name").unwrap_or_default();
+        let Some(name) = member_text(node, "name") else {
+            checks.push(Check::declined(node, "columns", "each column is an item of a list, and has a `name`"));
+            continue;
+        };
         let is_quoted = member(node, "quote").is_some_and(|quote| boolean(quote) == Ok(true));
         checks.extend(tests_of(node, Some(Column { name, is_quoted })));
     }
@@ -92,6 +95,9 @@ fn setting<'n>(owner: &'n Node, name: &str) -> Option<&'n Node> {
 fn tests_of(owner: &Node, column: Option<Column<'_>>) -> Vec<Check> {
     let tests = ["tests", "data_tests"].into_iter().flat_map(|key| member_items(owner, key));
     let mut checks: Vec<Check> = tests.map(|node| test::read(node, column)).collect();
+    for misplaced in ["tests", "data_tests"].into_iter().filter_map(|key| member(member(owner, "config")?, key)) {
+        checks.push(Check::declined(misplaced, "tests", "they do not belong under `config`"));
+    }
     for constraint in member_items(owner, "constraints") {
         let name = format!("constraint {}", member_text(constraint, "type").unwrap_or_default());
         let label = label(&name, column.map(|column| column.name));

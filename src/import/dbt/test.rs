@@ -87,7 +87,8 @@ pub fn relation(node: &Node) -> Carried<String> {
     let written = node.text().unwrap_or_default();
     let call = CALL.captures(written).ok_or_else(|| format!("`{written}` is no plain ref() or source()"))?;
     let names: Vec<&str> = call.iter().skip(1).flatten().map(|name| name.as_str()).collect();
-    Ok(names.join("_"))
+    // With one `_`, the tables `a.b_c` and `a_b.c` would be one source.
+    Ok(names.join("__"))
 }
 
 pub fn read(node: &Node, column: Option<Column<'_>>) -> Check {
@@ -132,9 +133,6 @@ fn cases<'n>(name: &str, body: Option<&'n Node>, column: Option<Column<'n>>) -> 
         _ => return Err(format!("the tests of the package `{package}` are not known")),
     };
     test.arguments.finish()?;
-    if filter.is_some() && matches!(case.rule, Rule::Fields { .. }) {
-        return Err("`where` does not go with a test of the columns".into());
-    }
 
     let mut cases = Vec::new();
     for Level { most, incidental } in levels {

@@ -43,6 +43,9 @@ fn read(root: &Node, name: &str) -> Result<Vec<Check>, Invalid> {
         }
         checks.extend(table.rules(node, None));
     }
+    if let Some(rules) = member(root, "quality").filter(|_| !checks.is_empty()) {
+        checks.push(Check::declined(rules, "quality", "in version 3 it stands under a table or a property"));
+    }
     for level in member_items(root, "slaProperties") {
         let property = member_text(level, "property").filter(|property| !LEVELS_OF_SERVICE.contains(property));
         if let Some(property) = property.filter(|_| !checks.is_empty()) {

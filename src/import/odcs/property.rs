@@ -9,6 +9,10 @@ use crate::import::term::Term;
 use crate::import::types;
 use crate::syntax::Node;
 
+/// Keys of version 2, or of `logicalTypeOptions`, by which someone meant to demand something.
+const MISPLACED: &str =
+    "isNullable isUnique isPrimary isPrimaryKey validValues pattern format minimum maximum minLength maxLength";
+
 pub fn read(property: &Node) -> Vec<Check> {
     let name = column_name(property);
     let column = Term::field(name);
@@ -27,15 +31,22 @@ pub fn read(property: &Node) -> Vec<Check> {
                 let allowed = list(node, |item| value(member(item, "value").unwrap_or(item)));
                 add(node, key, allowed.map(|allowed| Case::of_values(&column, column.among(allowed))));
             }
+            "logicalTypeOptions" if node.entries().is_err() => add(node, key, Err("it is not keys and values".into())),
             "logicalTypeOptions" => {
                 // Up to version 3.0, a flag makes `minimum` or `maximum` exclusive. One that is off asks for nothing.
-                let is_flag = |key: &str, node| boolean(node).is_ok_and(|is_on| !is_on || key.starts_with("exclusive"));
+                let has_bound = |flag: &str| {
+                    flag.strip_prefix("exclusive").is_some_and(|bound| member(node, &bound.to_lowercase()).is_some())
+                };
+                let is_flag = |key: &str, setting| boolean(setting).is_ok_and(|is_on| !is_on || has_bound(key));
                 for (key, setting) in members(node).filter(|(key, setting)| !is_flag(key, setting)) {
                     let condition = option(&column, key, setting, property);
                     add(setting, key, condition.map(|condition| Case::of_values(&column, condition)));
                 }
             }
             "properties" | "items" | "map" => add(node, key, Err("nested properties are not imported".into())),
+            _ if MISPLACED.split(' ').any(|known| known == key) => {
+                add(node, key, Err("version 3 has no such key here".into()))
+            }
             _ => {}
         }
     }
@@ -59,6 +70,7 @@ fn option(column: &Term, key: &str, setting: &Node, property: &Node) -> Carried<
     match key {
         "minimum" => bound(if is_set("exclusiveMinimum") { ">" } else { ">=" }),
         "maximum" => bound(if is_set("exclusiveMaximum") { "<" } else { "<=" }),
+        "exclusiveMinimum" | "exclusiveMaximum" if boolean(setting).is_ok() => Err("it has no bound".into()),
         "exclusiveMinimum" => bound(">"),
         "exclusiveMaximum" => bound("<"),
         "minLength" | "minItems" | "minProperties" => length(">="),
@@ -72,7 +84,8 @@ fn option(column: &Term, key: &str, setting: &Node, property: &Node) -> Carried<
 }
 
 fn format(column: &Term, name: &str) -> Carried<Term> {
-    let range = |low: i64, high: u64| column.between(Term::word(low), Term::word(high));
+    let range =
+        |low: i64, high: u64| Term::all([column.is("integer"), column.between(Term::word(low), Term::word(high))]);
     match name {
         "uuid" => Ok(column.is("uuid")),
         "yyyy-MM-dd" => Ok(column.is("date")),

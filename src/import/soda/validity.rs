@@ -53,7 +53,8 @@ impl Validity {
 
 /// The conditions under `KIND values`, `KIND regex` and `KIND format`.
 fn marks(kind: &str, column: &Term, arguments: &mut Arguments<'_>) -> Carried<Vec<Term>> {
-    let listed = arguments.optional(&format!("{kind} values"), |node| Ok(sql::among(column, values(node)?)))?;
+    let among = if kind == "valid" { sql::among_allowed } else { sql::among };
+    let listed = arguments.optional(&format!("{kind} values"), |node| Ok(among(column, values(node)?)))?;
     let regex = |node: &Node| Ok(column.matches(pattern::regex(text(node)?, Classes::Ascii)));
     let matched = arguments.optional(&format!("{kind} regex"), regex)?;
     let formatted = arguments.optional(&format!("{kind} format"), |node| format(column, text(node)?))?;

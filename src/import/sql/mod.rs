@@ -49,9 +49,37 @@ pub fn column(source: &str) -> Carried<Term> {
 }
 
 /// SQL reads `'1'` as whatever the column holds, so such a list is held against the column's text.
+///
+/// This is for the values that are allowed, so another spelling in a cell is not among them.
+pub fn among_allowed(column: &Term, values: Vec<Term>) -> Term {
+    if texts_where(&values, is_whole_number).is_some() {
+        column.under("text").among(values)
+    } else {
+        column.among(values)
+    }
+}
+
+/// The same for values that are looked for or forbidden, which `1.0` or a midnight must not slip past.
 pub fn among(column: &Term, values: Vec<Term>) -> Term {
-    let is_open = |value: &Term| matches!(value, Term::Text(text) if text.parse::<i64>().is_ok());
-    if values.iter().all(is_open) { column.under("text").among(values) } else { column.among(values) }
+    let is_date = |text: &str| text.parse::<jiff::civil::Date>().is_ok_and(|date| date.to_string() == text);
+    let numbers = texts_where(&values, is_whole_number).map(|texts| (texts, r"\.0*"));
+    let dates = || texts_where(&values, is_date).map(|texts| (texts, r"[ T]00:00(:00(\.0*)?)?Z?"));
+    match numbers.or_else(dates) {
+        Some((texts, ending)) => {
+            column.under("text").matches(format!("^({})({ending})?$", texts.join("|").replace('+', r"\+")))
+        }
+        None => column.among(values),
+    }
+}
+
+fn is_whole_number(text: &str) -> bool {
+    text.parse::<i64>().is_ok()
+}
+
+/// The values' texts, if each is a text that passes the test.
+fn texts_where(values: &[Term], test: impl Fn(&str) -> bool) -> Option<Vec<&str>> {
+    let texts = values.iter().map(|value| if let Term::Text(text) = value { Some(text.as_str()) } else { None });
+    texts.map(|text| text.filter(|text| test(text))).collect()
 }
 
 struct Parser {
