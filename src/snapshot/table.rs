@@ -8,7 +8,7 @@ use super::{Chunk, Damage, Snapshot};
 use crate::batch::{Header, Position, Projection};
 use crate::column::Column;
 use crate::error::Result;
-use crate::read::{self, Reader, Rows, Scratch, Seekable, Sink, Totals};
+use crate::read::{self, Family, Reader, Rows, Scratch, Seekable, Sink, Totals};
 use crate::report::Fault;
 use crate::table::{Split, Table};
 use crate::value::{Arena, ArenaVec, Path, Value, walk};
@@ -138,14 +138,16 @@ struct SnapshotReader<'r> {
 
 impl Reader for SnapshotReader<'_> {
     fn drain(&self, _: &mut Scratch, sink: &mut Sink<'_>) -> Result<()> {
+        let has_cells = self.table.snapshot.splits[self.split].family == Some(Family::Delimited);
         let mut arena = Arena::new();
         while let Some(chunk) = self.chunks.get(self.next.fetch_add(1, Ordering::Relaxed)) {
             arena.reset();
             let mut rows = self.table.rows(self.split, chunk, self.projection.paths(), &arena)?;
             for (index, column) in rows.columns.iter_mut().enumerate() {
-                // As the readers of text do, it reads a column's numbers in one go.
-                if self.projection.numeric_uses(index) > 0 && !rows.positions.is_empty() {
-                    *column = column.for_many_uses(&arena);
+                // As the CSV reader does, it reads a column's numbers in one go.
+                if has_cells && self.projection.numeric_uses(index) > 0 {
+                    let numbers = arena.alloc(column.map(&arena, Value::as_numeric));
+                    *column = column.values(&arena).with_numeric(numbers).into();
                 }
             }
             rows.malformed = chunk.malformed.clone();
