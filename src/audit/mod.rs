@@ -46,7 +46,7 @@ fn run(suite: &Suite, request: &Request, save: Option<&Path>) -> Result<Audit> {
     let mut fields = profile.fields();
 
     let redactor = judge.inputs.redactor_of(OUTPUT);
-    fields.retain(|field| redactor.path(&field.path) == field.path.to_string());
+    fields.retain(|field| redactor.shows_path(&field.path));
 
     let planted = faults::plant(&fields, &judge.snapshot, &suite.0.input)?;
     request.control.start(2 * planted.len() as u64);

@@ -144,7 +144,7 @@ impl Suggester<'_> {
     fn for_records(&self, fault: Fault) -> Vec<Json> {
         let records = self.snapshot.records();
         let room = records / 20;
-        let visible = self.fields.iter().filter(|field| self.redactor.path(&field.path) == field.path.to_string());
+        let visible = self.fields.iter().filter(|field| self.redactor.shows_path(&field.path));
         match fault {
             Fault::LostRecords => vec![json!({"overall": format!("count() >= {}", records - room)})],
             Fault::RepeatedRecords => {

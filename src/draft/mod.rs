@@ -59,7 +59,7 @@ pub(crate) fn with_settings(request: &Request, settings: &InputSettings) -> Resu
         profile = Profile::of(&snapshots, request)?;
     }
     let mut fields = profile.fields();
-    fields.retain(|field| redactor.path(&field.path) == field.path.to_string());
+    fields.retain(|field| redactor.shows_path(&field.path));
     let trial = Trial { snapshots: &snapshots, fields: &fields, request };
     let conditions = trial.conditions_that_hold(redactor)?;
     let key = if settings.has("key") { None } else { trial.key()? };

@@ -9,11 +9,9 @@ use arrow_schema::{ArrowError, DataType, FieldRef, Fields, TimeUnit};
 
 use super::text::as_text;
 use super::types::fixed;
-use crate::value::{Arena, Number, Value};
+use crate::value::{Arena, Number, Time, Value};
 
 type Result<T> = std::result::Result<T, ArrowError>;
-
-const NANOS_PER_DAY: i128 = 86_400 * 1_000_000_000;
 
 pub fn array<'a>(values: &[Value<'a>], data_type: &DataType, arena: &'a Arena) -> Result<ArrayRef> {
     let integer = |value: Value<'_>| at_scale(value, 0);
@@ -33,9 +31,9 @@ pub fn array<'a>(values: &[Value<'a>], data_type: &DataType, arena: &'a Arena) -
         DataType::Decimal128(_, scale) => {
             primitive::<arrow::Decimal128Type, _>(values, data_type, |value| at_scale(value, (*scale).into()))
         }
-        DataType::Date32 => {
-            primitive::<arrow::Date32Type, _>(values, data_type, |value| Some(nanos(value)?.div_euclid(NANOS_PER_DAY)))
-        }
+        DataType::Date32 => primitive::<arrow::Date32Type, _>(values, data_type, |value| {
+            Some(nanos(value)?.div_euclid(Time::NANOS_PER_DAY))
+        }),
         DataType::Timestamp(TimeUnit::Nanosecond, _) => {
             primitive::<arrow::TimestampNanosecondType, _>(values, data_type, nanos)
         }

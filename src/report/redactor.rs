@@ -208,7 +208,12 @@ impl Redactor {
         self.visible(path).map_or(MASK.to_owned(), |visible| visible.to_string())
     }
 
-    /// The same, but a top-level name stands as it is, as in a header.
+    /// Whether all of the path may be shown.
+    pub fn shows_path(&self, path: &Path) -> bool {
+        self.path(path) == path.to_string()
+    }
+
+    /// As [`Redactor::path`], but a top-level name stands as it is, as in a header.
     pub fn field(&self, path: &Path) -> String {
         match self.visible(path).as_ref().map(|visible| &visible.0[..]) {
             Some([Step::Name(name)]) => name.clone(),

@@ -10,7 +10,6 @@ use crate::value::{self, Arena, ArenaVec, Number, Path, Step, Time, Value};
 
 /// A fault in some records is in each one of so many, from the first on.
 const ONE_IN: u64 = 10;
-const NANOS_PER_DAY: i128 = 86_400 * 1_000_000_000;
 
 #[derive(Clone)]
 pub enum Damage {
@@ -80,7 +79,7 @@ fn multiplied<'a>(old: Value<'a>, factor: i64, arena: &'a Arena) -> Option<Value
 
 /// In a text only the date is written anew, so the rest keeps its spelling.
 fn a_day_later<'a>(old: Value<'a>, arena: &'a Arena) -> Option<Value<'a>> {
-    let later = |time: Time| Time::from_nanos(time.nanos() + NANOS_PER_DAY, time.kind);
+    let later = |time: Time| Time::from_nanos(time.nanos() + Time::NANOS_PER_DAY, time.kind);
     let Some(text) = old.as_str() else { return later(old.time().ok()?).map(Value::Time) };
     let (date, clock) = text.split_at_checked("2031-03-04".len())?;
     Some(like(old, bumpalo::format!(in arena, "{}{}", later(Time::parse(date)?)?, clock).into_bump_str()))

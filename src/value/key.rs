@@ -17,7 +17,6 @@ pub const NO_KEY: Fingerprint = 0;
 const NULL_KEY: Fingerprint = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c834;
 /// Up to this many digits are the one spelling of their number.
 const PLAIN_DIGITS: usize = 40;
-const NANOS_PER_DAY: i128 = 86_400 * 1_000_000_000;
 
 /// What the cells of a key are read as, given the other values that they meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -177,7 +176,7 @@ pub fn extend(key: Fingerprint, part: Fingerprint) -> Fingerprint {
 
 /// The same instant, stated in a way that depends on nothing else.
 fn as_instant(mut time: Time) -> Time {
-    let is_midnight = time.nanos() % NANOS_PER_DAY == 0;
+    let is_midnight = time.nanos() % Time::NANOS_PER_DAY == 0;
     time.kind = if is_midnight { TimeKind::Date } else { TimeKind::Zoned };
     time
 }

@@ -46,7 +46,7 @@ fn visible_headers(run: &RunContext, state: &State, masking: &Masking<'_>) -> Ve
     }
     let mut headers: Vec<Header> = state.headers_in(splits).into_iter().cloned().collect();
     for header in &mut headers {
-        header.columns.retain(|column| redactor.path(&column.path) == column.path.to_string());
+        header.columns.retain(|column| redactor.shows_path(&column.path));
     }
     headers
 }

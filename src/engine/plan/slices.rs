@@ -1,19 +1,12 @@
 //! Plans the counts behind a failure's slices.
 
-use super::Plan;
 use super::bind::record_field;
 use super::builder::Builder;
 use super::pipe::Pipe;
 use super::stream::Stream;
+use super::{Plan, Slicer};
 use crate::engine::inputs::Inputs;
-use crate::expr::{Expr, Side};
-
-/// The values by which the rows of a check are sliced, beside their files.
-#[derive(Clone)]
-pub struct Slicer {
-    pub table: usize,
-    pub fields: Vec<Expr>,
-}
+use crate::expr::Side;
 
 /// `None` for a table of one file and no fields to slice by.
 pub fn slicer_for(builder: &mut Builder<'_>, pipe: &mut Pipe) -> Option<Slicer> {

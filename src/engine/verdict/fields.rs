@@ -167,7 +167,7 @@ fn near_name(judge: &Judge<'_>, path: &Path, table: usize, files: Range<usize>) 
     let mut samples = judge.samples.borrow_mut();
     let known = samples.entry((files.start, files.end)).or_insert_with(|| {
         let paths = sample::paths(&judge.run.inputs, files).into_keys();
-        paths.filter(|known| redactor.path(known) == known.to_string()).map(|known| known.to_string()).collect()
+        paths.filter(|known| redactor.shows_path(known)).map(|known| known.to_string()).collect()
     });
 
     let name = path.to_string();

@@ -10,8 +10,6 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use super::Meaning;
 use crate::value::{Arena, Fault, Fixed, Number, Time, TimeKind, Value};
 
-const NANOS_PER_DAY: i128 = 86_400 * 1_000_000_000;
-
 type Values<'a> = &'a mut [Value<'a>];
 
 /// `None` for a type that regcheck does not read. The rows that are null are left for the caller to overwrite.
@@ -89,11 +87,11 @@ fn times<'a>(array: &dyn Array, arena: &'a Arena) -> Option<Values<'a>> {
         |nanos: i128| clock_text(nanos).map_or_else(|| out_of_range(nanos), |text| Value::Text(arena.alloc_str(&text)));
     Some(match array.data_type() {
         DataType::Date32 => {
-            each::<Date32Type>(array, arena, |days| time(i128::from(days) * NANOS_PER_DAY, TimeKind::Date))
+            each::<Date32Type>(array, arena, |days| time(i128::from(days) * Time::NANOS_PER_DAY, TimeKind::Date))
         }
         DataType::Date64 => each_count(array, arena, |count| {
             let nanos = in_nanos(count, TimeUnit::Millisecond);
-            time(nanos, if nanos % NANOS_PER_DAY == 0 { TimeKind::Date } else { TimeKind::NoZone })
+            time(nanos, if nanos % Time::NANOS_PER_DAY == 0 { TimeKind::Date } else { TimeKind::NoZone })
         }),
         DataType::Timestamp(unit, zone) => {
             let kind = if zone.is_some() { TimeKind::Zoned } else { TimeKind::NoZone };

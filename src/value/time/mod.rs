@@ -32,6 +32,8 @@ pub struct Time {
 }
 
 impl Time {
+    pub const NANOS_PER_DAY: i128 = 86_400 * NANOS_PER_SECOND;
+
     pub fn from_nanos(nanos: i128, kind: TimeKind) -> Option<Time> {
         let seconds = nanos.div_euclid(NANOS_PER_SECOND).try_into().ok()?;
         Some(Time { seconds, subsecond: nanos.rem_euclid(NANOS_PER_SECOND) as u32, kind })
